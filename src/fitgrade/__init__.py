@@ -1,0 +1,1 @@
+"""A property-based autograder. docs/design.md follows the one path through it."""

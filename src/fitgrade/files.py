@@ -1,0 +1,47 @@
+"""Reading and writing users' files."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from bs4 import UnicodeDammit
+
+Files = Mapping[str, bytes]
+"""A folder held in memory, by relative path with forward slashes."""
+
+
+def text(data: bytes) -> str:
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def digest(files: Files) -> str:
+    total = hashlib.sha256()
+    for name, data in sorted(files.items()):
+        total.update(f"{name!a} {len(data)}\n".encode())
+        total.update(data)
+    return total.hexdigest()
+
+
+def write(path: Path, data: bytes | str, *, durable: bool = False) -> None:
+    """Replace `path` whole or not at all. A durable write also survives a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(data.encode(errors="replace") if isinstance(data, str) else data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def file_name(student: str) -> str:
+    """A stem that is this student's alone, also where file names ignore letter case."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,60}", student):
+        return student
+    readable = re.sub(r"\W+", "_", student)[:40]
+    return f"{readable}.{digest({student: b''})[:8]}"
