@@ -1,0 +1,146 @@
+"""Folders and zips as one kind of tree, listed safely and not yet read."""
+
+import os
+import posixpath
+import re
+import stat
+import unicodedata
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Container, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from fitgrade.errors import Unreadable
+from fitgrade.files import text
+
+MB = 1_000_000
+MOST_MEMBERS = 200_000  # in any one zip, clutter included
+MOST_UNPACKED = 20_000 * MB
+DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
+CODE = (".ipynb", ".py")
+
+# ". Doe" is not hidden: it is how an LMS spells somebody who has only one name.
+_CLUTTER = re.compile(
+    r"(?is)\.(?! \w).*|__MACOSX|__pycache__|node_modules|site-packages|Thumbs\.db|desktop\.ini"
+)
+_OUTSIDE = re.compile(r"^/.|^[A-Za-z]:|(^|/)\.\.(/|$)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file can be opened and a folder has children. A link or a device has neither."""
+
+    size: int = 0
+    open: Callable[[], IO[bytes]] | None = None
+    children: Callable[[], "Folder"] | None = None
+    target: str = ""  # of a link in a zip
+
+
+Folder = dict[str, Entry]
+
+
+def from_disk(path: Path, leave_out: Collection[Path] = ()) -> Entry:
+    """The user named `path`, so it may be a link. No link below it is followed."""
+    return _on_disk(path.resolve(), {other.resolve() for other in leave_out})
+
+
+def _on_disk(path: Path, leave_out: Container[Path]) -> Entry:
+    def children() -> Folder:
+        paths = [child for child in sorted(path.iterdir()) if child not in leave_out]
+        return _folder([(_name(os.fsencode(p.name)), _on_disk(p, leave_out)) for p in paths])
+
+    status = path.lstat()
+    if stat.S_ISREG(status.st_mode):
+        return Entry(status.st_size, open=lambda: path.open("rb"))
+    return Entry(children=children if stat.S_ISDIR(status.st_mode) else None)
+
+
+def from_zip(source: Path | IO[bytes], size: int, most: int) -> Folder:
+    """A zip of `size` bytes is a bomb if it grows a hundredfold, to more than `most`."""
+    try:
+        archive = zipfile.ZipFile(source)  # stays open for as long as its entries live
+        members = archive.infolist()
+        unpacked = sum(member.file_size for member in members)
+        if len(members) > MOST_MEMBERS:
+            raise Unreadable(f"it holds more than {MOST_MEMBERS:,} files")
+        if unpacked > min(MOST_UNPACKED, max(most, 100 * size)):
+            raise Unreadable(f"it would unpack to {unpacked // MB:,} MB, which is over the limit")
+        return from_paths(_member(archive, member) for member in members)
+    except DAMAGE as error:
+        raise Unreadable(f"it is damaged, or is not a zip ({error})") from error
+
+
+def _member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> tuple[str, Entry]:
+    if info.flag_bits & 0x1:
+        raise Unreadable("it is encrypted")
+    # zipfile puts no bound on what one read of bzip2 or LZMA data unpacks to.
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise Unreadable("it uses another compression method than the usual one, Deflate")
+    # Without the UTF-8 flag, zipfile has assumed cp437. macOS writes UTF-8 all the same.
+    name = _name(info.orig_filename.encode("utf-8" if info.flag_bits & 0x800 else "cp437"))
+    if stat.S_ISLNK(info.external_attr >> 16):
+        with archive.open(info) as link:
+            return name, Entry(target=_name(link.read(4096)).replace("\\", "/"))
+    return name, Entry(info.file_size, open=partial(archive.open, info))
+
+
+def from_paths(entries: Iterable[tuple[str, Entry]]) -> Folder:
+    """The tree of a flat list. A path that ends in a slash is a folder."""
+    split = []
+    for name, entry in entries:
+        path = name.replace("\\", "/")
+        if _OUTSIDE.search(path):
+            raise Unreadable(f"the path {name[:200]!r} leads outside it")
+        if path.count("/") > 100:
+            raise Unreadable("its folders are nested more than 100 deep")
+        parts = [part for part in path.split("/") if part not in ("", ".")]
+        split.append(([*parts, ""] if path.endswith("/") else parts or [""], entry))
+    return _grow(split, "")
+
+
+def _grow(entries: list[tuple[list[str], Entry]], here: str) -> Folder:
+    below, files = defaultdict(list), []
+    for (first, *rest), entry in entries:
+        if rest:
+            below[first].append((rest, entry))
+        elif first:
+            files.append((first, entry))
+    kept = _kept({*below, *(name for name, _ in files)})
+    for name, entry in files:
+        # Only links that are kept count: every virtual environment has one that leads outside.
+        if entry.target and name in kept and _leads_outside(here, entry.target):
+            raise Unreadable(f"the link {here + name!r} leads outside it")
+    inner = [(name, _grow(below[name], f"{here}{name}/")) for name in below if name in kept]
+    folders = [(name, Entry(children=folder.copy)) for name, folder in inner]
+    return _folder(folders + [file for file in files if file[0] in kept])
+
+
+def _leads_outside(here: str, target: str) -> bool:
+    absolute = re.match(r"/|[A-Za-z]:", target)
+    return bool(absolute or _OUTSIDE.search(posixpath.normpath(here + target)))
+
+
+def _kept(names: set[str]) -> set[str]:
+    if "pyvenv.cfg" in names or "conda-meta" in names:  # some students work inside theirs
+        names = {name for name in names if name.lower().endswith(CODE) or name == "exercises"}
+    return {name for name in names if not _CLUTTER.fullmatch(name)}
+
+
+def _folder(entries: list[tuple[str, Entry]]) -> Folder:
+    """Leaves out clutter. A name that is taken gets a number, so that no file is lost."""
+    kept = _kept({name for name, _ in entries})
+    folder: Folder = {}
+    for number, (name, entry) in enumerate(entries, 1):
+        if name in kept:
+            while name in folder:
+                name = "{1} ({0}){2}".format(number, *posixpath.splitext(name))
+            folder[name] = entry
+    return folder
+
+
+def _name(raw: bytes) -> str:
+    return re.sub(r"[\x00-\x1f\x7f]", "_", unicodedata.normalize("NFC", text(raw)))
