@@ -11,4 +11,4 @@ def polynomial_fit(x: np.ndarray, y: np.ndarray, degree: int) -> np.ndarray:
 
 def sinusoid_fit(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     b, a = normal_equation(np.column_stack([np.sin(x)]), y)
-    return float(a), float(b)
+    return a, b

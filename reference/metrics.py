@@ -4,20 +4,20 @@ import numpy as np
 
 
 def RSS(estimated_y: np.ndarray, correct_y: np.ndarray) -> float:
-    return float(np.sum((estimated_y - correct_y) ** 2))
+    return np.sum((estimated_y - correct_y) ** 2)
 
 
 def MSE(estimated_y: np.ndarray, correct_y: np.ndarray) -> float:
-    return float(np.mean((estimated_y - correct_y) ** 2))
+    return np.mean((estimated_y - correct_y) ** 2)
 
 
 def RMSE(estimated_y: np.ndarray, correct_y: np.ndarray) -> float:
-    return float(np.sqrt(MSE(estimated_y, correct_y)))
+    return np.sqrt(MSE(estimated_y, correct_y))
 
 
 def MAE(estimated_y: np.ndarray, correct_y: np.ndarray) -> float:
-    return float(np.mean(np.abs(estimated_y - correct_y)))
+    return np.mean(np.abs(estimated_y - correct_y))
 
 
 def R_squared(estimated_y: np.ndarray, correct_y: np.ndarray) -> float:
-    return float(1 - MSE(estimated_y, correct_y) / np.var(correct_y))
+    return 1 - MSE(estimated_y, correct_y) / np.var(correct_y)

@@ -8,4 +8,4 @@ def lad_fit(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     w = (y[j] - y[i]) / (x[j] - x[i])
     b = y[i] - w * x[i]
     best = np.argmin(np.abs(np.outer(x, w) + b - y[:, None]).mean(axis=0))
-    return float(w[best]), float(b[best])
+    return w[best], b[best]

@@ -7,8 +7,8 @@ from metrics import R_squared
 class myLinearRegression:
     def fit(self, x: np.ndarray, y: np.ndarray) -> None:
         covariance = np.mean(x * y) - np.mean(x) * np.mean(y)
-        self.w = float(covariance / np.var(x))
-        self.b = float(np.mean(y) - self.w * np.mean(x))
+        self.w = covariance / np.var(x)
+        self.b = np.mean(y) - self.w * np.mean(x)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return self.w * x + self.b

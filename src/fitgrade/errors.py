@@ -9,5 +9,9 @@ class CourseError(Refusal):
     """An author's slip. The message names the file."""
 
 
+class NoSandbox(Refusal):
+    """This system cannot contain student code."""
+
+
 class Unreadable(Exception):
     """One student's work cannot be read. It costs nobody else, and gets no score."""

@@ -1,12 +1,19 @@
 """Reading and writing users' files."""
 
 import hashlib
+import io
+import logging
 import os
 import re
-from collections.abc import Mapping
+import zipfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from bs4 import UnicodeDammit
+
+from fitgrade.errors import Refusal
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 Files = Mapping[str, bytes]
 """A folder held in memory, by relative path with forward slashes."""
@@ -45,3 +52,21 @@ def file_name(student: str) -> str:
         return student
     readable = re.sub(r"\W+", "_", student)[:40]
     return f"{readable}.{digest({student: b''})[:8]}"
+
+
+def zipped(members: Iterable[tuple[str, bytes]]) -> bytes:
+    """The same members give the same bytes. Scripts are executable."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in members:
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def write_new_folder(folder: Path, contents: Files) -> None:
+    if folder.exists() and any(path.name != ".git" for path in folder.iterdir()):
+        raise Refusal(f"{folder} is not empty. Name a new folder, so that nothing is overwritten.")
+    for name, data in contents.items():
+        write(folder / name, data)

@@ -1,0 +1,314 @@
+"""Named mistakes, each as one or more wrong references. Students never receive this file.
+
+A hint says what happened and what to think about, never the code that fixes it.
+"""
+
+import numpy as np
+
+from fitgrade.course import Mistake
+from reference.curves import polynomial_fit, sinusoid_fit
+from reference.metrics import MAE, MSE, RSS, R_squared
+from reference.multiple_regression import design_matrix, normal_equation
+from reference.simple_regression import myLinearRegression
+
+FIT, PREDICT, SCORE = (f"myLinearRegression.{part}" for part in ("fit", "predict", "score"))
+
+
+def squares(values):
+    return np.sum(values**2)
+
+
+def solve(A, y):
+    return np.linalg.lstsq(A, y)[0]
+
+
+def cov(x, y, ddof=0):
+    return np.cov(x, y, ddof=ddof)[0, 1]
+
+
+def slope(x, y):
+    return cov(x, y) / np.var(x)
+
+
+def r_squared(mistake, *variants):
+    """A wrong R^2 is also a wrong score."""
+    for wrong in variants:
+        mistake.of("R_squared", wrong)
+        mistake.of(SCORE, lambda self, x, y, wrong=wrong: wrong(self.predict(x), y))
+    return mistake
+
+
+def fit(w=slope, b=lambda x, y, w: y.mean() - w * x.mean()):
+    def method(self, x, y):
+        self.w = w(x, y)
+        self.b = b(x, y, self.w)
+
+    return method
+
+
+sum_not_mean = (
+    Mistake(
+        "sum-not-mean",
+        "The errors are added up but not averaged. Should the result grow when there are more "
+        "points, each as wrong as before?",
+    )
+    .of("MSE", RSS)
+    .of("MAE", lambda e, c: MAE(e, c) * len(c))
+    .of("RMSE", lambda e, c: RSS(e, c) ** 0.5)
+)
+mean_not_sum = Mistake(
+    "mean-not-sum", "This is the average squared residual. What does the last S in RSS stand for?"
+).of("RSS", MSE)
+square_of_mean = (
+    Mistake(
+        "square-of-mean",
+        "The residuals are combined first and squared afterwards, so errors of opposite sign "
+        "cancel. In which order do the two steps go?",
+    )
+    .of("MSE", lambda e, c: np.mean(e - c) ** 2, lambda e, c: np.sum(e - c) ** 2 / len(c))
+    .of("RSS", lambda e, c: np.sum(e - c) ** 2, lambda e, c: np.mean(e - c) ** 2 * len(c))
+    .of("RSS", lambda e, c: np.mean(e - c) ** 2)
+    .of("RMSE", lambda e, c: abs(np.mean(e - c)))
+)
+halved = (
+    Mistake(
+        "halved",
+        "The squared error is halved. Some books do that to tidy a derivative; "
+        "does the definition here?",
+    )
+    .of("MSE", lambda e, c: MSE(e, c) / 2)
+    .of("RSS", lambda e, c: RSS(e, c) / 2)
+    .of("RMSE", lambda e, c: (MSE(e, c) / 2) ** 0.5)
+)
+n_minus_one = (
+    Mistake(
+        "n-minus-one",
+        "Something is divided by N - 1, as a sample variance is. What do the means in this "
+        "definition divide by, and what do the functions that you call?",
+    )
+    .of("MSE", lambda e, c: RSS(e, c) / (len(c) - 1))
+    .of("RSS", lambda e, c: MSE(e, c) * (len(c) - 1), lambda e, c: RSS(e, c) / (len(c) - 1))
+    .of("RMSE", lambda e, c: (RSS(e, c) / (len(c) - 1)) ** 0.5)
+    .of("MAE", lambda e, c: MAE(e, c) * len(c) / (len(c) - 1))
+)
+r_squared(n_minus_one, lambda e, c: 1 - MSE(e, c) / np.var(c, ddof=1))
+no_root = Mistake(
+    "no-root", "This is in the units of y squared. What brings it back to the units of y?"
+).of("RMSE", MSE)
+root_before_mean = (
+    Mistake(
+        "root-before-mean",
+        "The root of the summed squares is taken, and then divided by N. Read the name from "
+        "right to left: which steps does it ask for, in which order?",
+    )
+    .of("RMSE", lambda e, c: RSS(e, c) ** 0.5 / len(c))
+    .of("MAE", lambda e, c: RSS(e, c) ** 0.5 / len(c))
+)
+no_absolute = Mistake(
+    "no-absolute",
+    "Residuals of opposite sign cancel. Should one estimate too high make up for another too low?",
+).of(
+    "MAE",
+    lambda e, c: np.mean(e - c),
+    lambda e, c: np.mean(c - e),
+    lambda e, c: abs(np.mean(e - c)),
+)
+
+arguments_swapped = r_squared(
+    Mistake(
+        "arguments-swapped",
+        "The estimates and the truth have changed places. Unlike scikit-learn, this course "
+        "passes the estimates first. Whose variance belongs below the line?",
+    ),
+    lambda e, c: R_squared(c, e),
+)
+spread_of_predictions = r_squared(
+    Mistake(
+        "spread-of-predictions",
+        "Below the line is the spread of the estimates about the mean of y. R^2 compares your "
+        "errors with those of always guessing that mean: errors against which values?",
+    ),
+    lambda e, c: 1 - RSS(e, c) / squares(e - c.mean()),
+)
+mean_of_predictions = r_squared(
+    Mistake(
+        "mean-of-predictions",
+        "The true values are centred on the mean of the estimates. Should the baseline depend "
+        "on the model at all?",
+    ),
+    lambda e, c: 1 - RSS(e, c) / squares(c - e.mean()),
+)
+squared_correlation = r_squared(
+    Mistake(
+        "squared-correlation",
+        "This is the squared correlation, which equals R^2 only for a least-squares line on its "
+        "own data. Estimates that are all 100 too high correlate perfectly: are they perfect?",
+    ),
+    lambda e, c: np.corrcoef(e, c)[0, 1] ** 2,
+)
+explained_over_total = r_squared(
+    Mistake(
+        "explained-over-total",
+        "This is explained over total variation, which equals R^2 only for a least-squares line "
+        "on its own data. Where do the residuals enter?",
+    ),
+    lambda e, c: squares(e - c.mean()) / squares(c - c.mean()),
+    lambda e, c: np.var(e) / np.var(c),
+)
+clipped_at_zero = r_squared(
+    Mistake(
+        "clipped-at-zero",
+        "Negative results are turned into 0. What does it mean when a model does worse than "
+        "guessing the mean, and should the score hide it?",
+    ),
+    lambda e, c: max(0.0, R_squared(e, c)),
+)
+unexplained_share = r_squared(
+    Mistake(
+        "unexplained-share",
+        "This is the share of the variance that is left unexplained. What should perfect "
+        "predictions score?",
+    ),
+    lambda e, c: 1 - R_squared(e, c),
+)
+
+mixed_normalisation = Mistake(
+    "mixed-normalisation",
+    "The slope is off by a factor of N / (N - 1) or its inverse. Do your covariance and your "
+    "variance divide by the same number?",
+).of(
+    FIT,
+    fit(w=lambda x, y: cov(x, y, ddof=1) / np.var(x)),
+    fit(w=lambda x, y: cov(x, y) / np.var(x, ddof=1)),
+)
+variance_of_y = Mistake(
+    "variance-of-y",
+    "The covariance is divided by the variance of y. A slope is in units of y per unit of x: "
+    "which variance gives that?",
+).of(FIT, fit(w=lambda x, y: slope(y, x)))
+intercept_without_slope = Mistake(
+    "intercept-without-slope",
+    "The slope is right, but b does not use it. The line must pass through the mean of the "
+    "data: does yours?",
+).of(FIT, fit(b=lambda x, y, w: y.mean() - x.mean()), fit(b=lambda x, y, w: y.mean()))
+no_intercept = (
+    Mistake(
+        "no-intercept",
+        "The constant term is left out, so the model must pass through the origin. The data "
+        "comes without a column of ones: what carries the intercept?",
+    )
+    .of(FIT, fit(b=lambda x, y, w: 0.0), fit(lambda x, y: x @ y / (x @ x), lambda x, y, w: 0.0))
+    .of(PREDICT, lambda self, x: self.w * x)
+    .of("design_matrix", lambda X: X)
+    .of("normal_equation", solve, lambda X, y: np.r_[0, solve(X, y)])
+    .of("linear_predict", lambda X, beta: X @ beta[1:], lambda X, beta: X @ beta, np.dot)
+    .of("polynomial_fit", lambda x, y, d: solve(np.vander(x, d + 1)[:, :-1], y))
+    .of("polynomial_fit", lambda x, y, d: np.r_[solve(np.vander(x, d + 1)[:, :-1], y), 0])
+    .of("sinusoid_fit", lambda x, y: (solve(np.sin(x)[:, None], y)[0], 0.0))
+)
+
+
+def fit_once(self, x, y):
+    if not hasattr(self, "w"):
+        myLinearRegression.fit(self, x, y)
+
+
+def fit_on_all_so_far(self, x, y):
+    self.x, self.y = np.r_[getattr(self, "x", []), x], np.r_[getattr(self, "y", []), y]
+    myLinearRegression.fit(self, self.x, self.y)
+
+
+def fit_on_running_sums(self, x, y):
+    self.top = getattr(self, "top", 0) + cov(x, y) * len(x)
+    self.bottom = getattr(self, "bottom", 0) + np.var(x) * len(x)
+    fit(w=lambda x, y: self.top / self.bottom)(self, x, y)
+
+
+stale_fit = Mistake(
+    "stale-fit",
+    "The first fit is right, but a second still depends on it. What is left over from before?",
+).of(FIT, fit_once, fit_on_all_so_far, fit_on_running_sums)
+
+
+def remembering(**methods):
+    """A class whose fit keeps the training data."""
+
+    def fit_and_keep(self, x, y):
+        myLinearRegression.fit(self, x, y)
+        self.x, self.y = x, y
+
+    return type("Remembering", (myLinearRegression,), {"fit": fit_and_keep, **methods})
+
+
+uses_training_data = (
+    Mistake(
+        "uses-training-data",
+        "The result comes from the data that fit saw, not from this call's arguments. "
+        "What should happen when new data is passed in?",
+    )
+    .of(PREDICT, remembering(predict=lambda self, x: self.w * self.x + self.b))
+    .of(
+        SCORE,
+        remembering(score=lambda self, x, y: R_squared(self.predict(self.x), self.y)),
+        remembering(score=lambda self, x, y: 1 - MSE(self.predict(x), y) / np.var(self.y)),
+        remembering(
+            score=lambda self, x, y: 1 - RSS(self.predict(x), y) / squares(y - self.y.mean())
+        ),
+    )
+)
+
+intercept_last = (
+    Mistake(
+        "intercept-last",
+        "The intercept is taken to come last. Where does this course put the column of ones?",
+    )
+    .of("design_matrix", lambda X: np.roll(design_matrix(X), -1, axis=1))
+    .of("normal_equation", lambda X, y: np.roll(normal_equation(X, y), -1))
+    .of("linear_predict", lambda X, beta: X @ beta[:-1] + beta[-1])
+)
+elementwise_inverse = Mistake(
+    "elementwise-inverse",
+    "Each entry of A^T A is inverted on its own. Does that matrix times A^T A give the identity?",
+).of("normal_equation", lambda X, y: 1 / ((A := design_matrix(X)).T @ A) @ A.T @ y)
+
+
+def one_at_a_time(X, y):
+    slopes = np.array([slope(x, y) for x in X.T])
+    return np.r_[y.mean() - slopes @ X.mean(axis=0), slopes]
+
+
+one_feature_at_a_time = Mistake(
+    "one-feature-at-a-time",
+    "Each slope is fitted as if its feature were the only one. When two features move "
+    "together, which of them gets the credit?",
+).of("normal_equation", one_at_a_time)
+ascending_order = (
+    Mistake(
+        "ascending-order",
+        "The coefficients are right, but the constant term comes first. Which order is asked for?",
+    )
+    .of("polynomial_fit", lambda x, y, degree: polynomial_fit(x, y, degree)[::-1])
+    .of("sinusoid_fit", lambda x, y: sinusoid_fit(x, y)[::-1])
+)
+least_squares = Mistake(
+    "least-squares",
+    "This is the least-squares line, which outliers pull towards themselves. Which error is to "
+    "be made least here?",
+).of("lad_fit", lambda x, y: np.polyfit(x, y, 1))
+
+broadcast = (
+    Mistake(
+        "broadcast",
+        "A column of shape (N, 1) met a row of shape (N,), and NumPy made an N x N table of "
+        "every pair. Look at the shapes on both sides of each operation.",
+    )
+    .of("MSE", lambda e, c: MSE(e[:, None], c), lambda e, c: RSS(e[:, None], c) / len(c))
+    .of("RMSE", lambda e, c: MSE(e[:, None], c) ** 0.5)
+    .of("MAE", lambda e, c: MAE(e[:, None], c), lambda e, c: MAE(e[:, None], c) * len(c))
+    .of("RSS", lambda e, c: RSS(e[:, None], c))
+)
+r_squared(
+    broadcast,
+    lambda e, c: R_squared(e[:, None], c),
+    lambda e, c: 1 - RSS(e[:, None], c) / squares(c - c.mean()),
+)

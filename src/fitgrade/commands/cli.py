@@ -1,0 +1,211 @@
+"""The command line. Each command imports what it needs when it runs, so that it starts fast."""
+
+import os
+import secrets
+import sys
+import textwrap
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+from typer import Argument, Option
+
+from fitgrade.errors import Refusal
+from fitgrade.run.launch import ONE_THREAD, fastest_launcher
+from fitgrade.run.limits import Containment, Limits
+
+if TYPE_CHECKING:
+    from fitgrade.course.folder import Course
+
+app = typer.Typer(
+    help="A property-based autograder. Students run `pytest graders`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+CourseOption = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Default: this folder if it is a course, else the bundled one."),
+]
+Seed = Annotated[int | None, Option(min=0, max=2**53, help="Chooses the cases. Default: random.")]
+Jobs = Annotated[int | None, Option(min=1, help="How many at once. Default: one for each core.")]
+NoSandbox = Annotated[
+    bool, Option("--no-sandbox", help="Run student code with all the rights of your account.")
+]
+LimitOptions = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=N", help=f"Change a limit: {', '.join(Limits.__struct_fields__)}."),
+]
+
+
+@app.command()
+def grade(
+    paths: Annotated[
+        list[Path], Argument(exists=True, help="Files, LMS downloads or folders of students.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="Where results go.")],
+    course: CourseOption = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    gradebook: Annotated[
+        Path | None,
+        Option(metavar="CSV", exists=True, help="A Canvas or Moodle export to fill in."),
+    ] = None,
+    column: Annotated[str | None, Option(help="The gradebook's column to fill in.")] = None,
+    scheduler: Annotated[str | None, Option(help="Grade on Dask: tcp://host:port.")] = None,
+    limit: LimitOptions = None,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Grade a class. Run it again to continue, or to regrade what has changed."""
+    root, chosen = _course(course)
+    containment = _containment([root, out, *paths, *filter(None, [gradebook])], limit, no_sandbox)
+    # Started first, so that its libraries load while the cases are drawn.
+    with nullcontext() if scheduler else fastest_launcher(chosen.settings.preload) as launcher:
+        from fitgrade.commands.grade import grade_class
+        from fitgrade.reports.gradebook import Gradebook
+
+        book = Gradebook.read(gradebook, column) if gradebook else None
+        grade_class(
+            paths,
+            out,
+            chosen,
+            containment,
+            launcher,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            gradebook=book,
+        )
+
+
+@app.command()
+def handout(folder: Path, course: CourseOption = None, seed: Seed = None) -> None:
+    """Write what students receive: stubs, graders, cases and the engine, but no solutions."""
+    from fitgrade import files
+    from fitgrade.commands import package
+
+    files.write_new_folder(folder, package.handout(_course(course)[1], _or_random(seed)))
+    print(f"Wrote {folder}. Zip it, or push it as a template repository.")
+
+
+@app.command()
+def init(folder: Path) -> None:
+    """Write a copy of the bundled course, to edit."""
+    from fitgrade import files
+    from fitgrade.course.folder import Course, bundled
+
+    files.write_new_folder(folder, Course.read(bundled()).files)
+    print(f"Wrote {folder}. Edit it, then run `fitgrade audit` in it.")
+
+
+@app.command()
+def audit(
+    course: CourseOption = None,
+    seeds: Annotated[int, Option(min=1, help="On how many seeds right answers must pass.")] = 10,
+    jobs: Jobs = None,
+) -> None:
+    """Check that a course passes right answers and catches wrong ones."""
+    from fitgrade.commands import audit, workers
+
+    (root, chosen), sound = _course(course), True
+    print(f"Auditing {root}")
+    with (
+        fastest_launcher(chosen.settings.preload) as launcher,
+        workers.local_pool(jobs or workers.cores()) as pool,
+    ):
+        for title, problems in audit.audit(chosen, seeds, launcher, pool):
+            print(f"{'FAIL' if problems else 'ok':<5}{title}", flush=True)
+            print("".join(textwrap.indent(f"{p}\n\n", "     ") for p in problems), end="")
+            sound = sound and not problems
+    print("The course is sound." if sound else "The course is not sound yet.")
+    raise typer.Exit(not sound)
+
+
+@app.command()
+def pull_request(
+    repository: Annotated[Path, Argument(exists=True)] = Path(),
+    base: Annotated[str, Option(help="The commit that the graders come from.")] = "origin/main",
+    head: Annotated[str, Option(help="The commit that the answers come from.")] = "HEAD",
+    course: Annotated[
+        Path | None, Option(metavar="DIR", help="Default: the base's course, else the bundled one.")
+    ] = None,
+    seed: Seed = None,
+    pass_mark: Annotated[
+        float | None, Option(min=0, max=100, help="In percent. Default: the course's.")
+    ] = None,
+    junit: Annotated[Path | None, Option(help="Write JUnit XML here.")] = None,
+    limit: LimitOptions = None,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Grade a pull request in CI. Exits 1 below the pass mark."""
+    from fitgrade.commands import platforms
+
+    passed = platforms.pull_request(
+        repository,
+        base,
+        head,
+        _course(course)[1] if course else None,
+        _containment([repository, course or repository], limit, no_sandbox),
+        seed=_or_random(seed),
+        pass_mark=pass_mark,
+        junit=junit,
+    )
+    raise typer.Exit(not passed)
+
+
+@app.command()
+def gradescope(archive: Path, course: CourseOption = None, seed: Seed = None) -> None:
+    """Write the autograder zip for Gradescope. It holds the solutions."""
+    from fitgrade import files
+    from fitgrade.commands import package
+
+    files.write(archive, package.autograder(_course(course)[1], _or_random(seed)))
+    print(f"Wrote {archive}. Upload it under Configure Autograder.")
+
+
+@app.command(hidden=True)
+def gradescope_run(root: Path) -> None:
+    """What the zip's run_autograder calls."""
+    from fitgrade.commands import platforms
+
+    platforms.gradescope(root)
+
+
+def _course(root: Path | None) -> tuple[Path, "Course"]:
+    from fitgrade.course.folder import Course, bundled, is_course
+
+    root = root or (Path.cwd() if is_course(Path.cwd()) else bundled())
+    return root, Course.read(root)
+
+
+def _containment(hidden: list[Path], settings: list[str] | None, no_sandbox: bool) -> Containment:
+    given = dict(setting.replace("-", "_").partition("=")[::2] for setting in settings or [])
+    try:
+        limits = msgspec.convert(given, Limits, strict=False)
+    except msgspec.ValidationError as error:
+        raise Refusal(
+            f"--limit: {error}. Limits: {', '.join(Limits.__struct_fields__)}."
+        ) from error
+    if not all(0 < value < 10**9 for value in msgspec.structs.astuple(limits)):
+        raise Refusal("--limit: every limit must be more than 0 and less than a billion.")
+    paths = tuple(str(path.resolve()) for path in hidden)
+    return Containment("off" if no_sandbox else "required", paths, limits=limits)
+
+
+def _or_random(seed: int | None) -> int:
+    return secrets.randbelow(10**9) if seed is None else seed
+
+
+def main() -> None:
+    os.environ.update(ONE_THREAD)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (Refusal, OSError) as error:
+        from fitgrade.reports.terminal import printable
+
+        again = "\nNothing finished is lost: put that right, then run the same command."
+        print(printable(f"fitgrade: {error}") + again * isinstance(error, OSError), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,63 @@
+"""`check("MSE")` in a notebook: the same judge, on the definitions that are live."""
+
+import sys
+from functools import cache
+from pathlib import Path
+
+import cloudpickle
+from IPython.display import SVG, display
+
+from fitgrade.cases.draw import cases_for
+from fitgrade.cases.store import Cases
+from fitgrade.course.folder import Course, bundled, is_course
+from fitgrade.errors import Refusal, Unreadable
+from fitgrade.judge.verdicts import Judge
+from fitgrade.reports.pages import svg
+from fitgrade.reports.terminal import details, one_line
+from fitgrade.run.launch import Spawner
+from fitgrade.run.limits import Containment
+from fitgrade.submission.choose import Work, choose
+
+
+@cache
+def _course(folder: Path) -> tuple[Course, Cases]:
+    course = Course.read(next(filter(is_course, [folder, *folder.parents]), None) or bundled())
+    return course, cases_for(course, 0)
+
+
+def show_verdict(exercise: str) -> None:
+    try:
+        course, cases = _course(Path.cwd())
+        name = str(getattr(exercise, "__name__", exercise))
+        if name not in course.parts:
+            raise Refusal(f"There is no exercise {name}. Choose from: {', '.join(course.parts)}.")
+        work = _live_work(cases)
+        with Judge(course, cases, work, Spawner(), Containment("if-available")) as judge:
+            verdict = judge.verdict(name)
+    except Refusal as refusal:
+        print(refusal)
+        return
+    print(details(name, verdict).removesuffix(" Not started."))
+    for note in judge.session.notes:
+        if name in note.split():
+            print(f"Note: {one_line(note)}")
+    if verdict.plot:
+        display(SVG(svg(verdict.plot)))
+
+
+def _live_work(cases: Cases) -> Work:
+    try:
+        scripts = {path.name: path.read_bytes() for path in Path.cwd().glob("*.py")}
+        work = choose(scripts, cases.homes)
+    except Unreadable:
+        work = Work({})
+    names = vars(sys.modules["__main__"])
+    try:
+        # A copy goes to a process of its own, so that a hang or a crash spares the notebook.
+        work.live = cloudpickle.dumps({n: names[n] for n in cases.homes if callable(names.get(n))})
+    except Exception as error:
+        raise Refusal(
+            f"An answer uses a value that cannot be copied ({error}). "
+            "Save the notebook and run `pytest graders` instead."
+        ) from error
+    return work

@@ -1,0 +1,106 @@
+"""The comparisons that checks are written with."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+TOLERANCE = 1e-5
+
+Sketch = Callable[[], tuple[Any, Any, Callable[[Any], Any], Callable[[Any], Any]]]
+"""Gives (x, y, the student's curve, the right curve). Called only for the failure shown."""
+
+
+@dataclass
+class Mismatch(AssertionError):
+    actual: Any
+    expected: Any
+    allowed: float = 0
+    what: str = ""
+    relation: str = ""
+    plot: Sketch | None = None
+
+
+def numbers(value: Any) -> np.ndarray | None:
+    """The value as floats, less its axes of length one; None unless it is all numbers."""
+    if isinstance(value, list | tuple):
+        rows = [row for row in map(numbers, value) if row is not None]
+        if len(rows) < len(value) or len({row.shape for row in rows}) > 1:
+            return None
+        return np.array(rows, dtype=float).squeeze()
+    array = np.asarray(value)
+    return array.astype(float, copy=False).squeeze() if array.dtype.kind in "iuf" else None
+
+
+def distance(a: Any, b: Any) -> float:
+    """The largest difference of entries; infinite unless both are numbers of one shape."""
+    if isinstance(a, float) and isinstance(b, float):
+        gap = abs(a - b)
+    else:
+        a, b = numbers(a), numbers(b)
+        if a is None or b is None or a.shape != b.shape:
+            return math.inf
+        gap = np.abs(a - b).max(initial=0)
+    return math.inf if math.isnan(gap) else float(gap)
+
+
+def magnitude(value: Any) -> float:
+    return abs(value) if isinstance(value, float) else float(np.abs(value).max(initial=0))
+
+
+def close(
+    actual: Any,
+    expected: Any,
+    *,
+    scale: float = 1,
+    tolerance: float = TOLERANCE,
+    what: str = "",
+    plot: Sketch | None = None,
+) -> None:
+    """Same shape, and within `tolerance` of the largest expected entry or of `scale`."""
+    allowed = tolerance * max(magnitude(expected), scale)
+    if not distance(actual, expected) <= allowed < math.inf:
+        raise Mismatch(actual, expected, allowed, what, plot=plot)
+
+
+def at_most(actual: float, bound: float, *, what: str = "", plot: Sketch | None = None) -> None:
+    if not actual <= bound:
+        raise Mismatch(actual, bound, TOLERANCE * abs(bound), what, "at most ", plot)
+
+
+def equal(actual: Any, expected: Any, *, what: str = "") -> None:
+    """Exactly equal. Lists, tuples and arrays count alike."""
+    if listed(actual) != listed(expected):
+        raise Mismatch(actual, expected, what=what)
+
+
+def listed(value: Any) -> Any:
+    """The value with its arrays and tuples as lists."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [listed(item) for item in value]
+    if isinstance(value, dict):
+        return {key: listed(item) for key, item in value.items()}
+    return value
+
+
+def shaped_like(value: Any, model: Any) -> Any:
+    """A student's value in the numeric form of the reference's, so checks can compute with it."""
+    if type(value) is type(model) is float:
+        return value
+    floats = isinstance(model, tuple) and model and all(isinstance(m, float) for m in model)
+    if not (floats or isinstance(model, float | np.ndarray)) or (form := numbers(model)) is None:
+        return value
+    array = numbers(value)
+    if array is None or array.shape != form.shape:
+        raise Mismatch(value, model)
+    return float(array) if isinstance(model, float) else array.reshape(np.shape(model))
+
+
+def is_undefined(value: Any) -> bool:
+    """The trace of a division by zero, or by its rounding error."""
+    array = numbers(value)
+    return array is not None and not (np.abs(array) < 1e15).all()

@@ -1,0 +1,171 @@
+"""A course: a folder of exercises/, graders/ and either reference/ or recorded cases."""
+
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import msgspec
+
+from fitgrade.course.exercise import Exercise, Mistake
+from fitgrade.course.modules import MISTAKES, Modules, is_secret
+from fitgrade.errors import CourseError
+from fitgrade.files import Files, digest, text
+
+FOLDERS = ("exercises", "graders", "reference")
+SETTINGS = "graders/course.toml"
+RECORDED = "graders/cases.bin"
+PACKAGE = Path(__file__).resolve().parents[1]
+
+
+class Settings(msgspec.Struct, forbid_unknown_fields=True):
+    title: str
+    requirements: list[str] = []
+    preload: list[str] = []
+    pass_mark: float = 100
+
+
+class Course:
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self._modules = Modules(files)
+        try:
+            self.settings = msgspec.toml.decode(text(files[SETTINGS]), type=Settings)
+        except msgspec.DecodeError as error:
+            raise CourseError(f"{SETTINGS}: {error}. See docs/authoring.md.") from error
+        self.has_reference = bool(self.paths("reference/*.py"))
+        self.exercises = self._exercises()
+        self.parts: dict[str, list[Exercise]] = defaultdict(list)
+        for exercise in self.exercises.values():
+            self.parts[exercise.name].append(exercise)
+        self.points = {name: sum(e.points for e in parts) for name, parts in self.parts.items()}
+
+    @classmethod
+    def read(cls, root: Path) -> "Course":
+        if not is_course(root):
+            raise CourseError(
+                f"{root} is not a course: it has no {SETTINGS}. `fitgrade init DIR` writes one."
+            )
+        paths = (p.relative_to(root) for folder in FOLDERS for p in (root / folder).rglob("*"))
+        return cls(
+            {
+                path.as_posix(): (root / path).read_bytes()
+                for path in sorted(paths)
+                if (root / path).is_file()
+                and not any(part.startswith((".", "__pycache__")) for part in path.parts)
+            }
+        )
+
+    def paths(self, pattern: str) -> list[str]:
+        """The course's files that match a pattern, folder for folder."""
+        return sorted(p for p in self.files if PurePosixPath("/", p).match(f"/{pattern}"))
+
+    def files_in(self, folder: str) -> Files:
+        return {path.partition("/")[2]: self.files[path] for path in self.paths(f"{folder}/*")}
+
+    @cached_property
+    def grading_files(self) -> Files:
+        """All that verdicts depend on."""
+        return {p: data for p, data in self.files.items() if not p.startswith("exercises/")}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest({**self.grading_files, **engine_files()})
+
+    def require_reference(self) -> None:
+        if not self.has_reference:
+            raise CourseError(
+                "This is a handout: it has no reference/. Give the full course with --course."
+            )
+
+    @cached_property
+    def reference(self) -> dict[str, Any]:
+        """The functions and classes that reference/*.py define, by name."""
+        modules = [self._modules.load(path) for path in self.paths("reference/*.py")]
+        found = {
+            name: value
+            for module in modules
+            for name, value in vars(module).items()
+            if getattr(value, "__module__", None) == module.__name__
+        }
+        for exercise in self.exercises.values():
+            name, _, method = exercise.id.partition(".")
+            defined = name in found and (not method or hasattr(found[name], method))
+            if not defined and not exercise.combines:
+                raise CourseError(
+                    f"{exercise.grader} grades {exercise.id}, but no file in reference/ "
+                    "defines it. Add the solution there, or correct the name."
+                )
+        return found
+
+    @cached_property
+    def homes(self) -> dict[str, str]:
+        """For each name that a student defines, the file in exercises/ where it belongs."""
+        return {
+            name: self.reference[name].__module__.removeprefix("reference.") + ".py"
+            for name in self.parts
+            if name in self.reference
+        }
+
+    @cached_property
+    def mistakes(self) -> list[Mistake]:
+        if MISTAKES not in self.files:
+            return []
+        found = vars(self._modules.load(MISTAKES)).values()
+        return [value for value in found if isinstance(value, Mistake)]
+
+    def _exercises(self) -> dict[str, Exercise]:
+        found: dict[str, Exercise] = {}
+        for path in self.paths("graders/*.py"):
+            for value in () if is_secret(path) else vars(self._modules.load(path)).values():
+                if isinstance(value, Mistake):
+                    raise CourseError(f"{path} goes to students. Move {value.id} to {MISTAKES}.")
+                if isinstance(value, Exercise):
+                    value.grader = value.grader or path
+                    if found.setdefault(value.id, value) is not value:
+                        raise CourseError(f"{path} declares {value.id} again. Remove one.")
+        self.declared = set(found)
+        for exercise in found.values():
+            if problem := _problem(exercise, self.declared):
+                raise CourseError(f"{exercise.grader}: {exercise.id} {problem}")
+        kept = {
+            id: exercise
+            for id, exercise in found.items()
+            if all(found[needed].points for needed in (id, *exercise.combines))
+        }
+        if not kept:
+            raise CourseError("graders/ declares no Exercise with points. See docs/authoring.md.")
+        return kept
+
+
+def _problem(exercise: Exercise, declared: set[str]) -> str | None:
+    if not exercise.grader.startswith("graders/test_"):
+        return "would not be found by pytest. Give the file a name that starts with test_."
+    if not exercise.checks:
+        return "has no check, so anything would pass. Add a function under its @….check(data)."
+    if not isinstance(exercise.points, int | float) or exercise.points < 0:
+        return "needs a number of points, 0 or more."
+    if unknown := set(exercise.combines) - declared:
+        return f"combines {', '.join(sorted(unknown))}, which no grader declares. Correct the name."
+    return None
+
+
+def is_course(root: Path) -> bool:
+    return (root / SETTINGS).is_file()
+
+
+def bundled() -> Path:
+    """The regression course: inside an installed package, or around a source checkout."""
+    for root in (PACKAGE / "bundled", PACKAGE.parents[1]):
+        if is_course(root):
+            return root
+    raise CourseError("This copy of fitgrade carries no course. Name one with --course.")
+
+
+def engine_files() -> Files:
+    """The package's own source, less the bundled course."""
+    return {
+        path.relative_to(PACKAGE).as_posix(): path.read_bytes()
+        for path in sorted(PACKAGE.rglob("*"))
+        if path.is_file() and not {"bundled", "__pycache__"} & set(path.relative_to(PACKAGE).parts)
+    }

@@ -1,0 +1,163 @@
+"""Puts a failure into words that a first-year student can act on."""
+
+import contextlib
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from fitgrade import wire
+from fitgrade.cases.draw import size
+from fitgrade.cases.store import Step
+from fitgrade.course.compare import Mismatch, listed, numbers
+from fitgrade.judge.attempt import Failure
+from fitgrade.judge.diagnose import Diagnosis
+from fitgrade.record import Pairs, Plot
+from fitgrade.run.process import Stopped
+from fitgrade.run.protocol import Error
+
+BY_HAND = 24  # numbers
+LONGEST_CALL = 1500  # characters
+Rows = list[tuple[str, str]]
+
+
+def simplest(failures: list[Failure]) -> Failure:
+    """The failure to show: misconduct or a stop if there is any, else the first small one."""
+
+    def order(failure: Failure) -> tuple[bool, bool, int]:
+        outcome = failure.outcome
+        shortcut = bool(outcome and outcome.shortcut)
+        grave = not outcome or outcome.changed_input
+        return not shortcut, not grave, max(case_size(failure), BY_HAND)
+
+    return min(failures, key=order)
+
+
+def case_size(failure: Failure) -> int:
+    return size(wire.decode(failure.case.arguments))
+
+
+def summarise(failure: Failure, diagnosis: Diagnosis | None) -> str:
+    match failure.problem:
+        case Stopped() as stopped:
+            return f"It {stopped}."
+        case _ if diagnosis:
+            return f"Mistake: {diagnosis.mistake}."
+        case Error() as error:
+            return describe(error)
+        case Mismatch(actual=None):
+            return "It gave None. Is a `return` missing?"
+    return f"It breaks the rule: {failure.check.rule}"
+
+
+def describe(error: Error) -> str:
+    text = error.text.strip().partition("\n")[0]
+    return f"{error.kind[:100]}: {text[:300]}" if text else error.kind[:100]
+
+
+def locate(error: Error) -> Rows:
+    place = f"{error.label[:200]}, line {error.line}\n{error.source[:200]}"
+    return [("where", place)] if error.label else []
+
+
+def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | None) -> Rows:
+    check, problem, outcome = failure.check, failure.problem, failure.outcome
+    arguments = zip(check.parameters, wire.decode(failure.case.arguments), strict=False)
+    given = [f"{name} = {show(value)}" for name, value in arguments if name != "_"]
+    rows = [("input", "\n".join(given))]
+    if outcome and outcome.shortcut:
+        rows = [("called", outcome.shortcut[:200])]
+    elif isinstance(problem, Mismatch):
+        rows += [("rule", check.rule)] if diagnosis else []
+        rows += _comparison(problem)
+    elif isinstance(problem, Error):
+        rows += locate(problem) + ([("raised", describe(problem))] if diagnosis else [])
+        if problem.kind == "NotImplementedError":
+            rows.append(("hint", "Once your answer is written, delete the `raise` line."))
+    if outcome and outcome.printed.strip():
+        rows.append(("printed", "\n".join(outcome.printed[:2000].strip().splitlines()[:8])))
+    if diagnosis:
+        rows.append(("hint", diagnosis.hint))
+    elif isinstance(problem, Mismatch) and numbers(problem.actual) is not None:
+        broken = dict.fromkeys(f.check.rule for f in others if f.check is not check)
+        rows += [("and also", rule) for rule in list(broken)[:2]]
+    call = paste(failure.case.student.steps)
+    return rows + ([("try it", call)] if len(call) <= LONGEST_CALL else [])
+
+
+def _comparison(mismatch: Mismatch) -> Rows:
+    label = f"{mismatch.what} = " if mismatch.what else ""
+    wanted = f"{mismatch.what} {mismatch.relation}".lstrip() if mismatch.relation else label
+    rows = [
+        ("expected", wanted + show(mismatch.expected)),
+        ("yours", label + show(mismatch.actual)),
+    ]
+    actual, expected = numbers(mismatch.actual), numbers(mismatch.expected)
+    if actual is not None and expected is not None:
+        if actual.shape != expected.shape:
+            form = expected.shape or "a single number"
+            rows.append(("shape", f"expected {form}, yours is {actual.shape or 'a single number'}"))
+        elif actual.size > 8:
+            at = np.unravel_index(np.argmax(np.abs(actual - expected)), actual.shape)
+            rows.append(
+                (f"at {list(map(int, at))}", f"{show(actual[at])}, not {show(expected[at])}")
+            )
+    return rows
+
+
+def lay_out(summary: str, rows: Rows) -> str:
+    lines = [summary]
+    for label, text in rows:
+        wrapped = text if label in ("try it", "input") or "\n" in text else textwrap.fill(text, 76)
+        lines.append(f"  {label:<9} " + wrapped.replace("\n", "\n" + " " * 12))
+    return "\n".join(lines)
+
+
+def show(value: Any) -> str:
+    value = listed(value)
+    if isinstance(value, list):
+        if len(value) > 12:
+            return f"[{', '.join(map(show, value[:6]))}, ... {len(value)} in all]"[:600]
+        return f"[{', '.join(map(show, value))}]"[:600]
+    if isinstance(value, float):
+        return "0" if abs(value) < 1e-13 else f"{value:.7g}"
+    with contextlib.suppress(ValueError):  # Python refuses to print a huge integer
+        return repr(value)[:300]
+    return "a huge number"
+
+
+def paste(steps: list[Step]) -> str:
+    """The steps as Python, with every number exact."""
+
+    def literal(value: Any) -> str:
+        return f"np.array({value.tolist()})" if isinstance(value, np.ndarray) else repr(value)
+
+    made = [index for index, step in enumerate(steps) if step.makes_instance]
+    names = {index: f"obj{n}" if made[1:] else "obj" for n, index in enumerate(made, 1)}
+    lines = []
+    for index, step in enumerate(steps):
+        line = step.name if step.target is None else f"{names[step.target]}.{step.name}"
+        if step.arguments is not None:
+            line += f"({', '.join(map(literal, wire.decode(step.arguments)))})"
+        if step.makes_instance:
+            line = f"{names[index]} = {line}"
+        elif len(steps) > 1 and (
+            step.arguments is None or step.target is None or index == len(steps) - 1
+        ):
+            line = f"print({line})"
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def plot(failure: Failure) -> Plot | None:
+    if not isinstance(failure.problem, Mismatch) or not failure.problem.plot:
+        return None
+    x, y, yours, right = failure.problem.plot()
+    grid = np.linspace(np.min(x), np.max(x), 60)
+
+    def pairs(xs: np.ndarray, ys: np.ndarray) -> Pairs:
+        both = np.column_stack([xs, ys])[:200]
+        return [(round(a, 5), round(b, 5)) for a, b in both.tolist() if abs(b) < 1e15]
+
+    with np.errstate(all="ignore"):
+        return Plot(pairs(x, y), pairs(grid, yours(grid)), pairs(grid, right(grid)))

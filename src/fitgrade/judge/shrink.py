@@ -1,0 +1,43 @@
+"""Looks for a failing input small enough to work by hand. No verdict depends on it."""
+
+import contextlib
+import random
+import time
+from collections.abc import Callable
+
+import hypothesis
+from hypothesis.errors import HypothesisException
+
+from fitgrade.cases.draw import SETTINGS, size
+from fitgrade.course.exercise import Arguments
+from fitgrade.judge.attempt import Failure
+from fitgrade.judge.explain import BY_HAND, case_size
+
+SECONDS = 2
+
+
+class _Enough(BaseException):
+    pass
+
+
+def shrink(failure: Failure, try_case: Callable[[Arguments], Failure | None]) -> Failure:
+    best, smallest, deadline = failure, case_size(failure), time.monotonic() + SECONDS
+    if smallest <= BY_HAND or not failure.outcome:
+        return failure
+
+    def fails(arguments: Arguments) -> bool:
+        nonlocal best, smallest
+        if time.monotonic() > deadline:
+            raise _Enough
+        found = try_case(arguments)
+        if not found or type(found.problem) is not type(failure.problem):
+            return False
+        if size(arguments) <= smallest:
+            best, smallest = found, size(arguments)
+        return True
+
+    strategy = hypothesis.strategies.one_of([each for each, _ in failure.check.data.shares])
+    settings = hypothesis.settings(SETTINGS, max_examples=300)
+    with contextlib.suppress(_Enough, HypothesisException):
+        hypothesis.find(strategy, fails, settings=settings, random=random.Random(0))
+    return best

@@ -1,0 +1,75 @@
+"""The result record. Every report is a view of it; docs/results.md describes its JSON."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+FORMAT = 1
+
+Points = int | float
+Status = Literal["passed", "failed", "not-started", "crashed", "timed-out", "blocked"]
+Pairs = list[tuple[float, float]]
+
+
+class Plot(Struct):
+    """The data of a counterexample, with the student's curve and the right one."""
+
+    points: Pairs
+    yours: Pairs
+    right: Pairs
+
+
+class Override(Struct):
+    """An instructor's correction. `was` is the score that the graders gave."""
+
+    reason: str
+    was: Points | None
+
+
+class Verdict(Struct, kw_only=True):
+    status: Status
+    score: Points
+    max_score: Points
+    mistake: str | None = None
+    summary: str = ""  # one line
+    message: str = ""  # the summary, then the evidence; plain text, laid out in columns
+    hint: str = ""
+    causes: list[str] = []  # failed exercises that block it or, if it passed, were stood in for
+    behaviour: str | None = None  # equal for wrong answers that behave alike
+    code: str = ""
+    file: str | None = None
+    line: int | None = None
+    plot: Plot | None = None
+    parts: dict[str, Status] = {}
+    override: Override | None = None
+
+
+class Origin(Struct, frozen=True, kw_only=True):
+    """What the download says about a submission."""
+
+    lms: Literal["canvas", "moodle", "blackboard", "brightspace"] | None = None
+    name: str = ""
+    ids: tuple[str, ...] = ()  # the LMS's id; several where the file name allows several readings
+    late: bool = False
+    submitted_at: str | None = None
+    feedback_path: str | None = None  # the name under which the LMS takes feedback back
+
+
+class Result(Struct, kw_only=True):
+    student: str
+    status: Literal["graded", "unreadable", "grader-fault"]
+    score: Points | None
+    max_score: Points
+    notes: list[str] = []  # for the student and the instructor
+    attention: list[str] = []  # why the instructor should look
+    missing_packages: list[str] = []
+    protections: list[str] = []
+    exercises: dict[str, Verdict] = {}
+    origin: Origin = Origin()
+    override: Override | None = None  # of the total
+
+
+def points(value: float) -> Points:
+    """A score as people write it: 90, not 90.0, and no float dust."""
+    value = round(value, 4)
+    return int(value) if value == int(value) else value

@@ -1,0 +1,100 @@
+"""One result for machines: GitHub Actions, JUnit and Gradescope."""
+
+import html
+import secrets
+from collections.abc import Iterator, Sequence
+from xml.etree import ElementTree
+
+import msgspec
+
+from fitgrade.record import Result
+from fitgrade.reports.terminal import as_text, details, one_line, printable
+
+
+def github_log(result: Result, warnings: Sequence[str]) -> Iterator[str]:
+    token = secrets.token_hex(16)
+    yield f"::stop-commands::{token}"
+    yield _inert(as_text(result))
+    yield f"::{token}::"
+    for warning in warnings:
+        yield _command("warning", warning, title="Not taken from the pull request")
+    if result.score is None:
+        yield _command("error", result.notes[0], title="Not graded")
+    for name, verdict in result.exercises.items():
+        if verdict.status in ("failed", "crashed", "timed-out"):
+            file, _, cell = (verdict.file or "").partition(", cell ")
+            place = {"file": file, "line": "1" if cell else str(verdict.line or 1)} if file else {}
+            title = f"{name}, cell {cell}" if cell else name
+            yield _command("error", details(name, verdict), **place, title=title)
+
+
+def _inert(text: str) -> str:
+    return text.replace("##[", "## [").replace("::", ": :")
+
+
+def _command(kind: str, message: str, **properties: str) -> str:
+    def escape(text: str, also: str = "") -> str:
+        text = printable(text).replace("##[", "## [")
+        return text.translate({ord(c): f"%{ord(c):02X}" for c in "%\r\n" + also})
+
+    fields = ",".join(f"{key}={escape(value, ':,')}" for key, value in properties.items())
+    return f"::{kind} {fields}::{escape(message[:3000])}"
+
+
+def github_summary(title: str, result: Result, warnings: Sequence[str]) -> str:
+    score = "not graded" if result.score is None else f"{result.score}/{result.max_score}"
+    lines = [f"## {title}: {score}", "", "| Exercise | Verdict | Points | Mistake |", "|-|-|-:|-|"]
+    lines += [
+        f"| `{name}` | {v.status.replace('-', ' ')} | {v.score}/{v.max_score} | {v.mistake or ''} |"
+        for name, v in result.exercises.items()
+    ]
+    texts = [*warnings, *result.notes]
+    texts += [details(n, v) for n, v in result.exercises.items() if v.message and v.code]
+    return "\n".join(lines) + "".join(
+        f"\n\n<pre>{html.escape(printable(t))}</pre>\n" for t in texts
+    )
+
+
+def junit(title: str, result: Result) -> bytes:
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name=title)
+    if result.score is None:
+        case = ElementTree.SubElement(suite, "testcase", classname=title, name="submission")
+        ElementTree.SubElement(case, "error", message=result.status).text = as_text(result)
+    for name, verdict in result.exercises.items():
+        case = ElementTree.SubElement(suite, "testcase", classname=title, name=name)
+        if verdict.file:
+            case.set("file", one_line(verdict.file.partition(", cell ")[0]))
+        if verdict.status != "passed":
+            failure = ElementTree.SubElement(case, "failure", message=one_line(verdict.summary))
+            failure.text = details(name, verdict)
+    for attribute, tag in ("tests", "testcase"), ("failures", "failure"), ("errors", "error"):
+        suite.set(attribute, str(len(suite.findall(f".//{tag}"))))
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def gradescope(result: Result) -> bytes:
+    """Gradescope has no "no score": an ungraded result says so in its text and its data."""
+    lead = (
+        [] if result.score is not None else [f"NOT GRADED ({result.status}). This is not a grade."]
+    )
+    tests = [
+        {
+            "name": name,
+            "score": verdict.score,
+            "max_score": verdict.max_score,
+            "status": "passed" if verdict.status == "passed" else "failed",
+            "output": printable(verdict.message),
+            "output_format": "text",
+        }
+        for name, verdict in result.exercises.items()
+    ]
+    return msgspec.json.encode(
+        {
+            "score": sum(verdict.score for verdict in result.exercises.values()),
+            "output": printable("\n".join(lead + result.notes)),
+            "output_format": "text",
+            "tests": tests,
+            "extra_data": {"status": result.status, "protections": result.protections},
+        }
+    )

@@ -1,0 +1,47 @@
+"""The zip of feedback that Canvas or Moodle takes back."""
+
+import base64
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+import msgspec
+
+from fitgrade.files import zipped
+from fitgrade.record import Result
+from fitgrade.reports.pages import student_page, svg
+from fitgrade.reports.terminal import as_text, printable
+
+
+def feedback_zip(title: str, results: Sequence[Result]) -> bytes:
+    paths = ((result.origin.feedback_path, result) for result in results)
+    return zipped((path, _feedback(title, result, path)) for path, result in paths if path)
+
+
+def _feedback(title: str, result: Result, path: str) -> bytes:
+    """Canvas returns a file under the student's own file name, so it must open as that kind."""
+    match PurePosixPath(path.lower()).suffix:
+        case ".ipynb":
+            return _notebook(title, result)
+        case ".html":
+            return student_page(title, result).encode()
+        case ".zip":
+            return zipped([("feedback.html", student_page(title, result).encode())])
+    return "".join(f"# {line}\n" for line in as_text(result).split("\n")).encode()
+
+
+def _notebook(title: str, result: Result) -> bytes:
+    texts = [f"# {title}: feedback", _fenced(as_text(result))]
+    for name, verdict in result.exercises.items():
+        if verdict.code and verdict.status not in ("passed", "not-started"):
+            texts.append(f"## Your `{name}`\n\n{_fenced(printable(verdict.code))}")
+        if verdict.plot:
+            picture = base64.b64encode(svg(verdict.plot).encode()).decode()
+            texts.append(f"![Your curve and the right one](data:image/svg+xml;base64,{picture})")
+    cells = [{"cell_type": "markdown", "metadata": {}, "source": text} for text in texts]
+    return msgspec.json.encode({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells})
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"

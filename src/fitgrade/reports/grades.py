@@ -1,0 +1,31 @@
+"""grades.csv: one row a student."""
+
+from collections.abc import Sequence
+
+from fitgrade.record import Result
+from fitgrade.reports.terminal import corrections, one_line
+from fitgrade.result.table import as_text, to_csv
+
+
+def grades_csv(exercises: Sequence[str], results: Sequence[Result]) -> str:
+    def cell(text: str | None) -> str:
+        return as_text(one_line(text or ""))
+
+    rows = [["student", "status", "score", "max_score", *exercises]]
+    rows[0] += ["late", "submitted_at", "overrides", "attention"]
+    for result in results:
+        verdicts = result.exercises if result.status == "graded" else {}
+        scores = [result.score, result.max_score]
+        scores += [verdicts[name].score if name in verdicts else None for name in exercises]
+        rows.append(
+            [
+                cell(result.student),
+                result.status,
+                *("" if score is None else str(score) for score in scores),
+                "late" if result.origin.late else "",
+                cell(result.origin.submitted_at),
+                cell("; ".join(corrections(result))),
+                cell(" ".join(result.attention)),
+            ]
+        )
+    return to_csv(rows)

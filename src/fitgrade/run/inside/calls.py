@@ -1,0 +1,177 @@
+"""Takes the steps of a batch on the student's answers, and reports what happened."""
+
+import contextlib
+import fnmatch
+import functools
+import inspect
+import io
+import sys
+import threading
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+import numpy as np
+from msgspec import msgpack
+
+from fitgrade import wire
+from fitgrade.cases.store import Step
+from fitgrade.run.inside.loader import seed
+from fitgrade.run.inside.own import Own
+from fitgrade.run.protocol import Answer, Ask, Batch, Channel, Error, Outcome, Setup, Uses
+
+
+class Sink(io.TextIOBase):
+    """Keeps the start of what is printed, and drops the rest."""
+
+    encoding = "utf-8"
+
+    def __init__(self, most: int) -> None:
+        self.text, self.most = "", most
+
+    def write(self, text: str) -> int:
+        if len(self.text) < self.most:
+            self.text += text[: self.most - len(self.text)].encode(errors="replace").decode()
+        return len(text)
+
+
+class Shortcuts:
+    """Notices calls of forbidden functions, however they were imported or renamed."""
+
+    def __init__(self, patterns: list[str]) -> None:
+        self.found: str | None = None
+        self._patterns = patterns
+        self._modules: dict[str, list[str]] = {}
+
+    def trace(self, frame: FrameType, event: str, argument: Any) -> None:
+        module = frame.f_globals.get("__name__", "")
+        if (patterns := self._modules.get(module)) is None:
+            patterns = [p for p in self._patterns if f"{module}.".startswith(p.partition("*")[0])]
+            patterns += [p for p in self._patterns if p.rpartition(".")[0] == module]
+            self._modules[module] = patterns
+        if patterns and not self.found:
+            name = f"{module}.{frame.f_code.co_name}"
+            if _matches(name, tuple(patterns)) and not _importing(frame):
+                self.found = name
+
+
+@functools.cache
+def _matches(name: str, patterns: tuple[str, ...]) -> bool:
+    return not name.endswith("__del__") and any(fnmatch.fnmatchcase(name, p) for p in patterns)
+
+
+def _importing(frame: FrameType | None) -> bool:
+    """Importing a library, even lazily, is not using it."""
+    if frame and frame.f_code.co_name == "__getattr__":
+        return True
+    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        frame = frame.f_back
+    return frame is not None
+
+
+class Caller:
+    def __init__(self, channel: Channel, setup: Setup, own: Own) -> None:
+        self.answers: dict[str, Any] = {}
+        self._channel, self._own = channel, own
+        self._limits = setup.containment.limits
+        self._stand_ins: list[str] = []
+        self._broken: list[str] = []
+        self._used: set[str] = set()
+        self._printed = Sink(self._limits.output_characters)
+        sys.stdout, sys.stderr = self._printed, Sink(0)
+
+    def watch(self, exercise: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap an answer, to report its use and to let the reference stand in for it."""
+
+        @functools.wraps(function)
+        def watched(*arguments: Any, **keywords: Any) -> Any:
+            if exercise not in self._used:
+                self._used.add(exercise)
+                self._channel.send(Uses(exercise))
+            if exercise in self._stand_ins:
+                if keywords:
+                    arguments = inspect.signature(function).bind(*arguments, **keywords).args
+                return self._ask(exercise, list(arguments))
+            if exercise in self._broken:
+                raise RuntimeError(f"{exercise} does not finish")
+            return function(*arguments, **keywords)
+
+        return watched
+
+    def run(self, batch: Batch) -> None:
+        self._stand_ins, self._broken, self._used = batch.stand_ins, batch.broken, set()
+        shortcuts = Shortcuts(batch.forbid)
+        trace = shortcuts.trace if batch.forbid else None
+        threading.settrace(trace)
+        seed()
+        for steps in msgpack.decode(batch.scripts, type=list[list[Step]]):
+            sys.stdout, self._printed.text, shortcuts.found = self._printed, "", None
+            outcome = Outcome([], "", False, None)
+            values: list[Any] = []
+            room = self._limits.reply_kb * 1024
+            for step in steps:
+                value, reply = self._take(step, values, trace, outcome)
+                if isinstance(reply, bytes) and len(reply) > room:
+                    reply = wire.encode(
+                        wire.Opaque(f"a value too large to send ({len(reply):,} bytes)")
+                    )
+                room -= len(reply) if isinstance(reply, bytes) else 0
+                values.append(value)
+                outcome.replies.append(reply)
+            outcome.printed, outcome.shortcut = self._printed.text, shortcuts.found
+            self._channel.send(outcome)
+
+    def _take(
+        self, step: Step, values: list[Any], trace: Any, outcome: Outcome
+    ) -> tuple[Any, bytes | Error]:
+        arguments = None if step.arguments is None else wire.decode(step.arguments)
+        try:
+            sys.settrace(trace)
+            try:
+                if step.target is None:
+                    value = self.answers[step.name]
+                else:
+                    value = getattr(values[step.target], step.name)
+                value = value if arguments is None else value(*arguments)
+            finally:
+                sys.settrace(None)
+            if arguments and wire.encode(arguments) != step.arguments:
+                outcome.changed_input = True
+            return value, wire.encode(None if step.makes_instance else value)
+        except BaseException as error:
+            return None, self._own.error(error)
+
+    def _ask(self, exercise: str, arguments: list[Any]) -> Any:
+        instance, attributes = arguments.pop(0) if "." in exercise else None, {}
+        for name in dir(instance):
+            with contextlib.suppress(Exception):
+                if name[:2] != "__" and not callable(value := getattr(instance, name)):
+                    attributes[name] = value
+        self._channel.send(Ask(exercise, wire.encode(arguments), wire.encode(attributes)))
+        answer: Answer = self._channel.receive()
+        if isinstance(answer.value, Error):
+            raise ValueError(f"a right {exercise} would not accept these arguments")
+        for name, value in wire.decode(answer.attributes).items():
+            setattr(instance, name, value)
+        value = wire.decode(answer.value)
+        return instance if value is None or isinstance(value, wire.Opaque) else value
+
+    def stand_in(self, ask: Ask) -> Answer:
+        """Answer for another process. Only the process that holds the reference is asked."""
+        try:
+            name, _, method = ask.exercise.partition(".")
+            function, before = self.answers[name], wire.decode(ask.attributes)
+            if method:
+                instance = function()
+                vars(instance).update(before)
+                function = getattr(instance, method)
+            bound = inspect.signature(function).bind(*wire.decode(ask.arguments))
+            for parameter, value in bound.arguments.items():
+                if "ndarray" in str(function.__annotations__.get(parameter)).lower():
+                    bound.arguments[parameter] = np.asarray(value)
+            value = function(*bound.args)
+            after = vars(instance) if method else {}
+            changed = {k: v for k, v in after.items() if k not in before or v is not before[k]}
+            return Answer(wire.encode(value), wire.encode(changed))
+        except Exception as error:
+            return Answer(Error(type(error).__name__, ""), b"")

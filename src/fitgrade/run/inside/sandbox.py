@@ -1,0 +1,175 @@
+"""Confines this process for good: Landlock for files, seccomp for the rest, then limits."""
+
+import contextlib
+import ctypes
+import errno
+import os
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from fitgrade.run.limits import MB, Containment, Limits
+
+SYSTEM = """/usr/lib /usr/lib64 /usr/local/lib /lib /lib64 /bin /usr/bin /usr/share/fonts
+/usr/share/zoneinfo /etc/ld.so.cache /etc/localtime /dev/urandom /proc/self /proc/cpuinfo
+/proc/meminfo /sys/devices/system/cpu /sys/fs/cgroup"""
+
+# Whatever is not listed fails: connect, chmod, utime, setxattr, ptrace, setsid, io_uring, ...
+HARMLESS = """read write readv writev pread64 pwrite64 close close_range lseek dup dup2 dup3 pipe
+pipe2 sendfile stat fstat lstat newfstatat statx statfs fstatfs getdents64 readlink readlinkat
+access faccessat faccessat2 getcwd chdir fchdir umask mkdir mkdirat rmdir unlink unlinkat rename
+renameat renameat2 ftruncate fsync fdatasync mmap munmap mremap mprotect madvise msync brk mbind
+membarrier futex set_robust_list set_tid_address rseq arch_prctl sched_yield sched_getaffinity
+sched_getparam sched_getscheduler getcpu rt_sigaction rt_sigprocmask rt_sigreturn rt_sigsuspend
+rt_sigtimedwait sigaltstack restart_syscall alarm setitimer getitimer pause nanosleep
+clock_nanosleep clock_gettime clock_getres gettimeofday time times poll ppoll select pselect6
+epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 bind listen accept accept4 getsockname
+getpeername getsockopt setsockopt recvfrom shutdown getpid getppid gettid getuid geteuid getgid
+getegid getgroups getpgrp getrandom getrusage getrlimit uname sysinfo wait4 waitid exit
+exit_group"""
+
+ENGINE = str(Path(__file__).parents[2])
+PR_SET_PDEATHSIG, CLONE_THREAD, CAP_DAC_READ_SEARCH = 1, 0x10000, 1 << 2
+
+
+def confine(scratch: str, containment: Containment) -> tuple[list[str], list[str]]:
+    """The protections that now hold, and why any other does not. Call it with one thread."""
+    held, lacking = ["environment", "time"], []
+    if hasattr(os, "setsid"):
+        os.setsid()
+    with contextlib.suppress(OSError):  # should the machine run out of memory, this goes first
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    if containment.user:
+        _become(containment.user, scratch, containment.limits)
+        held.append("user")
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    if containment.sandbox != "off":
+        try:
+            _restrict_files(scratch, containment.hidden)
+            held.append("files")
+        except Exception as error:
+            lacking.append(f"Landlock (Linux 5.13 or later) is not available: {error}")
+        try:
+            _restrict_system_calls(containment.limits)
+            held += ["file-metadata", "network", "signals", "processes"]
+        except Exception as error:
+            lacking.append(f"seccomp (Linux with libseccomp) is not available: {error}")
+    return held, lacking
+
+
+def set_limits(limits: Limits) -> list[str]:
+    """Memory is counted from here on, so that preloaded libraries cost the student nothing."""
+    try:
+        import resource
+    except ImportError:
+        return []
+    wanted = {
+        "memory": (resource.RLIMIT_AS, psutil.Process().memory_info().vms + limits.memory_mb * MB),
+        "file-size": (resource.RLIMIT_FSIZE, limits.file_mb * MB),
+        "open-files": (resource.RLIMIT_NOFILE, 256),
+        "core-dumps": (resource.RLIMIT_CORE, 0),
+    }
+    held = []
+    for name, (kind, most) in wanted.items():
+        with contextlib.suppress(ValueError, OSError):  # macOS refuses some
+            resource.setrlimit(kind, (most, most))
+            held.append(name)
+    return held
+
+
+def _become(user: str, scratch: str, limits: Limits) -> None:
+    import pwd
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_NPROC, (limits.threads, limits.threads))
+    account = pwd.getpwnam(user)
+    os.chown(scratch, account.pw_uid, account.pw_gid)
+    os.setgroups([])
+    os.setgid(account.pw_gid)
+    os.setuid(account.pw_uid)
+
+
+def _restrict_files(scratch: str, hidden: tuple[str, ...]) -> None:
+    from landlock import FSAccess, Ruleset
+
+    ctypes.set_errno(0)  # the library takes a stale errno for a failure
+    rules = Ruleset()
+    importable = {os.path.realpath(path) for path in sys.path if os.path.isdir(path)}
+    roots = {os.path.realpath(path) for path in SYSTEM.split()}
+    roots |= {os.path.realpath(f"{prefix}/lib") for prefix in (sys.prefix, sys.base_prefix)}
+    secret = {os.path.realpath(path) for path in (*hidden, os.path.expanduser("~"), ENGINE)}
+    for root in roots | importable:  # any other installed copy carries the reference too
+        secret.update(map(str, Path(root).glob("python*/*-packages/fitgrade")))
+        secret.add(f"{root}/fitgrade")
+    secret = {path for path in secret if os.path.exists(path)}
+    for root in roots | importable:
+        for path in _around(root, secret):
+            listing = FSAccess.READ_DIR if os.path.isdir(path) else 0
+            rules.allow(path, rules=FSAccess.READ_FILE | FSAccess.EXECUTE | listing)
+    rules.allow(*importable - secret, rules=FSAccess.READ_DIR)
+    rules.allow(os.devnull, rules=FSAccess.READ_FILE | FSAccess.WRITE_FILE)
+    special = FSAccess.MAKE_SYM | FSAccess.MAKE_CHAR | FSAccess.MAKE_BLOCK | FSAccess.MAKE_FIFO
+    rules.allow(scratch, rules=FSAccess.all() & ~special)
+    rules.apply()
+
+
+def _around(path: str, secret: set[str]) -> Iterator[str]:
+    """Landlock can only allow, so a folder with a secret in it is allowed piece by piece."""
+    if path in secret or not os.access(path, os.R_OK):
+        return
+    if not any(each.startswith(path + "/") for each in secret):
+        yield path
+        return
+    for entry in os.scandir(path):
+        if not entry.is_symlink():
+            yield from _around(entry.path, secret)
+
+
+def _restrict_system_calls(limits: Limits) -> None:
+    import fcntl
+    import termios
+
+    import pyseccomp as seccomp
+
+    def argument(index: int, value: int, mask: int = 2**64 - 1) -> object:
+        return seccomp.Arg(index, seccomp.MASKED_EQ, mask, value)
+
+    allowed: list[tuple[object, ...]] = [(name,) for name in HARMLESS.split()]
+    for name, flags in ("open", 1), ("openat", 2):
+        # Before Linux 6.2, Landlock lets a file that may only be read be truncated.
+        allowed.append((name, argument(flags, 0, os.O_TRUNC)))
+        allowed += [(name, argument(flags, mode, 3)) for mode in (os.O_WRONLY, os.O_RDWR)]
+    # The kernel listens on a local stream socket. Nothing can connect out, or send a datagram.
+    local = argument(0, socket.AF_UNIX), argument(1, socket.SOCK_STREAM, 0xF)
+    allowed += [("socket", *local), ("socketpair", *local), ("sendto", argument(4, 0))]
+    allowed += [(name, argument(0, os.getpid())) for name in ("kill", "tgkill")]
+    allowed += [("prlimit64", argument(0, 0)), ("clone", argument(0, CLONE_THREAD, CLONE_THREAD))]
+    commands = fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL, fcntl.F_DUPFD_CLOEXEC
+    allowed += [("fcntl", argument(1, command)) for command in commands]
+    requests = termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX
+    allowed += [("ioctl", argument(1, request)) for request in requests]
+    if limits.processes > 1:
+        allowed += [("vfork",), ("execve",), ("clone", argument(0, 0, 0x7E020000))]  # no namespaces
+
+    rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
+    rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")  # so that libc falls back on clone
+    for rule in allowed:
+        rules.add_rule(seccomp.ALLOW, *rule)
+    if os.geteuid() == 0:
+        _drop_capabilities()
+    rules.load()
+
+
+def _drop_capabilities() -> None:
+    """Root keeps only the right to read others' files, which Landlock narrows in turn."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    header, sets = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    libc.capget(header, sets)
+    kept = sets[1] & CAP_DAC_READ_SEARCH
+    if libc.capset(header, (ctypes.c_uint32 * 6)(kept, kept)):
+        raise OSError(ctypes.get_errno(), "cannot drop root's capabilities")

@@ -1,0 +1,94 @@
+"""Starts students' processes: forked from a warm one on Linux, new ones anywhere."""
+
+import contextlib
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+START_SECONDS = 300
+# What Python and its libraries need to start. No other variable reaches student code.
+INHERITED = """HOME USERPROFILE APPDATA SYSTEMROOT PYTHONPATH PYTHONUSERBASE LD_LIBRARY_PATH
+OPENBLAS_CORETYPE OPENBLAS_L2_SIZE"""
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+
+
+class Launcher(Protocol):
+    @property
+    def root(self) -> str:
+        """The folder for scratch folders."""
+
+    def connect(self) -> socket.socket:
+        """A channel to a process that has held nothing of any course or student."""
+
+
+@dataclass(frozen=True)
+class Forker:
+    address: str
+    root: str
+
+    def connect(self) -> socket.socket:
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect(self.address)
+        return connection
+
+
+class Spawner:
+    def __init__(self) -> None:
+        self.root = tempfile.gettempdir()
+        self._started: list[subprocess.Popen[bytes]] = []
+
+    def connect(self) -> socket.socket:
+        token = secrets.token_hex(16)
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            process = _python("spawned", cwd=self.root)
+            self._started = [p for p in self._started if p.poll() is None] + [process]
+            assert process.stdin
+            with process.stdin as pipe:
+                pipe.write(f"{listener.getsockname()[1]} {token}\n".encode())
+            listener.settimeout(1)
+            while process.poll() is None:
+                with contextlib.suppress(TimeoutError):
+                    connection = listener.accept()[0]
+                    connection.settimeout(10)
+                    if connection.recv(len(token)) == token.encode():
+                        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                        return connection
+                    connection.close()
+        raise OSError(f"Python ended with status {process.returncode} before it ran any answer")
+
+
+@contextlib.contextmanager
+def fastest_launcher(preload: list[str]) -> Iterator[Launcher]:
+    """A warm process where forking is safe. It cleans up after itself, even if we are killed."""
+    if sys.platform != "linux" or not hasattr(os, "fork"):
+        yield Spawner()
+        return
+    forker = Forker(f"\0fitgrade-{secrets.token_hex()}", tempfile.mkdtemp(prefix="fitgrade-"))
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(forker.address)
+        listener.listen(1024)
+        arguments = str(listener.fileno()), forker.root, *preload
+        options = {"cwd": forker.root, "pass_fds": [listener.fileno()], "start_new_session": True}
+        process = _python("warm", *arguments, **options)
+    with process:
+        yield forker
+
+
+def _python(entry: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
+    environment = {name: os.environ[name] for name in INHERITED.split() if name in os.environ}
+    environment |= ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "MPLBACKEND": "agg"}
+    environment["MALLOC_ARENA_MAX"] = "1"  # or each thread reserves 64 MB of the memory limit
+    environment["PATH"] = os.pathsep.join([os.defpath, "/sbin"])
+    program = f"from fitgrade.run.inside.main import {entry}; {entry}()"
+    command = [sys.executable, "-P", "-c", program, *arguments]
+    return subprocess.Popen(
+        command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, **options
+    )
