@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,7 @@ DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.
 CODE = (".ipynb", ".py")
 
 # ". Doe" is not hidden: it is how an LMS spells somebody who has only one name.
-_CLUTTER = re.compile(
+CLUTTER = re.compile(
     r"(?is)\.(?! \w).*|__MACOSX|__pycache__|node_modules|site-packages|Thumbs\.db|desktop\.ini"
 )
 _OUTSIDE = re.compile(r"^/.|^[A-Za-z]:|(^|/)\.\.(/|$)", re.DOTALL)
@@ -51,7 +52,7 @@ def from_disk(path: Path, leave_out: Collection[Path] = ()) -> Entry:
 def _on_disk(path: Path, leave_out: Container[Path]) -> Entry:
     def children() -> Folder:
         paths = [child for child in sorted(path.iterdir()) if child not in leave_out]
-        return _folder([(_name(os.fsencode(p.name)), _on_disk(p, leave_out)) for p in paths])
+        return _folder([(name_of(os.fsencode(p.name)), _on_disk(p, leave_out)) for p in paths])
 
     status = path.lstat()
     if stat.S_ISREG(status.st_mode):
@@ -81,10 +82,10 @@ def _member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> tuple[str, Entry
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise Unreadable("it uses another compression method than the usual one, Deflate")
     # Without the UTF-8 flag, zipfile has assumed cp437. macOS writes UTF-8 all the same.
-    name = _name(info.orig_filename.encode("utf-8" if info.flag_bits & 0x800 else "cp437"))
+    name = name_of(info.orig_filename.encode("utf-8" if info.flag_bits & 0x800 else "cp437"))
     if stat.S_ISLNK(info.external_attr >> 16):
         with archive.open(info) as link:
-            return name, Entry(target=_name(link.read(4096)).replace("\\", "/"))
+            return name, Entry(target=name_of(link.read(4096)).replace("\\", "/"))
     return name, Entry(info.file_size, open=partial(archive.open, info))
 
 
@@ -127,7 +128,7 @@ def _leads_outside(here: str, target: str) -> bool:
 def _kept(names: set[str]) -> set[str]:
     if "pyvenv.cfg" in names or "conda-meta" in names:  # some students work inside theirs
         names = {name for name in names if name.lower().endswith(CODE) or name == "exercises"}
-    return {name for name in names if not _CLUTTER.fullmatch(name)}
+    return {name for name in names if not CLUTTER.fullmatch(name)}
 
 
 def _folder(entries: list[tuple[str, Entry]]) -> Folder:
@@ -142,5 +143,21 @@ def _folder(entries: list[tuple[str, Entry]]) -> Folder:
     return folder
 
 
-def _name(raw: bytes) -> str:
+def name_of(raw: bytes) -> str:
     return re.sub(r"[\x00-\x1f\x7f]", "_", unicodedata.normalize("NFC", text(raw)))
+
+
+def peek(entry: Entry) -> str:
+    """The start of a file. A fault shows later, when its owner's work is read."""
+    with suppress(*DAMAGE):
+        if entry.open:
+            with entry.open() as file:
+                return text(file.read(100_000))
+    return ""
+
+
+def inside(entry: Entry) -> Folder:
+    """What a folder holds. A fault shows later, as for `peek`."""
+    with suppress(OSError):
+        return entry.children() if entry.children else {}
+    return {}

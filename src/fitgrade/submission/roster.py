@@ -1,0 +1,217 @@
+"""Who handed in what: from the paths on the command line to one entry a student."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from fitgrade.errors import Refusal, Unreadable
+from fitgrade.result.record import Origin
+from fitgrade.submission import listing, lms
+from fitgrade.submission.archive import Contents, read_parts, read_work
+from fitgrade.submission.listing import CLUTTER, CODE, MB, Entry, Folder, inside, peek
+
+MOST_BOMB = 1_000 * MB  # above a student's limit, so that one runaway notebook stops nobody else
+
+_WORK = (*CODE, ".zip")
+# Only known suffixes are dropped: jo.doe and jo.roe are two students.
+_SUFFIX = re.compile(r"(?i)(?<=.)(\.(ipynb|py|zip|pdf|txt|json|html?|docx?|rar|7z|tar|t?gz))+$")
+_NO_WORK = re.compile(
+    r"(?i)readme.*|licen[cs]e|makefile|index\.html?"
+    r"|.*\.([ct]sv|xlsx?|ods|parquet|np[yz]|pkl|dat|md|log|ya?ml|toml|cfg|ini|lock|sh|png|jpe?g)"
+)
+
+
+@dataclass(frozen=True)
+class HandIn:
+    student: str
+    origin: Origin
+    notes: tuple[str, ...]
+    read: Callable[[], Contents]  # may raise Unreadable
+
+
+Found = tuple[list[HandIn], list[str]]
+
+
+def find_students(
+    paths: Sequence[Path], course_files: Collection[str], leave_out: Collection[Path] = ()
+) -> Found:
+    """The hand-ins, sorted by student, and lines on what could not be placed."""
+    claims, lines = defaultdict(list), []
+    for path in {path.resolve(): Path(os.path.abspath(path)) for path in paths}.values():
+        hand_ins, unplaced = _in_path(path, course_files, leave_out)
+        lines += [f"{path.name}: {line}" for line in unplaced]
+        for hand_in in hand_ins:
+            claims[hand_in.student].append((path, hand_in))
+    found = {name: rivals[0][1] for name, rivals in claims.items() if len(rivals) == 1}
+    for name in sorted(claims.keys() - found.keys()):
+        shared = os.path.commonpath([path for path, _ in claims[name]])
+        for path, hand_in in claims[name]:
+            student = f"{name} ({path.relative_to(shared).as_posix()})"
+            while student in found:
+                student += "+"
+            found[student] = replace(hand_in, student=student)
+            lines.append(f"{path.name}: {name} is not the only one of that name, so is {student}.")
+    return [found[student] for student in sorted(found)], lines
+
+
+def _in_path(path: Path, course_files: Collection[str], leave_out: Collection[Path]) -> Found:
+    folder = _open(path, leave_out)
+    lines: list[str] = []
+    if folder is not None:
+        folder, lines = _unwrap(folder, course_files, is_zip=not path.is_dir())
+        if not _is_one_student(folder, course_files):
+            hand_ins, unplaced = _in_class(folder, course_files)
+            return hand_ins, lines + unplaced
+        lines = _classmates(folder, course_files)
+    name = listing.name_of(os.fsencode(path.name if path.is_dir() else path.stem))
+    return [HandIn(name, Origin(), (), partial(read_work, path, leave_out))], lines
+
+
+def _open(path: Path, leave_out: Collection[Path]) -> Folder | None:
+    """What a folder or zip holds; None for another file."""
+    try:
+        entry = listing.from_disk(path, leave_out)
+        if entry.open and path.suffix.lower() == ".zip":
+            return listing.from_zip(path, entry.size, MOST_BOMB)
+        return entry.children() if entry.children else None
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+    except Unreadable as error:
+        raise Refusal(
+            f"{path} is refused: {error}. Download it again. If it is one student's zip, "
+            "put it in a folder with the other students' work, and grade that folder."
+        ) from error
+
+
+def _unwrap(
+    folder: Folder, course_files: Collection[str], is_zip: bool
+) -> tuple[Folder, list[str]]:
+    """Steps into a zip's wrapper folder, and into nbgrader's submitted/."""
+    passed: list[str] = []
+    names = [name for name in folder if _may_be_work(name, folder[name])]
+    if len(names) == 1 and names[0] not in ("exercises", "submitted"):
+        inner = inside(folder[names[0]])
+        is_wrapper = is_zip or "submitted" in inner or _is_download(inner)
+        if inner and is_wrapper and not lms.uploads(folder, course_files):
+            folder, passed = inner, [name for name in folder if name != names[0]]
+    submitted = inside(folder.get("submitted", Entry()))
+    if any(entry.children for entry in submitted.values()):
+        folder, passed = submitted, passed + [name for name in folder if name != "submitted"]
+    return folder, _unplaced(passed)
+
+
+def _is_download(folder: Folder) -> bool:
+    names = [upload.origin.name or upload.student for upload in lms.uploads(folder, ())]
+    return len(set(names)) > 1 and len(names) > len(folder) / 2
+
+
+def _is_one_student(folder: Folder, course_files: Collection[str]) -> bool:
+    own = sum(name in course_files for name in folder)
+    alone = own == 1 and sum(_may_be_work(*item) for item in folder.items()) == 1
+    has_exercises = folder.get("exercises", Entry()).children is not None
+    return (has_exercises or own > 1 or alone) and not _is_download(folder)
+
+
+def _classmates(folder: Folder, course_files: Collection[str]) -> list[str]:
+    """A class that was stored beside the course's files must not pass for one student unseen."""
+    own = {*course_files, "exercises", "graders", "reference", "engine"}
+    others = [name for name in folder if name not in own and _has_work([(name, folder[name])])]
+    advice = "If they are students, move the course's files out."
+    line = f"taken as one student's work, with {', '.join(others[:5])}. {advice}"
+    return [line] if len(others) > 1 else []
+
+
+def _may_be_work(name: str, entry: Entry) -> bool:
+    if entry.open and name.lower().endswith((".txt", ".json")):
+        return bool(re.search(r'"cells"\s*:|\bdef \w+\(', peek(entry)))
+    return bool(entry.children) or not _NO_WORK.fullmatch(name)
+
+
+def _in_class(folder: Folder, course_files: Collection[str]) -> Found:
+    uploads = lms.uploads(folder, course_files)
+    placed = {upload.member for upload in uploads}
+    rest = [name for name in folder if name not in placed and _may_be_work(name, folder[name])]
+    if len(uploads) > len(rest):  # a stray in a download is nobody's, unless named like the others
+        rest = [name for name in rest if lms.like_canvas(name)]
+    elif uploads and uploads[0].origin.lms == "canvas" and len(uploads) < len(rest):
+        rest, uploads, placed = sorted([*rest, *placed]), [], set()  # alike by chance
+    by_student = defaultdict(list)
+    by_stem: dict[str, Folder] = defaultdict(dict)
+    for upload in uploads:
+        by_student[upload.student].append(upload)
+    for name in rest:
+        by_stem[name if folder[name].children else _SUFFIX.sub("", name)][name] = folder[name]
+    hand_ins = [_from_lms(own, folder) for own in by_student.values()]
+    hand_ins += [_from_files(stem, own) for stem, own in by_stem.items()]
+    lines = _unplaced(folder.keys() - placed - set(rest))
+    if len(doubted := [name for name in rest if lms.like_canvas(name)]) > 1:
+        lines.append(
+            f"{doubted[0]} and {len(doubted) - 1} more are each taken as a student: their numbers "
+            "do not work as Canvas's ids. If some are one student's, put those in a folder."
+        )
+    return hand_ins, lines
+
+
+def _unplaced(names: Iterable[str]) -> list[str]:
+    advice = "If it is a student's, give it as a PATH of its own."
+    return [f"{name} could not be placed, and was not graded. {advice}" for name in sorted(names)]
+
+
+def _from_lms(uploads: list[lms.Upload], folder: Folder) -> HandIn:
+    attempts = defaultdict(list)
+    for upload in sorted(uploads, key=lambda upload: upload.rank):
+        attempts[upload.origin.submitted_at or ""].append(upload)
+    parts = {
+        time: [
+            (u.file, folder[u.member])
+            for u in attempt
+            if u.file is not None and not CLUTTER.fullmatch(u.file)
+        ]
+        for time, attempt in attempts.items()
+    }
+    time = max(attempts, key=lambda time: (_has_work(parts[time]), time))
+    notes = []
+    if time != max(attempts):
+        notes.append(f"The last attempt has no notebook, .py or zip, so that of {time} is graded.")
+    elif len(attempts) > 1:
+        notes.append(f"The last of {len(attempts)} attempts is graded, that of {time}.")
+    if any(re.search(r"_(text|link)\.html$|_onlinetext", u.member) for u in attempts[time]):
+        notes.append("A text entry or a link was handed in. Only uploaded files are graded.")
+    # Canvas hands feedback back under the attachment's name, so a notebook is best.
+    main = max(attempts[time], key=lambda u: ((u.file or "").lower().endswith(".ipynb"), u.rank))
+    return HandIn(main.student, main.origin, tuple(notes), partial(read_parts, parts[time]))
+
+
+def _has_work(parts: Iterable[tuple[str, Entry]], depth: int = 5) -> bool:
+    return depth > 0 and any(
+        name.lower().endswith(_WORK) or _has_work(inside(entry).items(), depth - 1)
+        for name, entry in parts
+    )
+
+
+def _from_files(student: str, own: Folder) -> HandIn:
+    parts = [("" if e.children and len(own) == 1 else name, e) for name, e in own.items()]
+    # nbgrader keeps <student>/<assignment>/timestamp.txt.
+    assignments = [inside(entry) for entry in inside(own.get(student, Entry())).values()]
+    stamps = [
+        peek(files["timestamp.txt"]).strip() for files in assignments if "timestamp.txt" in files
+    ]
+    time, notes = None, []
+    if len(stamps) > 1:
+        notes.append(f"There are {len(stamps)} assignments here. All are searched for answers.")
+    elif stamps and re.fullmatch(r"\d{4}-\d\d-\d\d[ T][\w :./+-]{5,60}", stamps[0]):
+        time = stamps[0]
+    elif any(stamps):
+        notes.append("timestamp.txt holds no date, so the time of submission is unknown.")
+    return HandIn(student, Origin(submitted_at=time), tuple(notes), partial(_read_one, parts))
+
+
+def _read_one(parts: list[tuple[str, Entry]]) -> Contents:
+    files, notes = read_parts(parts)
+    if _is_download({name.partition("/")[0]: Entry() for name in files if name.endswith(CODE)}):
+        raise Unreadable("This is a download with several students' work. Give it as a PATH.")
+    return files, notes
