@@ -133,8 +133,8 @@ def waves(draw: st.DrawFn, rows: st.SearchStrategy[int]) -> Arguments:
 
 
 @st.composite
-def lines_with_outliers(draw: st.DrawFn) -> Arguments:
-    rng, n, spread = draw(generators), draw(st.integers(4, 30)), draw(st.sampled_from([10, 1, 3]))
+def lines_with_outliers(draw: st.DrawFn, rows: st.SearchStrategy[int]) -> Arguments:
+    rng, n, spread = draw(generators), draw(rows), draw(st.sampled_from([10, 1, 3]))
     x = rng.uniform(-1, 1, n) + rng.uniform(-0.5, 0.5)
     x[:2] = -1, 1
     if draw(st.booleans()):  # ties
@@ -209,7 +209,8 @@ WAVES = of_all_sizes(
     ([0.5, 2.0, 4.5], [1.5, 2.0, 4.0]),
 )
 OUTLIERS = Data(
-    lines_with_outliers(),
+    (lines_with_outliers(st.integers(4, 12)), 70),
+    (lines_with_outliers(st.integers(13, 30)), 30),
     ladder=[
         arrays([0, 1, 2], [1, 8, 5]),
         arrays([0, 1, 2, 3, 4], [1, 3, 15, 7, 9]),

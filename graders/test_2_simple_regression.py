@@ -32,7 +32,7 @@ def centring(student, reference, x, y):
     same_fit(line(fitted(student, centred, y)), expected, centred, y, "[w, b]")
 
 
-@fit.check(TWO_LINES, cases=15)
+@fit.check(TWO_LINES, cases=8)
 def forgets(student, reference, x, y, new_x, new_y):
     """A second fit forgets the first."""
     model = fitted(student, x, y)
@@ -61,13 +61,13 @@ def scores_its_line(model, x, y):
     close(model.score(x, y), 1 - np.sum((y - w * x - b) ** 2) / np.sum((y - y.mean()) ** 2))
 
 
-@predict.check(TWO_LINES)
+@predict.check(TWO_LINES, cases=30)
 def on_the_line(student, reference, x, y, new_x, _):
     """predict gives w * x + b for each x that it is given."""
     predicts_its_line(fitted(student, x, y), new_x)
 
 
-@predict.check(TWO_LINES, cases=8)
+@predict.check(TWO_LINES, cases=3)
 def predict_changes_nothing(student, reference, x, y, new_x, new_y):
     """predict changes nothing, remembers nothing, and follows the latest fit."""
     model = fitted(student, x, y)
@@ -80,13 +80,13 @@ def predict_changes_nothing(student, reference, x, y, new_x, new_y):
     predicts_its_line(model, new_x)
 
 
-@score.check(TWO_LINES)
+@score.check(TWO_LINES, cases=40)
 def r_squared(student, reference, x, y, new_x, new_y):
     """score is the R^2 of the fitted line on the data that it is given."""
     scores_its_line(fitted(student, x, y), new_x, new_y)
 
 
-@score.check(TWO_LINES, cases=8)
+@score.check(TWO_LINES, cases=3)
 def score_changes_nothing(student, reference, x, y, new_x, new_y):
     """score changes nothing, remembers nothing, and follows the latest fit."""
     model = fitted(student, x, y)

@@ -9,7 +9,7 @@ lad_fit = Exercise("lad_fit", points=6, forbid=LIBRARIES)
 
 
 # Nelder-Mead, which the stub suggests, now and then stalls on a kink short of the best line.
-@lad_fit.check(OUTLIERS, may_miss=4)
+@lad_fit.check(OUTLIERS, may_miss=2)
 def least_absolute_error(student, reference, x, y):
     """The line's MAE is within 1% of the least possible."""
     yours, best = student.lad_fit(x, y), reference.lad_fit(x, y)

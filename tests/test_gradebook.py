@@ -7,8 +7,8 @@ import re
 import pytest
 
 from fitgrade.errors import Refusal
+from fitgrade.record import Origin, Result
 from fitgrade.reports.gradebook import Gradebook
-from fitgrade.result.record import Origin, Result
 from fitgrade.result.table import as_text, number, to_csv
 
 CANVAS = """\

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from fitgrade.errors import Refusal, Unreadable
-from fitgrade.result.record import Origin
+from fitgrade.record import Origin
 from fitgrade.submission.roster import find_students
 
 COURSE = ("metrics.py", "robust.py", "lesson.ipynb")

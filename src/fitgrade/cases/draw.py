@@ -144,7 +144,7 @@ def _draw_data(check: Check, exercise: Exercise, seed: int) -> list[Arguments]:
 def _spread(drawn: list[Arguments], count: int | None) -> list[Arguments]:
     if count is None or count >= len(drawn):
         return drawn
-    return [drawn[i * len(drawn) // count] for i in range(count)]
+    return [drawn[(i + 1) * len(drawn) // count - 1] for i in range(count)]
 
 
 def missteps(

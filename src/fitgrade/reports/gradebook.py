@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from fitgrade.record import Origin, Result
 from fitgrade.reports.sheets import Person, Sheet, read_sheet
-from fitgrade.result.record import Origin, Result
 from fitgrade.result.table import number, to_csv
 
 

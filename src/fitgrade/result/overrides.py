@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from fitgrade.errors import Refusal
-from fitgrade.result.record import Override, Points, Result, points
+from fitgrade.record import Override, Points, Result, points
 from fitgrade.result.table import Row, as_text, key, number, read_table
 
 COLUMNS = ("student", "exercise", "points", "reason")

@@ -31,6 +31,8 @@ def execute(
     """`deadline` is asked before each cell; `heard` gets what the process says meanwhile."""
     # Selector loops are the ones ZeroMQ works with on Windows.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        # The cell that is abandoned when the process is stopped has an error of no interest.
+        runner.get_loop().set_exception_handler(lambda loop, context: None)
         runner.run(_execute(cells, process, kernel, deadline, heard))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from fitgrade.result.record import Origin
+from fitgrade.record import Origin
 from fitgrade.submission.listing import Entry, Folder, peek
 
 _CANVAS = re.compile(

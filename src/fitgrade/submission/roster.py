@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from fitgrade.errors import Refusal, Unreadable
-from fitgrade.result.record import Origin
+from fitgrade.record import Origin
 from fitgrade.submission import listing, lms
 from fitgrade.submission.archive import Contents, read_parts, read_work
 from fitgrade.submission.listing import CLUTTER, CODE, MB, Entry, Folder, inside, peek

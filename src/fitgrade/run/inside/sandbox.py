@@ -24,7 +24,8 @@ pipe2 sendfile stat fstat lstat newfstatat statx statfs fstatfs getdents64 readl
 access faccessat faccessat2 getcwd chdir fchdir umask mkdir mkdirat rmdir unlink unlinkat rename
 renameat renameat2 ftruncate fsync fdatasync mmap munmap mremap mprotect madvise msync brk mbind
 membarrier futex set_robust_list set_tid_address rseq arch_prctl sched_yield sched_getaffinity
-sched_getparam sched_getscheduler getcpu rt_sigaction rt_sigprocmask rt_sigreturn rt_sigsuspend
+sched_getparam sched_getscheduler sched_get_priority_min sched_get_priority_max getcpu
+ rt_sigaction rt_sigprocmask rt_sigreturn rt_sigsuspend
 rt_sigtimedwait sigaltstack restart_syscall alarm setitimer getitimer pause nanosleep
 clock_nanosleep clock_gettime clock_getres gettimeofday time times poll ppoll select pselect6
 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 bind listen accept accept4 getsockname
@@ -158,6 +159,8 @@ def _restrict_system_calls(limits: Limits) -> None:
 
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
     rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")  # so that libc falls back on clone
+    # ZeroMQ aborts unless this succeeds, and it could slow other processes: so it does nothing.
+    rules.add_rule(seccomp.ERRNO(0), "sched_setscheduler")
     for rule in allowed:
         rules.add_rule(seccomp.ALLOW, *rule)
     if os.geteuid() == 0:

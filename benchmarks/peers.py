@@ -1,0 +1,145 @@
+"""Times fitgrade beside nbgrader and Otter on one class of 60 notebooks, two workers each.
+
+    python benchmarks/peers.py DIR     # DIR keeps the peers' environments between runs
+
+The peers get three fixed asserts an exercise. Their set-up is not timed; ours is.
+"""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import nbformat
+import notebooks
+import numpy as np
+from nbformat import v4
+
+from fitgrade.course.folder import Course, bundled
+from fitgrade.run.launch import ONE_THREAD
+
+STUDENTS, WORKERS, TARGET = 60, 2, 5
+DATA = ["[0., 1, 2, 3], [0., 2, 0, 6]", "[1., 2, 4, 7], [5., 3, 2, -1]", "[-1., 0, 2, 3], [2., 1, 4, 9]"]
+CALLS = {
+    **{name: f"{name}(x, y)" for name in ("MSE", "RMSE", "MAE", "RSS", "R_squared")},
+    "myLinearRegression": "(m := myLinearRegression(), m.fit(x, y), m.score(x, y))[2]",
+    "design_matrix": "design_matrix(x[:, None])",
+    "normal_equation": "normal_equation(x[:, None], y)",
+    "linear_predict": "linear_predict(x[:, None], y[:2])",
+    "p1_equivalence": "np.ravel(normal_equation(x[:, None], y))[1]",
+    "polynomial_fit": "polynomial_fit(x, y, 2)",
+    "sinusoid_fit": "sinusoid_fit(x, y)",
+    "lad_fit": "np.abs(np.polyval(np.ravel(lad_fit(x, y)), x) - y).mean()",
+}
+
+
+def asserts(exercise: str) -> list[str]:
+    lines = []
+    for data in DATA:
+        call = f"(lambda x, y: np.ravel({CALLS[exercise]}))(*map(np.array, [{data}]))"
+        expected = eval(call, {"np": np, **COURSE.reference}).tolist()
+        lines.append(f"assert np.allclose({call}, {expected}, atol=1e-2)")
+    return lines
+
+
+def run(environment: Path, *command: object, cwd: Path) -> None:
+    variables = os.environ | ONE_THREAD | {"PATH": f"{environment / 'bin'}:{os.environ['PATH']}"}
+    done = subprocess.run(list(map(str, command)), cwd=cwd, env=variables, capture_output=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr.decode()[-2000:]}")
+
+
+def environment(root: Path, package: str) -> Path:
+    folder = root / f"peer-{package}"
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        libraries = "ipykernel", "matplotlib", "pandas", "scikit-learn"
+        run(folder, "pip", "install", package, *libraries, cwd=root)
+    return folder
+
+
+def timed(jobs: list) -> float:
+    start = time.perf_counter()
+    with ThreadPoolExecutor(WORKERS) as pool:
+        list(pool.map(lambda job: job(), jobs))
+    return time.perf_counter() - start
+
+
+def time_fitgrade(work: Path) -> tuple[float, int]:
+    command = "fitgrade", "grade", "class", "--out", "ours", "--jobs", WORKERS
+    seconds = timed([lambda: run(Path(sys.prefix), *command, cwd=work)])
+    results = json.loads((work / "ours/results.json").read_text())["submissions"]
+    for number, result in enumerate(results):
+        wrong = notebooks.answers(number)[1]
+        assert "files" in result["protections"]
+        assert all(result["exercises"][name]["mistake"] for name in wrong), result["student"]
+    return seconds, sum(result["score"] == 100 for result in results)
+
+
+def time_nbgrader(work: Path, env: Path) -> tuple[float, int]:
+    def with_tests(notebook):
+        for name in CALLS:
+            marks = {"grade": True, "grade_id": name, "locked": True, "solution": False}
+            marks |= {"points": 1, "schema_version": 3, "task": False}
+            notebook.cells.append(v4.new_code_cell("\n".join(asserts(name)), metadata={"nbgrader": marks}))
+        return notebook
+
+    def write(notebook, path):
+        path.parent.mkdir(parents=True)
+        nbformat.write(notebook, path)
+
+    # It has no parallel mode, so each worker gets a course of its own with half the class.
+    courses = [work / f"nbgrader{worker}" for worker in range(WORKERS)]
+    for worker, course in enumerate(courses):
+        write(with_tests(notebooks.notebook(0)), course / "source/hw/hw.ipynb")
+        run(env, "nbgrader", "generate_assignment", "hw", cwd=course)
+        for n in range(worker, STUDENTS, WORKERS):
+            write(with_tests(notebooks.notebook(n)), course / f"submitted/s{n:02}/hw/hw.ipynb")
+    seconds = timed([lambda c=c: run(env, "nbgrader", "autograde", "hw", cwd=c) for c in courses])
+    rows = []
+    for course in courses:
+        run(env, "nbgrader", "export", cwd=course)
+        rows += csv.DictReader((course / "grades.csv").read_text().splitlines())
+    return seconds, sum(row["score"] == row["max_score"] for row in rows)
+
+
+def time_otter(work: Path, env: Path) -> tuple[float, int]:
+    folder = work / "otter"
+    (folder / "tests").mkdir(parents=True)
+    for name in CALLS:
+        cases = [{"code": f">>> {line}\n"} for line in asserts(name)]
+        test = {"name": name, "points": 1, "suites": [{"type": "doctest", "cases": cases}]}
+        (folder / f"tests/{name}.py").write_text(f"OK_FORMAT = True\ntest = {test!r}\n")
+    run(env, "otter", "generate", "-o", "autograder.zip", cwd=folder)
+
+    def grade(path: Path) -> None:
+        (folder / path.stem).mkdir()
+        run(env, "otter", "run", path, "-a", "autograder.zip", "-o", path.stem, cwd=folder)
+
+    seconds = timed([lambda path=path: grade(path) for path in sorted(work.glob("class/*"))])
+    results = [json.loads(path.read_text())["tests"] for path in folder.glob("s*/results.json")]
+    return seconds, sum(all(t.get("score") == t.get("max_score") for t in r) for r in results)
+
+
+if __name__ == "__main__":
+    COURSE, root = Course.read(bundled()), Path(sys.argv[1]).resolve()
+    root.mkdir(exist_ok=True)
+    work = Path(tempfile.mkdtemp(dir=root))
+    notebooks.write_class(work / "class", STUDENTS)
+    times = {
+        "nbgrader": time_nbgrader(work, environment(root, "nbgrader")),
+        "otter-grader": time_otter(work, environment(root, "otter-grader")),
+        "fitgrade": time_fitgrade(work),
+    }
+    shutil.rmtree(work)
+    for name, (seconds, full) in times.items():
+        print(f"{name:<13}{seconds:6.1f} s   {full} with full marks ({STUDENTS // 2} are right)")
+    ratio = min(times["nbgrader"][0], times["otter-grader"][0]) / times["fitgrade"][0]
+    print(f"{ratio:.1f}x the faster peer (target: {TARGET}x)")
+    sys.exit(ratio < TARGET)

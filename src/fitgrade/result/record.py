@@ -1,1 +1,0 @@
-from fitgrade.record import *  # noqa
