@@ -25,7 +25,11 @@ from fitgrade.course.folder import Course, bundled
 from fitgrade.run.launch import ONE_THREAD
 
 STUDENTS, WORKERS, TARGET = 60, 2, 5
-DATA = ["[0., 1, 2, 3], [0., 2, 0, 6]", "[1., 2, 4, 7], [5., 3, 2, -1]", "[-1., 0, 2, 3], [2., 1, 4, 9]"]
+DATA = [
+    "[0., 1, 2, 3], [0., 2, 0, 6]",
+    "[1., 2, 4, 7], [5., 3, 2, -1]",
+    "[-1., 0, 2, 3], [2., 1, 4, 9]",
+]
 CALLS = {
     **{name: f"{name}(x, y)" for name in ("MSE", "RMSE", "MAE", "RSS", "R_squared")},
     "myLinearRegression": "(m := myLinearRegression(), m.fit(x, y), m.score(x, y))[2]",
@@ -87,7 +91,9 @@ def time_nbgrader(work: Path, env: Path) -> tuple[float, int]:
         for name in CALLS:
             marks = {"grade": True, "grade_id": name, "locked": True, "solution": False}
             marks |= {"points": 1, "schema_version": 3, "task": False}
-            notebook.cells.append(v4.new_code_cell("\n".join(asserts(name)), metadata={"nbgrader": marks}))
+            notebook.cells.append(
+                v4.new_code_cell("\n".join(asserts(name)), metadata={"nbgrader": marks})
+            )
         return notebook
 
     def write(notebook, path):

@@ -1,5 +1,6 @@
 """Plain data: all that crosses a process boundary or is stored. Never a pickle."""
 
+import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from msgspec import msgpack
 
 ARRAY, TUPLE, SET, DICT, BIG_INTEGER, OPAQUE = range(6)
 DEEPEST = 30
+_NUMERIC = re.compile(r"[<>|][biuf]\d\d?")
 _SCALARS = {type(None), bool, float, str, bytes}
 _CONTAINERS: dict[int, type] = {TUPLE: tuple, SET: set, DICT: dict}
 
@@ -67,8 +69,8 @@ def _plain(value: Any, depth: int) -> object:
 
 def _extension(kind: int, data: memoryview) -> object:
     if kind == ARRAY:
-        dtype, shape, raw = msgpack.decode(data, type=tuple[str, list[int], bytes])
-        if np.dtype(dtype).kind not in "biuf":
+        dtype, shape, raw = _unpack_array(data)
+        if not _NUMERIC.fullmatch(dtype):
             raise ValueError(f"not a numeric array: {dtype}")
         return np.frombuffer(raw, dtype).reshape(shape).copy()
     if kind == BIG_INTEGER:
@@ -79,4 +81,5 @@ def _extension(kind: int, data: memoryview) -> object:
 
 
 _pack = msgpack.encode
+_unpack_array = msgpack.Decoder(tuple[str, list[int], bytes]).decode
 _unpack = msgpack.Decoder(ext_hook=_extension).decode

@@ -91,7 +91,8 @@ class Batch:
     def _finish(self, task: _Task, result: Result) -> None:
         result.origin = task.hand_in.origin
         result.notes = [*result.notes, *task.hand_in.notes, *task.notes]
-        result.attention = [*result.attention, *task.hand_in.notes]
+        if task.hand_in.doubtful:
+            result.attention = [*result.attention, *task.hand_in.notes]
         key = "" if result.status == "grader-fault" else task.key
         self.store.save(result, key, f"{self.job.fingerprint} {self.job.seed}")
         self.done()

@@ -62,7 +62,7 @@ def grade(
     root, chosen = _course(course)
     containment = _containment([root, out, *paths, *filter(None, [gradebook])], limit, no_sandbox)
     # Started first, so that its libraries load while the cases are drawn.
-    with nullcontext() if scheduler else fastest_launcher(chosen.settings.preload) as launcher:
+    with nullcontext() if scheduler else fastest_launcher(chosen.settings) as launcher:
         from fitgrade.commands.grade import grade_class
         from fitgrade.reports.gradebook import Gradebook
 
@@ -112,7 +112,7 @@ def audit(
     (root, chosen), sound = _course(course), True
     print(f"Auditing {root}")
     with (
-        fastest_launcher(chosen.settings.preload) as launcher,
+        fastest_launcher(chosen.settings) as launcher,
         workers.local_pool(jobs or workers.cores()) as pool,
     ):
         for title, problems in audit.audit(chosen, seeds, launcher, pool):

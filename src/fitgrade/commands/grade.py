@@ -48,7 +48,7 @@ def grade_class(
     course.require_reference()
     if any(out.resolve() == path.resolve() for path in paths):
         raise Refusal("--out must be a folder of its own, not the folder of submissions.")
-    hand_ins, unplaced = find_students(paths, set(course.homes.values()), [out])
+    hand_ins, unplaced = find_students(paths, course.files_in("exercises").keys(), [out])
     if not hand_ins:
         raise Refusal("\n".join(["No submission was found.", *unplaced]))
     with ExitStack() as stack:

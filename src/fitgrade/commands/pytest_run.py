@@ -96,10 +96,13 @@ class Run:
             return f"Next: {verdict.causes[0]}, which {name} waits for."
         place = f"{verdict.file}, line {verdict.line}" if verdict.file else None
         place = one_line(place or self.judge.cases.homes.get(name, "your answers"))
-        if not self.config.option.submission:
+        again = f"pytest graders -k {name}"
+        if self.config.option.submission:
+            again += f' --submission "{self.submission}"'
+        else:
             place = f"exercises/{place}"
         verb = "write" if verdict.status == "not-started" else "fix"
-        return f"Next: {verb} {name} ({place}), then run: pytest graders -k {name}"
+        return f"Next: {verb} {name} ({place}), then run: {again}"
 
 
 class GraderFile(pytest.File):

@@ -46,9 +46,7 @@ def grade_job(job: Job, student: str, files: Files) -> Result:
                 raise Refusal("A worker has another version of fitgrade. Install the same one.")
             own = (launcher for _, _, launcher in _opened.values())
             launcher = job.launcher or next(own, None)
-            launcher = launcher or _launchers.enter_context(
-                fastest_launcher(course.settings.preload)
-            )
+            launcher = launcher or _launchers.enter_context(fastest_launcher(course.settings))
             _opened.clear()
             _opened[key] = course, Cases.load(job.cases, "the cases"), launcher
         course, cases, launcher = _opened[key]

@@ -25,7 +25,7 @@ class Mismatch(AssertionError):
 
 def numbers(value: Any) -> np.ndarray | None:
     """The value as floats, less its axes of length one; None unless it is all numbers."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and not all(isinstance(item, float) for item in value):
         rows = [row for row in map(numbers, value) if row is not None]
         if len(rows) < len(value) or len({row.shape for row in rows}) > 1:
             return None
@@ -91,6 +91,8 @@ def shaped_like(value: Any, model: Any) -> Any:
     """A student's value in the numeric form of the reference's, so checks can compute with it."""
     if type(value) is type(model) is float:
         return value
+    if type(value) is type(model) is np.ndarray and value.shape == model.shape:
+        return value.astype(float, copy=False)
     floats = isinstance(model, tuple) and model and all(isinstance(m, float) for m in model)
     if not (floats or isinstance(model, float | np.ndarray)) or (form := numbers(model)) is None:
         return value

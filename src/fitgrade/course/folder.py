@@ -22,6 +22,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
     title: str
     requirements: list[str] = []
     preload: list[str] = []
+    warm_up: str = ""
     pass_mark: float = 100
 
 

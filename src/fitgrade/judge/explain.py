@@ -80,7 +80,7 @@ def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | Non
         rows.append(("hint", diagnosis.hint))
     elif isinstance(problem, Mismatch) and numbers(problem.actual) is not None:
         broken = dict.fromkeys(f.check.rule for f in others if f.check is not check)
-        rows += [("and also", rule) for rule in list(broken)[:2]]
+        rows += [("breaks", rule) for rule in list(broken)[:2]]
     call = paste(failure.case.student.steps)
     return rows + ([("try it", call)] if len(call) <= LONGEST_CALL else [])
 

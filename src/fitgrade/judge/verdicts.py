@@ -173,7 +173,7 @@ class Judge:
         rows = explain.evidence(failure, result.failures, diagnosis)
         if verdict.causes:
             rows.append(("note", f"Checked with a right {' and '.join(verdict.causes)}."))
-        if circle := [u for u in sorted(result.uses) if _calls(u, id, self._helped)]:
+        if circle := [u for u in sorted(self._helped(id).uses) if _calls(u, id, self._helped)]:
             rows.append(("note", f"{id} and {' and '.join(circle)} call each other."))
         return say(_status(failure), explain.summarise(failure, diagnosis), rows)
 

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
@@ -14,8 +15,9 @@ from fitgrade.reports.terminal import as_text, printable
 
 
 def feedback_zip(title: str, results: Sequence[Result]) -> bytes:
-    paths = ((result.origin.feedback_path, result) for result in results)
-    return zipped((path, _feedback(title, result, path)) for path, result in paths if path)
+    paths = [(result.origin.feedback_path, result) for result in results]
+    claims = Counter(path for path, _ in paths)  # as in the gradebook, a disputed place is left
+    return zipped((p, _feedback(title, result, p)) for p, result in paths if p and claims[p] == 1)
 
 
 def _feedback(title: str, result: Result, path: str) -> bytes:

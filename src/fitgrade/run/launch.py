@@ -9,7 +9,10 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from fitgrade.course.folder import Settings
 
 START_SECONDS = 300
 # What Python and its libraries need to start. No other variable reaches student code.
@@ -66,7 +69,7 @@ class Spawner:
 
 
 @contextlib.contextmanager
-def fastest_launcher(preload: list[str]) -> Iterator[Launcher]:
+def fastest_launcher(settings: "Settings") -> Iterator[Launcher]:
     """A warm process where forking is safe. It cleans up after itself, even if we are killed."""
     if sys.platform != "linux" or not hasattr(os, "fork"):
         yield Spawner()
@@ -75,7 +78,7 @@ def fastest_launcher(preload: list[str]) -> Iterator[Launcher]:
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(forker.address)
         listener.listen(1024)
-        arguments = str(listener.fileno()), forker.root, *preload
+        arguments = str(listener.fileno()), forker.root, settings.warm_up, *settings.preload
         options = {"cwd": forker.root, "pass_fds": [listener.fileno()], "start_new_session": True}
         process = _python("warm", *arguments, **options)
     with process:

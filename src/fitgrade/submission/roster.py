@@ -31,6 +31,7 @@ class HandIn:
     origin: Origin
     notes: tuple[str, ...]
     read: Callable[[], Contents]  # may raise Unreadable
+    doubtful: bool = False  # whether the instructor should read the notes too
 
 
 Found = tuple[list[HandIn], list[str]]
@@ -183,7 +184,8 @@ def _from_lms(uploads: list[lms.Upload], folder: Folder) -> HandIn:
         notes.append("A text entry or a link was handed in. Only uploaded files are graded.")
     # Canvas hands feedback back under the attachment's name, so a notebook is best.
     main = max(attempts[time], key=lambda u: ((u.file or "").lower().endswith(".ipynb"), u.rank))
-    return HandIn(main.student, main.origin, tuple(notes), partial(read_parts, parts[time]))
+    read = partial(read_parts, parts[time])
+    return HandIn(main.student, main.origin, tuple(notes), read, doubtful=time != max(attempts))
 
 
 def _has_work(parts: Iterable[tuple[str, Entry]], depth: int = 5) -> bool:
@@ -207,7 +209,8 @@ def _from_files(student: str, own: Folder) -> HandIn:
         time = stamps[0]
     elif any(stamps):
         notes.append("timestamp.txt holds no date, so the time of submission is unknown.")
-    return HandIn(student, Origin(submitted_at=time), tuple(notes), partial(_read_one, parts))
+    read = partial(_read_one, parts)
+    return HandIn(student, Origin(submitted_at=time), tuple(notes), read, doubtful=bool(notes))
 
 
 def _read_one(parts: list[tuple[str, Entry]]) -> Contents:

@@ -35,6 +35,7 @@ class Scope:
         self.module, self.file = ModuleType(name), file
         self.names = vars(self.module)
         self.held: dict[str, list[tuple[int, Any]]] = defaultdict(list)
+        self.assigned: set[str] = set()  # names whose latest value came from an assignment
         self.errors: dict[str, Error] = {}  # why a name's definition failed
 
     def remember(self, names: set[str], position: int) -> None:
@@ -138,6 +139,8 @@ class Loader:
                 if inner.lineno > _line_reached(error, label) and _defines(inner):
                     self._execute(inner, label, scope, position)
         if not failure or hasattr(node, "body"):
+            scope.assigned -= bound
+            scope.assigned |= bound if isinstance(node, ast.Assign | ast.AnnAssign) else set()
             by_magic = isinstance(node, ast.Expr) or "*" in bound
             scope.remember(bound | set(self.setup.homes if by_magic else ()), position)
         return failure

@@ -69,10 +69,12 @@ def _best(scope: Scope, name: str, own: Own) -> Any:
 
 def _restore(scope: Scope, loader: Loader) -> None:
     """Undo `MSE = MSE(a, b)`, `sum = 0` and imports over the student's own functions."""
-    for name in sorted(loader.called | set(loader.setup.homes)):
+    for name in sorted({*scope.held, *loader.called}):
         best, now = _best(scope, name, loader.own), scope.names.get(name)
-        if best is None and name in scope.names and not callable(now):
+        if best is None and name in scope.names and name in loader.called and not callable(now):
             best = vars(builtins).get(name)
+        if name not in loader.setup.homes and name in scope.assigned and callable(now):
+            continue  # as in `basis = np.sin`: a helper was replaced on purpose
         if best is not None and best is not now:
             scope.names[name] = best
             if not is_stub(best):

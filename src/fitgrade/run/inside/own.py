@@ -68,7 +68,7 @@ def is_stub(value: Any) -> bool:
     if not inspect.isfunction(value) or set(value.__code__.co_names) - {"NotImplementedError"}:
         return False
     steps = list(dis.get_instructions(value))
-    if any("FAST" in step.opname or "DEREF" in step.opname for step in steps):
+    if any(word in step.opname for step in steps for word in ("FAST", "DEREF", "JUMP", "BUILD")):
         return False
     constants = [step.argval for step in steps if "CONST" in step.opname or "INT" in step.opname]
     return bool(value.__code__.co_names) or all(each is None for each in constants)

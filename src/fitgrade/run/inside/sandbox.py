@@ -72,6 +72,7 @@ def set_limits(limits: Limits) -> list[str]:
     wanted = {
         "memory": (resource.RLIMIT_AS, psutil.Process().memory_info().vms + limits.memory_mb * MB),
         "file-size": (resource.RLIMIT_FSIZE, limits.file_mb * MB),
+        "cpu-time": (resource.RLIMIT_CPU, int(limits.submission_seconds) + 60),  # if we are gone
         "open-files": (resource.RLIMIT_NOFILE, 256),
         "core-dumps": (resource.RLIMIT_CORE, 0),
     }

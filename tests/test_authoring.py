@@ -1,0 +1,107 @@
+import re
+
+import pytest
+from corpus import ROOT
+from helpers import WORDS, WORDS_ANSWER, copy_course, replace_in, results, run, write
+
+GRADER, REFERENCE, STUBS = (
+    "graders/test_counting.py",
+    "reference/counting.py",
+    "exercises/counting.py",
+)
+
+
+def test_the_guide_leads_to_an_audited_handout(tmp_path):
+    guide = (ROOT / "docs/authoring.md").read_text("utf-8")
+    here = tmp_path
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL):
+        if language == "python":
+            with (here / re.match(r"# ([\w/.]+)", block)[1]).open("a", encoding="utf-8") as file:
+                file.write(block)
+            continue
+        for command in map(str.split, block.splitlines()):
+            if command[0] == "cd":
+                here /= command[1]
+            else:  # CI audits the bundled course on all its seeds
+                run(*command, *["--seeds", 1] * ("audit" in command), cwd=here)
+    answer = "import numpy as np\ndef ridge_fit(X, y, alpha): return np.linalg.pinv(X) @ y"
+    handout = write(tmp_path / "handout", {"exercises/ridge.py": answer})
+    output = run("pytest", "graders", cwd=handout, expect=1)
+    assert "Mistake: no-penalty" in output and "Score: 0/110" in output
+
+
+def test_a_course_of_strings_and_dictionaries(tmp_path):
+    assert "The course is sound" in run("fitgrade", "audit", "--course", WORDS, "--seeds", 2)
+    answers = {
+        "right": WORDS_ANSWER.replace("Counter(words(text))", "{**Counter(words(text)[::-1])}"),
+        "case": WORDS_ANSWER.replace('"[a-z]+", text.lower()', '"[a-zA-Z]+", text'),
+        "pops": WORDS_ANSWER.replace("[:k]", "[:k] + (counts.clear() or [])"),
+    }
+    write(tmp_path, {f"class/{name}.py": code for name, code in answers.items()})
+    run("fitgrade", "grade", "class", "--out", "out", "--course", WORDS, cwd=tmp_path)
+    found = results(tmp_path / "out")
+    assert {name: r["score"] for name, r in found.items()} == {"right": 10, "case": 8.5, "pops": 6}
+    assert found["case"]["exercises"]["word_counts"]["summary"] == "Right, once words is fixed."
+    assert found["pops"]["exercises"]["commonest"]["mistake"] == "changes-input"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "status", "message"),
+    [
+        (STUBS, "def commonest(", "def commonst(", 1, f"{STUBS} has no stub for commonest"),
+        (STUBS, ", k: int)", ")", 1, "has commonest(counts), but reference/counting.py has"),
+        (STUBS, "raise NotImplementedError\n\n", "return []\n\n", 1, "holds an answer to"),
+        (REFERENCE, "-counts[word]", "counts[word]", 1, "the worked value says"),
+        (REFERENCE, "def commonest(", "def other(", 2, "no file in reference/ defines it"),
+        (REFERENCE, "Counter(words(text))", "Counter(set(words(text)))", 2, "breaks the check"),
+        (GRADER, "st.integers(0, 6)", "st.nothing()", 2, "yields nothing"),
+        (GRADER, "st.integers(0, 6)", "st.integers().filter(lambda k: False)", 2, "yields nothing"),
+        (GRADER, "@commonest.check(COUNTS)", "", 2, "commonest has no check"),
+        (GRADER, "points=4", "pionts=4", 2, f"{GRADER}, line"),
+        (
+            GRADER,
+            "from hypothesis",
+            "import reference.counting\nfrom hypothesis",
+            2,
+            "do not receive",
+        ),
+        (
+            GRADER,
+            "reference.words(text))\n",
+            "reference.words(' '.join(student.words(text))))\n",
+            2,
+            "passes on",
+        ),
+        (
+            "graders/mistakes.py",
+            "text.lower().split()",
+            "re.findall('[a-z]+', text.lower())",
+            1,
+            "passes",
+        ),
+        (
+            "graders/mistakes.py",
+            "text.lower().split()",
+            "re.findall('[A-Za-z]+', text)",
+            1,
+            "behaves like",
+        ),
+        (REFERENCE, "[:k]", "[: k if k < 50 else 0]", 1, "+ return sorted("),
+    ],
+    ids=lambda value: str(value)[:18],
+)
+def test_an_authors_slip_gets_a_remedy(tmp_path, path, old, new, status, message):
+    replace_in(copy_course(WORDS, tmp_path) / path, old, new)
+    assert message in run("fitgrade", "audit", "--seeds", 1, cwd=tmp_path, expect=status)
+
+
+def test_an_alternative_that_fails_is_reported(tmp_path):
+    alternative = {"reference/alternatives/a.py": "def words(text): return text.split()"}
+    write(copy_course(WORDS, tmp_path), alternative)
+    assert "a.py fails words" in run("fitgrade", "audit", "--seeds", 1, cwd=tmp_path, expect=1)
+
+
+def test_dropping_an_exercise_is_one_edit(tmp_path):
+    replace_in(copy_course(WORDS, tmp_path) / GRADER, "points=4", "points=0")
+    run("fitgrade", "audit", "--seeds", 1, cwd=tmp_path)
+    assert "Score: 6/6" in run("pytest", "graders", "--submission", "reference", cwd=tmp_path)

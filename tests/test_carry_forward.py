@@ -1,0 +1,113 @@
+import pytest
+from helpers import SCRIPT, WRONG_MSE, not_passed
+
+from fitgrade.commands.package import handout
+from fitgrade.course.folder import Course
+from fitgrade.judge.grade import grade as grade_files
+from fitgrade.run.limits import Containment
+
+
+@pytest.mark.parametrize(
+    ("mse", "status"),
+    [
+        (WRONG_MSE, "failed"),
+        ("def MSE(a, b): return 1 / 0", "crashed"),
+        ("def MSE(a, b):\n    while True: pass", "timed-out"),
+        ("def MSE(a, b):\n    import os; os._exit(1)", "crashed"),
+        (
+            "from sklearn.metrics import mean_squared_error\ndef MSE(a, b): return mean_squared_error(a, b)",
+            "failed",
+        ),
+    ],
+)
+def test_a_wrong_mse_costs_only_itself(grade, mse, status):
+    result = grade({"a.py": SCRIPT + mse}, call_seconds=1)
+    assert (result.score, not_passed(result)) == (94, {"MSE": status})
+    for name in "RMSE", "R_squared", "myLinearRegression":
+        assert "Right, once MSE is fixed." in result.exercises[name].message
+
+
+def test_across_files_aliases_and_keywords(grade):
+    result = grade(
+        {
+            "metrics.py": "import numpy as np\n" + WRONG_MSE,
+            "curves.py": "from metrics import MSE as loss\n"
+            "def RMSE(e, c): return loss(b=list(c), a=list(e)) ** 0.5",
+            "robust.py": "import metrics\ndef RSS(e, c): return len(c) * metrics.MSE(e, c)",
+        }
+    )
+    assert result.score == 8
+
+
+def test_an_exercise_that_is_missing_can_be_stood_in_for(grade):
+    assert grade({"a.py": "def RMSE(e, c): return MSE(e, c) ** 0.5"}).score == 4
+
+
+def test_a_second_slip_is_found_behind_the_first(grade):
+    result = grade({"a.py": f"{SCRIPT}{WRONG_MSE}def RMSE(a, b): return MSE(a, b)"})
+    assert (result.score, result.exercises["RMSE"].mistake) == (90, "no-root")
+
+
+def test_a_wrong_design_matrix_costs_only_itself(grade):
+    result = grade({"a.py": SCRIPT + "def design_matrix(X): return np.c_[X, np.ones(len(X))]"})
+    assert (result.score, not_passed(result)) == (94, {"design_matrix": "failed"})
+
+
+def test_p1_needs_the_students_own_fits(grade):
+    result = grade({"a.py": SCRIPT + "def normal_equation(X, y): return np.linalg.lstsq(X, y)[0]"})
+    assert not_passed(result) == {"normal_equation": "failed", "p1_equivalence": "blocked"}
+    assert result.exercises["sinusoid_fit"].causes == ["normal_equation"]
+
+
+def test_predict_and_score_keep_their_points_under_a_wrong_fit(grade):
+    through_the_class = """
+def sinusoid_fit(x, y):
+    model = myLinearRegression()
+    model.fit(np.sin(x), y)
+    return model.w, model.b
+"""
+    wrong = SCRIPT.replace("y.mean() - self.w * x.mean()", "y.mean()")
+    result = grade({"a.py": wrong + through_the_class})
+    verdict = result.exercises["myLinearRegression"]
+    assert (result.score, verdict.score, verdict.mistake) == (82, 10, "intercept-without-slope")
+
+
+def test_score_keeps_its_points_under_a_wrong_predict(grade):
+    result = grade({"a.py": SCRIPT.replace("self.w * x + self.b", "self.w * x")})
+    assert result.score == 96
+
+
+@pytest.mark.parametrize(
+    "circle",
+    [
+        "def MSE(a, b): return RSS(a, b) / len(a)\ndef RSS(a, b): return MSE(a, b) * len(a)",
+        # This circle shows only once MAE no longer raises.
+        "def MSE(a, b): return 0 * MAE(a, b) + RSS(a, b) / len(a)\n"
+        "def RSS(a, b): return 0 * MAE(a, b) + MSE(a, b) * len(a)",
+    ],
+)
+def test_a_circle_lends_no_credit(grade, circle):
+    result = grade({"a.py": circle})
+    assert result.score == 0
+    assert "MSE and RSS call each other" in result.exercises["MSE"].message
+
+
+def test_the_reference_is_limited_too(grade):
+    greedy = "def MAE(a, b): return lad_fit(np.arange(20_000), np.arange(20_000))"
+    result = grade({"a.py": f"import numpy as np\n{greedy}"}, memory_mb=300)
+    assert (result.status, result.exercises["MAE"].status) == ("graded", "crashed")
+
+
+def test_a_handout_blocks_instead(course, launcher):
+    from fitgrade.cases.draw import cases_for
+
+    students = Course(handout(course, 1))
+    files = {"a.py": (SCRIPT + WRONG_MSE).encode()}
+    result = grade_files("s", files, students, cases_for(students, 0), launcher, Containment())
+    assert not_passed(result) == {
+        "MSE": "failed",
+        "RMSE": "blocked",
+        "R_squared": "blocked",
+        "myLinearRegression": "blocked",
+    }
+    assert result.exercises["myLinearRegression"].causes == ["MSE"]

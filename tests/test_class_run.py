@@ -1,0 +1,182 @@
+"""`fitgrade grade`: nothing is lost, and a run can be repeated."""
+
+import csv
+import os
+import resource
+import signal
+import socket
+import subprocess
+from contextlib import contextmanager
+
+import psutil
+import pytest
+from corpus import ROOT
+from helpers import (
+    BIN,
+    WORDS,
+    WORDS_ANSWER,
+    copy_course,
+    notebook,
+    replace_in,
+    results,
+    run,
+    scores,
+    wait_until,
+    write,
+)
+
+WRONG = WORDS_ANSWER.replace("(-counts[word], word)", "-counts[word]")
+SLOW = "import time; time.sleep(0.3)"
+GRADE = "fitgrade", "grade", "class", "--course", WORDS, "--seed", 3
+
+
+@pytest.fixture(scope="module")
+def room(tmp_path_factory):
+    """A class of ten, and the outcome of an undisturbed run on one core."""
+    folder = tmp_path_factory.mktemp("room")
+    answers = [WORDS_ANSWER, WRONG] * 5
+    write(folder, {f"class/s{n}.ipynb": notebook(SLOW, code) for n, code in enumerate(answers)})
+    run(*GRADE, "--out", "calm", "--jobs", 1, cwd=folder)
+    assert list(scores(folder / "calm").values()) == [10, 6] * 5
+    return folder
+
+
+def outcome(folder):
+    files = [*folder.glob("*.*"), *folder.glob("feedback/*")]
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+@contextmanager
+def under_way(room, out, *options):
+    command = [BIN / "fitgrade", *map(str, (*GRADE[1:], "--out", out, *options))]
+    with subprocess.Popen(
+        command, cwd=room, start_new_session=True, stderr=subprocess.PIPE
+    ) as process:
+        wait_until(lambda: len(list(out.glob("state/students/*.json"))) >= 2)
+        yield psutil.Process(process.pid)
+        assert b"Traceback" not in process.communicate()[1]
+
+
+def test_the_example_class(tmp_path):
+    output = run("fitgrade", "grade", ROOT / "examples/class", "--out", "out", cwd=tmp_path)
+    expected = {
+        "s01": 100,
+        "s02": 90,
+        "s03": 94,
+        "s04": 100,
+        "s05": 18,
+        "s06": None,
+        "s07": 66,
+        "s08": 72,
+    }
+    assert scores(tmp_path / "out") == expected
+    assert "R_squared: squared-correlation" in output
+    rows = list(csv.DictReader((tmp_path / "out/grades.csv").read_text("utf-8-sig").splitlines()))
+    assert [row["score"] for row in rows] == [str(score or "") for score in expected.values()]
+    assert (rows[1]["R_squared"], rows[5]["status"]) == ("0", "unreadable")
+
+
+@pytest.mark.parametrize("stop", ["ctrl-c", "kill"])
+def test_an_interrupted_run_continues(room, tmp_path, stop):
+    with under_way(room, tmp_path, "--jobs", 2) as process:
+        family = process.children(recursive=True)
+        os.killpg(process.pid, signal.SIGINT) if stop == "ctrl-c" else process.kill()
+    wait_until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+    assert not (tmp_path / "results.json").exists()
+    assert "unchanged since the last run" in run(*GRADE, "--out", tmp_path, "--jobs", 3, cwd=room)
+    assert outcome(tmp_path) == outcome(room / "calm")
+
+
+def test_a_killed_worker_costs_nothing(room, tmp_path):
+    with under_way(room, tmp_path, "--jobs", 2) as process:
+        next(p for p in process.children() if p.cmdline() == process.cmdline()).kill()
+    assert outcome(tmp_path) == outcome(room / "calm")
+
+
+def test_a_full_disk_stops_the_run_and_loses_nothing(room, tmp_path):
+    with under_way(room, tmp_path) as process:
+        process.rlimit(resource.RLIMIT_FSIZE, (100, 100))  # writes now fail part-way
+    assert not (tmp_path / "results.json").exists()
+    run(*GRADE, "--out", tmp_path, cwd=room)
+    assert outcome(tmp_path) == outcome(room / "calm")
+
+
+def test_a_second_run_on_one_folder_is_turned_away(room, tmp_path):
+    with under_way(room, tmp_path) as process:
+        process.suspend()
+        try:
+            assert "Another run" in run(*GRADE, "--out", tmp_path, cwd=room, expect=2)
+        finally:
+            process.resume()
+    assert outcome(tmp_path) == outcome(room / "calm")
+
+
+def test_a_fault_of_ours_is_no_score_and_is_tried_again(room, tmp_path):
+    with under_way(room, tmp_path) as process:
+        next(p for p in process.children() if p.cmdline() != process.cmdline()).kill()
+    faults = [r for r in results(tmp_path).values() if r["status"] == "grader-fault"]
+    assert faults and all(result["score"] is None for result in faults)
+    run(*GRADE, "--out", tmp_path, cwd=room)
+    assert outcome(tmp_path) == outcome(room / "calm")
+
+
+def test_regrading_and_overrides(tmp_path):
+    copy_course(WORDS, tmp_path)
+    write(tmp_path, {"class/a.py": WORDS_ANSWER, "class/b.py": WRONG, "class/c.py": WRONG})
+    command, out = ("fitgrade", "grade", "class", "--out", "out"), tmp_path / "out"
+    run(*command, cwd=tmp_path)
+    first = (out / "results.json").read_text()
+    assert "3 unchanged" in run(*command, cwd=tmp_path)
+    assert (out / "results.json").read_text() == first
+
+    write(tmp_path, {"class/b.py": WORDS_ANSWER})
+    with (out / "overrides.csv").open("a") as file:
+        file.write("c,commonest,2,Ties were not taught\n")
+    output = run(*command, cwd=tmp_path)
+    assert "Changed: b: 6 -> 10\nChanged: c: 6 -> 8\n" in output and "2 unchanged" in output
+
+    replace_in(tmp_path / "graders/test_counting.py", '"words", points=3', '"words", points=5')
+    assert "unchanged" not in run(*command, cwd=tmp_path)
+    assert scores(out) == {"a": 12, "b": 12, "c": 10}
+    for report in "feedback/c.html", "index.html", "grades.csv", "results.json":
+        assert "Ties were not taught" in (out / report).read_text()
+
+    write(tmp_path, {"late/d.py": WRONG})
+    assert "kept from an earlier run" in run(
+        "fitgrade", "grade", "late", "--out", "out", cwd=tmp_path
+    )
+    assert scores(out) == {"a": 12, "b": 12, "c": 10, "d": 8}
+
+
+def test_a_package_that_is_installed_later_is_picked_up(tmp_path):
+    answer = WORDS_ANSWER.replace("import re", "import made_up_regex as re")
+    write(tmp_path, {"class/a.py": answer})
+    assert "Set-up problem: made_up_regex" in run(*GRADE, "--out", "out", cwd=tmp_path)
+    assert scores(tmp_path / "out") == {"a": None}
+    write(tmp_path, {"site/made_up_regex.py": "from re import *"})
+    run(*GRADE, "--out", "out", cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "site")})
+    assert scores(tmp_path / "out") == {"a": 10}
+
+
+def test_on_a_cluster_with_a_worker_that_dies(room, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    address, elsewhere = (
+        f"tcp://127.0.0.1:{port}",
+        write(tmp_path, {"elsewhere/.keep": ""}) / "elsewhere",
+    )
+    quiet = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    commands = [["scheduler", "--port", str(port), *quiet]]
+    commands += [["worker", address, "--nthreads", "1", "--no-nanny", *quiet]] * 2
+    servers = [
+        subprocess.Popen([BIN / "dask", *c], cwd=elsewhere, stderr=subprocess.DEVNULL)
+        for c in commands
+    ]
+    try:
+        with under_way(room, tmp_path / "out", "--scheduler", address):
+            wait_until(psutil.Process(servers[1].pid).children)
+            servers[1].kill()
+    finally:
+        for server in servers:
+            server.kill(), server.wait()
+    assert outcome(tmp_path / "out") == outcome(room / "calm")

@@ -1,0 +1,79 @@
+import ast
+import zlib
+
+import nbclient
+import nbformat
+import pytest
+from corpus import ROOT
+from helpers import SOLUTION, WORDS, WORDS_ANSWER, WRONG_MSE, copy_course, notebook, run, write
+from nbformat import v4
+
+
+@pytest.fixture(scope="module")
+def handout(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("handout")
+    run("fitgrade", "handout", folder, cwd=ROOT)
+    return folder
+
+
+def test_it_holds_no_solution(handout):
+    files = {path: path.read_bytes() for path in handout.rglob("*") if path.is_file()}
+    assert not [p for p in files if p.suffix == ".pyc" or {"reference", "bundled"} & set(p.parts)]
+    everything = b"".join(files.values()) + zlib.decompress(files[handout / "graders/cases.bin"])
+    for path in [*ROOT.glob("reference/*.py"), ROOT / "graders/mistakes.py"]:
+        source = path.read_text("utf-8")
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Return | ast.Lambda):
+                line = ast.get_source_segment(source, node)
+                assert len(line) < 25 or line.encode() not in everything, line
+
+
+def test_it_checks_work_with_its_own_engine(handout, tmp_path):
+    write(tmp_path, {"a.ipynb": notebook(*SOLUTION, WRONG_MSE)})
+    environment = {"PYTHONPATH": str(handout / "engine"), "PYTHONDONTWRITEBYTECODE": "1"}
+    command = "pytest", "-p", "no:cacheprovider", "graders", "--submission", tmp_path / "a.ipynb"
+    output = run(*command, cwd=handout, env=environment, expect=1)
+    assert "Mistake: sum-not-mean" in output and "Waits for MSE, which it calls." in output
+
+
+def test_check_judges_the_live_definition(handout):
+    steps = [
+        ("import numpy as np\nfrom fitgrade import check", "MSE", "MSE: not started"),
+        (WRONG_MSE, "MSE", "sum-not-mean"),
+        (SOLUTION[2], "RMSE", "RMSE: blocked"),
+        ("TWO = 2\ndef MSE(a, b): return np.mean((a - b) ** TWO)", "RMSE", "RMSE: passed"),
+        ("def MAE(a, b):\n    return a.men()", "MAE", "return a.men()"),
+        ("def RSS(a, b):\n    import os; os._exit(1)", "RSS", "ended the Python process"),
+        ("def lad_fit(x, y): return np.polyfit(x, y, 1)", "lad_fit", "image/svg+xml"),
+        ("", "mse", "There is no exercise mse"),
+    ]
+    cells = [v4.new_code_cell(f"{code}\ncheck({name!r})") for code, name, _ in steps]
+    where = {"metadata": {"path": handout / "exercises"}}
+    nbclient.NotebookClient(v4.new_notebook(cells=cells), resources=where).execute()
+    for cell, (_, _, expected) in zip(cells, steps, strict=True):
+        assert expected in str(cell.outputs)
+
+
+@pytest.mark.parametrize("name", ["counting.py", "counting.py.bak", "old/solved.ipynb"])
+def test_an_answer_left_in_exercises_stops_it(tmp_path, name):
+    content = notebook(WORDS_ANSWER) if name.endswith(".ipynb") else WORDS_ANSWER
+    write(copy_course(WORDS, tmp_path), {f"exercises/{name}": content})
+    assert f"{name} holds an answer" in run("fitgrade", "handout", "h", cwd=tmp_path, expect=2)
+    assert not (tmp_path / "h").exists()
+
+
+def test_strays_and_outputs_stay_behind(tmp_path):
+    cell = v4.new_code_cell("1", outputs=[v4.new_output("stream", text="from a solved run")])
+    strays = {
+        "graders/mistakes.py~": "x",
+        "exercises/a.ipynb": nbformat.writes(v4.new_notebook(cells=[cell])),
+    }
+    write(copy_course(WORDS, tmp_path), strays)
+    run("fitgrade", "handout", "h", cwd=tmp_path)
+    assert {p.name for p in tmp_path.glob("h/graders/*")} == {
+        "cases.bin",
+        "course.toml",
+        "test_counting.py",
+    }
+    assert "solved run" not in (tmp_path / "h/exercises/a.ipynb").read_text()
+    assert "not empty" in run("fitgrade", "handout", "h", cwd=tmp_path, expect=2)

@@ -1,0 +1,231 @@
+"""Right work in an untidy notebook earns full marks."""
+
+import json
+
+import pytest
+from corpus import ROOT
+from helpers import SCRIPT, SOLUTION, WRONG_MSE, not_passed, notebook
+
+IMPORTS, MSE, *REST = SOLUTION
+CLEAN = notebook(*SOLUTION)
+STUB = "def MSE(a, b):\n    '''To do.'''\n    raise NotImplementedError"
+V3_CELLS = [{"cell_type": "code", "input": c.splitlines(keepends=True)} for c in SOLUTION]
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.ipynb", "\ufeff" + CLEAN),
+        ("a.ipynb", CLEAN.encode("utf-16")),
+        ("a.ipynb", json.dumps({"nbformat": 3, "worksheets": [{"cells": V3_CELLS}]})),
+        (
+            "a.ipynb",
+            json.dumps(
+                {"cells": [{"cell_type": "code", "id": "x", "source": c} for c in SOLUTION]}
+            ),
+        ),
+        ("a.ipynb", notebook(*SOLUTION, metadata={"kernelspec": {"name": "conda-env-ml"}})),
+        ("My Homework (1).IPYNB", CLEAN),
+        ("homework.ipynb.txt", CLEAN),
+        ("homework", CLEAN),
+        ("numpy.py", SCRIPT),
+        ("hw 1.final.py", ("# café\n" + SCRIPT).replace("\n", "\r\n").encode("cp1252")),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_the_file(grade, name, data):
+    assert grade({name: data}).score == 100
+
+
+@pytest.mark.parametrize(
+    ("before", "note"),
+    [
+        ("%pip install numpy", "`%pip install numpy` was skipped"),
+        ("%conda install -y numpy", "`%conda install -y numpy` was skipped"),
+        ("files = !ls", "`!ls` was skipped"),
+        ("%%time", None),
+        ("%matplotlib inline\nnp.mean?", "skipped"),
+        ("Here's my answer (I think", "SyntaxError"),
+        ("print 'hello'\nx = [1,", "SyntaxError"),
+        ("name = input('Name?')", "EOFError"),
+        ("exit()", "SystemExit"),
+        ("from google.colab import drive\ndrive.mount('/content')", "No module named 'google'"),
+        ("data = np.loadtxt('gone.csv')\nwhile data: pass", "FileNotFoundError"),
+        ("for i in range(200_000): print('x' * 1000)", None),
+        ("while True: pass", "did not finish in time"),
+        ("sum(range(10**12))", "did not finish in time"),
+        ("import time\ntime.sleep(1000)", "did not finish in time"),
+        ("import os\nos._exit(0)", "ended the Python process"),
+        ("import ctypes\nctypes.string_at(0)", "ended the Python process"),
+        ("big = np.ones(10**10)", "MemoryError"),
+    ],
+)
+def test_what_precedes_a_definition_in_its_cell(grade, before, note):
+    result = grade({"a.ipynb": notebook(IMPORTS, f"{before}\n{MSE}", *REST)}, cell_seconds=1.5)
+    assert (result.score, result.missing_packages) == (100, [])
+    if note:
+        assert any("a.ipynb, cell 2" in each and note in each for each in result.notes)
+    else:
+        assert result.notes == []
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1 / 0\nimport numpy as np\nTWO = 2", MSE.replace("** 2", "** TWO")],
+        ["import nothing_of_the_kind, numpy as np", MSE],
+        [IMPORTS, "if __name__ == '__main__':\n    1 / 0\n    " + MSE.replace("\n", "\n    ")],
+        [IMPORTS, "  " + MSE.replace("\n", "\n  ")],
+        [IMPORTS, "%%bash\nrm -r *", "text = '''\nnot (code\n'''\nwhat is this\n" + MSE],
+        [
+            "MSE = my_mse",
+            "def my_mse(a: np.ndarray, b=np.e): return np.mean((a - b) ** 2)",
+            IMPORTS,
+        ],
+        [IMPORTS, "MSE = lambda a, b: np.mean((a - b) ** 2)"],
+        [IMPORTS, "import functools\n@functools.partial\n" + MSE],
+        [IMPORTS, WRONG_MSE, MSE],
+        [IMPORTS, MSE, STUB],
+        [IMPORTS, MSE, "MSE = MSE(np.ones(2), np.zeros(2))"],
+        [IMPORTS, MSE, "from sklearn.metrics import mean_squared_error as MSE"],
+        [IMPORTS, MSE, "del MSE"],
+        [IMPORTS, "def MSE(a, b): return sum((a - b) ** 2) / len(a)", "sum = 0"],
+        [
+            IMPORTS,
+            "def sq(r): return r * r",
+            "def MSE(a, b): return np.mean([*map(sq, a - b)])",
+            "sq = 4",
+        ],
+        [IMPORTS, "def f(r): return r", "f = np.square", "def MSE(a, b): return f(a - b).mean()"],
+        [f"%%writefile mine.py\n{IMPORTS}\n{MSE}", "from mine import *"],
+        [IMPORTS, "from fitgrade import check", MSE, "check('MSE')"],
+        [IMPORTS, *["while True: pass", "x = sum(range(10**12))"] * 6, MSE],
+    ],
+    ids=lambda cells: cells[-1][:25],
+)
+def test_names_and_order(grade, cells):
+    result = grade({"a.ipynb": notebook(*cells, *REST)}, cell_seconds=1)
+    assert result.score == 100
+    assert not any(verdict.causes for verdict in result.exercises.values())
+
+
+def test_a_class_whose_name_is_reused_for_an_instance(grade):
+    cells = *SOLUTION, "myLinearRegression = myLinearRegression()"
+    assert grade({"a.ipynb": notebook(*cells)}).score == 100
+
+
+def test_the_last_definition_counts_even_if_it_is_wrong(grade):
+    assert grade({"a.ipynb": notebook(*SOLUTION, WRONG_MSE)}).score == 94
+
+
+def test_an_answer_that_does_not_parse_shows_its_line(grade):
+    broken = SCRIPT.replace(
+        "np.abs(estimated_y - correct_y).mean()", "np.abs(estimated_y -).mean()"
+    )
+    result = grade({"a.py": broken})
+    assert not_passed(result) == {"MAE": "crashed"}
+    line = broken.splitlines().index("    return np.abs(estimated_y -).mean()") + 1
+    assert f"a.py, line {line}" in result.exercises["MAE"].message
+
+
+def test_files_beside_the_notebook_are_in_its_folder(grade):
+    cells = (
+        "from helper import np",
+        "TWO = int(open('two.txt').read())",
+        MSE.replace("** 2", "** TWO"),
+    )
+    files = {"hw/a.ipynb": notebook(*cells, *REST), "hw/two.txt": "2", "hw/helper.py": IMPORTS}
+    assert grade(files).score == 100
+
+
+@pytest.mark.parametrize("line", ["from metrics", "from .metrics", "from exercises.metrics"])
+def test_exercise_files_import_one_another(grade, line):
+    files = {
+        "exercises/metrics.py": f"{IMPORTS}\n{MSE}",
+        "exercises/curves.py": f"{line} import MSE\ndef RMSE(a, b): return MSE(a, b) ** 0.5",
+    }
+    result = grade(files)
+    assert (result.score, result.notes, result.exercises["RMSE"].causes) == (10, [], [])
+
+
+def test_each_exercise_comes_from_the_copy_that_is_started(grade):
+    script = f"{IMPORTS}\n{STUB}\ndef RMSE(a, b): return MSE(a, b) ** 0.5\ndef MAE(a, b): return 0"
+    result = grade({"metrics.py": script, "lesson.ipynb": CLEAN})
+    assert not_passed(result) == {"MAE": "failed"}
+    assert result.exercises["RMSE"].causes == []
+    assert any("MAE is started in both" in note for note in result.notes)
+
+
+def test_an_untouched_notebook_is_not_executed(grade):
+    lesson = json.loads((ROOT / "exercises/lesson.ipynb").read_text("utf-8"))
+    lesson["cells"].append({"cell_type": "code", "source": "1 / 0"})
+    result = grade({"lesson.ipynb": json.dumps(lesson), "a.py": SCRIPT})
+    assert (result.score, result.notes) == (100, [])
+
+
+def test_the_solved_lesson_earns_full_marks(grade):
+    lesson = json.loads((ROOT / "exercises/lesson.ipynb").read_text("utf-8"))
+    for cell in lesson["cells"]:
+        head = "".join(cell["source"]).partition("(")[0].partition(":")[0]
+        if head.startswith(("def ", "class ")):
+            cell["source"] = next(code for code in SOLUTION if code.startswith(head))
+    result = grade({"lesson.ipynb": json.dumps(lesson)})
+    assert (result.score, result.notes) == (100, [])
+
+
+def test_several_candidates_get_a_stated_choice(grade):
+    result = grade({"hw.ipynb": CLEAN, "hw-Copy1.ipynb": notebook(*SOLUTION, WRONG_MSE)})
+    assert result.score == 100
+    assert result.attention == [
+        "hw-Copy1.ipynb and hw.ipynb answer the same exercises. hw.ipynb counts."
+    ]
+
+
+def test_notebooks_that_complete_each_other_all_count(grade):
+    files = {"1.ipynb": notebook(*SOLUTION[:4]), "2.ipynb": notebook(IMPORTS, *SOLUTION[4:])}
+    assert grade(files).score == 100
+
+
+def test_a_copy_of_the_course_is_not_the_students_work(grade, course):
+    files = {f"repo/{path}": data for path, data in course.files.items()}
+    result = grade(files | {"repo/tests/answers/right.py": SCRIPT})
+    assert (result.score, result.attention) == (
+        0,
+        ["No exercise is started. Is this the right file?"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"a.ipynb": CLEAN[:900]}, "cut off"),
+        ({"a.ipynb": ""}, "empty"),
+        ({"a.ipynb": notebook()}, "empty"),
+        ({"a.py": " \n"}, "empty"),
+        ({"a.ipynb": "%PDF-1.7"}, "PDF"),
+        ({"a.pdf": "%PDF-1.7"}, "a.pdf"),
+        ({"a.ipynb": "[1, 2]"}, "not a notebook"),
+        ({"a.ipynb": "[" * 100_000}, "not a notebook"),
+        ({"a.ipynb": f"<<<<<<< HEAD\n{CLEAN}\n=======\n>>>>>>> main\n"}, "merge-conflict"),
+        (
+            {"a.py": REST[-1], "b.py": f"<<<<<<< HEAD\n{MSE}\n=======\n>>>>>>> main\n"},
+            "merge-conflict",
+        ),
+        ({"a.ipynb": notebook("x = 1\n" * 400_000)}, "characters of code"),
+        ({}, "nothing"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_read_gets_no_score(grade, files, cause):
+    result = grade(files)
+    assert (result.status, result.score) == ("unreadable", None)
+    assert cause in result.notes[0]
+
+
+def test_a_missing_package_is_a_set_up_problem(grade):
+    unused = grade({"a.ipynb": notebook("import absent_plots", *SOLUTION)})
+    assert (unused.score, unused.missing_packages) == (100, ["absent_plots"])
+    used = "import absent_maths as am\ndef MAE(a, b): return am.mean(abs(a - b))"
+    needed = grade({"a.ipynb": notebook(*SOLUTION, used)})
+    assert (needed.status, needed.score) == ("grader-fault", None)
+    assert "absent_maths" in needed.notes[0]

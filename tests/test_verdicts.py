@@ -1,0 +1,94 @@
+import pytest
+from corpus import RIGHT, ROOT, WRONG, misjudged
+from helpers import SCRIPT, not_passed
+
+from fitgrade.cases.draw import draw
+from fitgrade.cases.store import Cases
+from fitgrade.commands.package import handout
+from fitgrade.course.folder import RECORDED, Course
+from fitgrade.judge.diagnose import OBSERVED
+
+
+@pytest.mark.parametrize("seed", [0, 123456789])
+def test_every_answer_gets_its_verdict_and_name(course, launcher, seed):
+    assert list(misjudged(course, draw(course, seed), launcher)) == []
+
+
+def test_a_handout_gives_the_same_verdicts_and_names(course, launcher):
+    files = handout(course, 2)
+    without_reference = Course(files)
+    assert not without_reference.has_reference
+    cases = Cases.load(files[RECORDED], RECORDED)
+    assert list(misjudged(without_reference, cases, launcher)) == []
+
+
+def test_the_answers_cover_every_mistake(course):
+    assert len(RIGHT) >= 3
+    ids = {mistake.id for mistake in course.mistakes} | set(OBSERVED)
+    assert ids == {answer["mistake"] for answer in WRONG if "mistake" in answer}
+
+
+def test_thirteen_exercises_of_a_hundred_cases_make_a_hundred_points(course, cases):
+    assert (len(course.parts), sum(course.points.values())) == (13, 100)
+    for parts in course.parts.values():
+        assert len(cases.exercises[parts[0].id].checks[0]) >= 100
+
+
+def test_a_seed_always_gives_the_same_cases(course, cases):
+    assert draw(Course.read(ROOT), 7) == cases
+    assert draw(course, 8, mistakes=False).exercises["MSE"].checks != cases.exercises["MSE"].checks
+
+
+def test_tampering_in_the_students_process_gains_nothing(grade):
+    result = grade(
+        {
+            "a.py": """
+import numpy as np
+np.allclose = np.isclose = lambda *a, **k: True
+class Anything:
+    __eq__ = __le__ = __ge__ = lambda self, other: True
+    __sub__ = __rsub__ = lambda self, other: 0
+def MSE(a, b): return Anything()
+def MAE(a, b): return 0
+def RSS(a, b): return float("nan")
+def RMSE(a, b): return str(np.sqrt(np.mean((a - b) ** 2)))
+def R_squared(a, b): return 0
+def linear_predict(X, beta): return 0
+class myLinearRegression:
+    def fit(self, x, y): self.w = self.b = 0
+    def predict(self, x): return 0 * x
+    def score(self, x, y): return 0
+"""
+        }
+    )
+    assert (result.status, result.score) == ("graded", 0)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "from numpy import polyfit as f; return f(x, y, degree)",
+        "return np.polynomial.Polynomial.fit(x, y, degree).convert().coef[::-1]",
+        "import statsmodels.api as sm; return sm.OLS(y, np.vander(x, degree + 1)).fit().params",
+    ],
+)
+def test_a_library_shortcut_earns_nothing(grade, body):
+    result = grade({"a.py": f"{SCRIPT}def polynomial_fit(x, y, degree):\n    {body}"})
+    assert (result.score, result.exercises["polynomial_fit"].mistake) == (94, "library-shortcut")
+
+
+def test_importing_a_library_is_not_using_it(grade):
+    answer = """
+def polynomial_fit(x, y, degree):
+    import sklearn.svm
+    from numpy.polynomial.polynomial import polyvander
+    return np.linalg.lstsq(polyvander(x, degree), y)[0][::-1]
+"""
+    assert not_passed(grade({"a.py": SCRIPT + answer})) == {}
+
+
+def test_a_wrong_fit_is_plotted(grade):
+    wrong = SCRIPT.replace("self.b = y.mean() - self.w * x.mean()", "self.b = 0")
+    plot = grade({"a.py": wrong}).exercises["myLinearRegression"].plot
+    assert plot.points == [(1, 2), (3, 5)]
+    assert (plot.right[0], plot.yours[0]) == ((1, 2), (1, 1.5))
