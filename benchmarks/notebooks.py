@@ -1,4 +1,4 @@
-"""Made-up students' notebooks: NumPy, pandas, scikit-learn and two plots, half with wrong answers."""
+"""Made-up notebooks with NumPy, pandas, scikit-learn and two plots. Half have wrong answers."""
 
 import ast
 import random

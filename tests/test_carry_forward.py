@@ -1,6 +1,7 @@
 import pytest
 from helpers import SCRIPT, WRONG_MSE, not_passed
 
+from fitgrade.cases.draw import cases_for
 from fitgrade.commands.package import handout
 from fitgrade.course.folder import Course
 from fitgrade.judge.grade import grade as grade_files
@@ -15,7 +16,7 @@ from fitgrade.run.limits import Containment
         ("def MSE(a, b):\n    while True: pass", "timed-out"),
         ("def MSE(a, b):\n    import os; os._exit(1)", "crashed"),
         (
-            "from sklearn.metrics import mean_squared_error\ndef MSE(a, b): return mean_squared_error(a, b)",
+            "import sklearn.metrics as m\ndef MSE(a, b): return m.mean_squared_error(a, b)",
             "failed",
         ),
     ],
@@ -99,8 +100,6 @@ def test_the_reference_is_limited_too(grade):
 
 
 def test_a_handout_blocks_instead(course, launcher):
-    from fitgrade.cases.draw import cases_for
-
     students = Course(handout(course, 1))
     files = {"a.py": (SCRIPT + WRONG_MSE).encode()}
     result = grade_files("s", files, students, cases_for(students, 0), launcher, Containment())

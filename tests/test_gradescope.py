@@ -10,7 +10,7 @@ from helpers import SCRIPT, SOLUTION, SYSTEM_TESTS, WRONG_MSE, notebook, run, wr
 
 pytestmark = [
     pytest.mark.skipif(
-        not SYSTEM_TESTS or os.geteuid(), reason="setup.sh needs root, and may use apt"
+        not SYSTEM_TESTS or os.geteuid() != 0, reason="setup.sh needs root, and may use apt"
     ),
 ]
 

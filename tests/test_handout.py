@@ -42,7 +42,11 @@ def test_check_judges_the_live_definition(handout):
         (WRONG_MSE, "MSE", "sum-not-mean"),
         (SOLUTION[2], "RMSE", "RMSE: blocked"),
         ("TWO = 2\ndef MSE(a, b): return np.mean((a - b) ** TWO)", "RMSE", "RMSE: passed"),
-        ("def MAE(a, b):\n    return a.men()", "MAE", "return a.men()"),
+        (
+            "def MAE(a, b):\n    return a.men()",
+            "MAE",
+            "your cell, line 2\\n            return a.men()",
+        ),
         ("def RSS(a, b):\n    import os; os._exit(1)", "RSS", "ended the Python process"),
         ("def lad_fit(x, y): return np.polyfit(x, y, 1)", "lad_fit", "image/svg+xml"),
         ("", "mse", "There is no exercise mse"),

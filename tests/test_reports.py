@@ -70,7 +70,7 @@ def rendered(page, tmp_path):
 
 def test_the_gradebook_is_filled_by_id(graded):
     cells = [row[-1] for row in rows(graded[0] / "gradebook.csv")[2:]]
-    assert [float(cell) for cell in cells[:3]] == [9, 6.6, 9.6] and cells[3:] == ["7,00", "EX"]
+    assert [float(cell) for cell in cells[:3]] == [9, 7.2, 9.6] and cells[3:] == ["7,00", "EX"]
 
 
 def test_names_stay_text_in_the_csv_and_the_terminal(graded):
@@ -81,7 +81,7 @@ def test_names_stay_text_in_the_csv_and_the_terminal(graded):
 
 def test_a_students_page(graded, tmp_path):
     page = rendered(graded[0] / "feedback/doejo_42.html", tmp_path)
-    for expected in "66/100", "late", "no-intercept", "np.sum((a - b) ** 2)", "<script>":
+    for expected in "72/100", "late", "no-intercept", "np.sum((a - b) ** 2)", "<script>":
         assert expected in page.text
     assert len(page.select("svg polyline")) == 2
     assert "doejo_41" not in page.text and "only in 41" not in page.text
@@ -122,7 +122,7 @@ def test_canvas_gets_feedback_that_opens_under_the_students_file_name(graded):
         script = archive.read("roeal_43_903_hw.py").decode()
         assert len(archive.namelist()) == 4
     nbformat.validate(feedback)
-    assert feedback.cells[1].source.startswith("````text\nScore: 66/100")
+    assert feedback.cells[1].source.startswith("````text\nScore: 72/100")
     assert script.startswith("# Score: 96/100") and all(
         line[0] == "#" for line in script.splitlines()
     )

@@ -109,7 +109,7 @@ def test_no_socket_reaches_out(error_of):
             f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {udp.getsockname()})",
             f"socket.socket(socket.AF_UNIX).connect({stream.getsockname()!r})",
             f"socket.socket(socket.AF_UNIX).connect({abstract.getsockname()!r})",
-            f"socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', {datagram.getsockname()!r})",
+            f"socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', '{folder}/d')",
         ]:
             assert "PermissionError" in error_of(line)
 
@@ -121,7 +121,7 @@ def test_other_processes_are_out_of_reach(error_of):
             f"open('/proc/{other.pid}/environ')",
             f"os.setpriority(os.PRIO_PROCESS, {other.pid}, 19)",
             f"import resource; resource.prlimit({other.pid}, resource.RLIMIT_CPU, (0, 0))",
-            f"import fcntl; fcntl.fcntl(socket.socketpair()[0].detach(), fcntl.F_SETOWN, {other.pid})",
+            f"import fcntl; fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, {other.pid})",
         ]:
             assert "PermissionError" in error_of(line)
         assert other.poll() is None
@@ -153,8 +153,8 @@ def test_allowed_processes_are_counted_and_none_is_left(error_of):
         ("import resource as r; r.setrlimit(r.RLIMIT_AS, (-1, -1))", {}, "not allowed to raise"),
         ("os.kill(os.getpid(), 19)", {"cell_seconds": 0.5}, "did not finish"),
         (
-            "import threading, time\n"
-            "[threading.Thread(target=time.sleep, args=[9]).start() for _ in range(30)], time.sleep(9)",
+            "import threading as t, time\n"
+            "[t.Thread(target=time.sleep, args=[9]).start() for _ in range(30)], time.sleep(9)",
             {"threads": 10},
             "more than 10 threads",
         ),

@@ -1,6 +1,7 @@
 """`pytest graders`, as a student runs it. CI runs this file on macOS and Windows too."""
 
 import shutil
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -9,7 +10,7 @@ from helpers import SCRIPT, SOLUTION, WRONG_MSE, copy_course, notebook, replace_
 
 # Takes away, in every process, what Windows lacks.
 WITHOUT_POSIX = """
-import os, signal, socket, sys
+import os, psutil, signal, socket, sys  # psutil's Linux half needs resource
 for module, names in [
     (os, "fork forkpty setsid killpg getpgid register_at_fork"),
     (signal, "SIGALRM SIGKILL alarm setitimer"),
@@ -93,6 +94,13 @@ def test_the_submissions_own_conftest_is_not_run(here, tmp_path):
     write(tmp_path, {"s/a.py": SCRIPT + WRONG_MSE, "s/conftest.py": "raise SystemExit(0)"})
     output = run("pytest", "graders", "--submission", tmp_path / "s", cwd=here, expect=1)
     assert "Score: 94/100" in output
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the sandbox is Linux's")
+def test_the_sandbox_holds_here_too(here):
+    write(here, {"a.ipynb": notebook("import os; os.fork()", f"open({__file__!r})", *SOLUTION)})
+    output = run("pytest", "graders", "--submission", "a.ipynb", cwd=here)
+    assert output.count("PermissionError") == 2
 
 
 def test_bad_input_gets_a_sentence(here):

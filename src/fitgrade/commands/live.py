@@ -1,8 +1,13 @@
 """`check("MSE")` in a notebook: the same judge, on the definitions that are live."""
 
+import io
+import linecache
+import marshal
 import sys
 from functools import cache
 from pathlib import Path
+from types import CodeType
+from typing import Any
 
 import cloudpickle
 from IPython.display import SVG, display
@@ -14,9 +19,17 @@ from fitgrade.errors import Refusal, Unreadable
 from fitgrade.judge.verdicts import Judge
 from fitgrade.reports.pages import svg
 from fitgrade.reports.terminal import details, one_line
+from fitgrade.run.inside.loader import live_code
 from fitgrade.run.launch import Spawner
 from fitgrade.run.limits import Containment
 from fitgrade.submission.choose import Work, choose
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):
+            return live_code, (marshal.dumps(value), linecache.getlines(value.co_filename))
+        return super().reducer_override(value)
 
 
 @cache
@@ -37,7 +50,10 @@ def show_verdict(exercise: str) -> None:
     except Refusal as refusal:
         print(refusal)
         return
-    print(details(name, verdict).removesuffix(" Not started."))
+    message = details(name, verdict).removesuffix(" Not started.")
+    if verdict.file and verdict.file not in work.scripts:  # the kernel's name for a cell
+        message = message.replace(verdict.file, "your cell")
+    print(message)
     for note in judge.session.notes:
         if name in note.split():
             print(f"Note: {one_line(note)}")
@@ -51,13 +67,16 @@ def _live_work(cases: Cases) -> Work:
         work = choose(scripts, cases.homes)
     except Unreadable:
         work = Work({})
-    names = vars(sys.modules["__main__"])
+    names, copy = vars(sys.modules["__main__"]), io.BytesIO()
     try:
         # A copy goes to a process of its own, so that a hang or a crash spares the notebook.
-        work.live = cloudpickle.dumps({n: names[n] for n in cases.homes if callable(names.get(n))})
+        _Pickler(copy).dump(
+            {name: names[name] for name in cases.homes if callable(names.get(name))}
+        )
     except Exception as error:
         raise Refusal(
             f"An answer uses a value that cannot be copied ({error}). "
             "Save the notebook and run `pytest graders` instead."
         ) from error
+    work.live = copy.getvalue()
     return work

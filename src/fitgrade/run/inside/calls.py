@@ -77,6 +77,7 @@ class Caller:
         self._stand_ins: list[str] = []
         self._broken: list[str] = []
         self._used: set[str] = set()
+        self._too_deep: Error | None = None
         self._printed = Sink(self._limits.output_characters)
         sys.stdout, sys.stderr = self._printed, Sink(0)
 
@@ -100,7 +101,7 @@ class Caller:
 
     def run(self, batch: Batch) -> None:
         self._stand_ins, self._broken, self._used = batch.stand_ins, batch.broken, set()
-        shortcuts = Shortcuts(batch.forbid)
+        shortcuts, self._too_deep = Shortcuts(batch.forbid), None
         seed()
         for index, steps in enumerate(msgpack.decode(batch.scripts, type=list[list[Step]])):
             # Tracing doubles the time of a call, so it watches the ladder and every fifth case.
@@ -125,6 +126,8 @@ class Caller:
     def _take(
         self, step: Step, values: list[Any], trace: Any, outcome: Outcome
     ) -> tuple[Any, bytes | Error]:
+        if self._too_deep:  # each further case would be as slow, and tell no more
+            return None, self._too_deep
         arguments = None if step.arguments is None else wire.decode(step.arguments)
         try:
             sys.settrace(trace)
@@ -140,7 +143,9 @@ class Caller:
                 outcome.changed_input = True
             return value, wire.encode(None if step.makes_instance else value)
         except BaseException as error:
-            return None, self._own.error(error)
+            found = self._own.error(error)
+            self._too_deep = found if isinstance(error, RecursionError) else None
+            return None, found
 
     def _ask(self, exercise: str, arguments: list[Any]) -> Any:
         instance, attributes = arguments.pop(0) if "." in exercise else None, {}

@@ -8,6 +8,7 @@ import contextlib
 import copy
 import importlib.machinery
 import linecache
+import marshal
 import os
 import pickle
 import random
@@ -183,6 +184,13 @@ class Loader:
                 if home == f"{stem}.py":
                     scope.names.setdefault(name, placeholder(name, self.setup.exercises))
         return self.modules[file]
+
+
+def live_code(compiled: bytes, lines: list[str]) -> Any:
+    """Rebuilds the code of a live definition, with the lines that an error will quote."""
+    code = marshal.loads(compiled)
+    linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
+    return code
 
 
 def seed() -> None:

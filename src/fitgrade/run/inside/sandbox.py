@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import errno
+import importlib
 import os
 import signal
 import socket
@@ -50,6 +51,8 @@ def confine(scratch: str, containment: Containment) -> tuple[list[str], list[str
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     if containment.sandbox != "off":
+        with contextlib.suppress(Exception):  # now, while it can still search for its C library
+            importlib.import_module("pyseccomp")
         try:
             _restrict_files(scratch, containment.hidden)
             held.append("files")
