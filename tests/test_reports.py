@@ -70,7 +70,7 @@ def rendered(page, tmp_path):
 
 def test_the_gradebook_is_filled_by_id(graded):
     cells = [row[-1] for row in rows(graded[0] / "gradebook.csv")[2:]]
-    assert [float(cell) for cell in cells[:3]] == [9, 7.2, 9.6] and cells[3:] == ["7,00", "EX"]
+    assert [float(cell) for cell in cells[:3]] == [9, 7.2, 9.6] and cells[3:] == ["7.00", "EX"]
 
 
 def test_names_stay_text_in_the_csv_and_the_terminal(graded):

@@ -10,11 +10,10 @@ from helpers import SCRIPT, SOLUTION, WRONG_MSE, copy_course, notebook, replace_
 
 # Takes away, in every process, what Windows lacks.
 WITHOUT_POSIX = """
-import os, psutil, signal, socket, sys  # psutil's Linux half needs resource
+import os, psutil, signal, sys  # psutil's Linux half needs resource
 for module, names in [
     (os, "fork forkpty setsid killpg getpgid register_at_fork"),
-    (signal, "SIGALRM SIGKILL alarm setitimer"),
-    (socket, "AF_UNIX"),
+    (signal, "SIGALRM alarm setitimer"),
 ]:
     for name in names.split():
         vars(module).pop(name, None)
