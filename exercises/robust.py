@@ -19,7 +19,7 @@ def lad_fit(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     No formula gives the answer, so search for it. Either of two ways will do:
 
     - Some best line always passes through two of the points, and there are few enough to try.
-    - Use a numerical search, such as Nelder-Mead in scipy.optimize. Start it from the
+    - Use Nelder-Mead in scipy.optimize (its other searches stall on kinks). Start it from the
       least-squares line: started from zero, it can stop short.
 
     Return the result rather than printing it, do not round it, and do not change the arguments.

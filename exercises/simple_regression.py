@@ -27,7 +27,7 @@ class myLinearRegression:
             w = cov(x, y) / var(x) = Σ (xᵢ − x̄)(yᵢ − ȳ) / Σ (xᵢ − x̄)²
             b = ȳ − w·x̄
 
-        Here x̄ and ȳ are the means. `x` and `y` have shape (N,), and `x` is never constant.
+        Here x̄ and ȳ are the means. `x` and `y` have shape (N,), and neither is constant.
         A second call forgets the first. Nothing needs to be returned.
 
         >>> model = myLinearRegression()

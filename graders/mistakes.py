@@ -7,7 +7,7 @@ import numpy as np
 
 from fitgrade.course import Mistake
 from reference.curves import polynomial_fit, sinusoid_fit
-from reference.metrics import MAE, MSE, RSS, R_squared
+from reference.metrics import MAE, MSE, RMSE, RSS, R_squared
 from reference.multiple_regression import design_matrix, normal_equation
 from reference.simple_regression import myLinearRegression
 
@@ -117,8 +117,8 @@ no_absolute = Mistake(
 arguments_swapped = r_squared(
     Mistake(
         "arguments-swapped",
-        "The estimates and the truth have changed places. Unlike scikit-learn, this course "
-        "passes the estimates first. Whose variance belongs below the line?",
+        "The estimates and the truth have changed places. Unlike scikit-learn, this course's "
+        "R_squared takes the estimates first. Whose variance belongs below the line?",
     ),
     lambda e, c: R_squared(c, e),
 )
@@ -224,10 +224,14 @@ def fit_on_running_sums(self, x, y):
     fit(w=lambda x, y: self.top / self.bottom)(self, x, y)
 
 
+def fit_keeping_the_slope(self, x, y):
+    fit(w=lambda x, y: getattr(self, "w", slope(x, y)))(self, x, y)
+
+
 stale_fit = Mistake(
     "stale-fit",
     "The first fit is right, but a second still depends on it. What is left over from before?",
-).of(FIT, fit_once, fit_on_all_so_far, fit_on_running_sums)
+).of(FIT, fit_once, fit_on_all_so_far, fit_on_running_sums, fit_keeping_the_slope)
 
 
 def remembering(**methods):
@@ -246,7 +250,13 @@ uses_training_data = (
         "The result comes from the data that fit saw, not from this call's arguments. "
         "What should happen when new data is passed in?",
     )
-    .of(PREDICT, remembering(predict=lambda self, x: self.w * self.x + self.b))
+    .of(
+        PREDICT,
+        remembering(predict=lambda self, x: self.w * self.x + self.b),
+        remembering(
+            predict=lambda self, x: self.w * (self.x if len(x) == len(self.x) else x) + self.b
+        ),
+    )
     .of(
         SCORE,
         remembering(score=lambda self, x, y: R_squared(self.predict(self.x), self.y)),
@@ -295,6 +305,26 @@ least_squares = Mistake(
     "This is the least-squares line, which outliers pull towards themselves. Which error is to "
     "be made least here?",
 ).of("lad_fit", lambda x, y: np.polyfit(x, y, 1))
+
+# The engine sees these two in a result by itself. Here they are made on the way to it.
+rounded = Mistake(
+    "rounded", "A value is rounded before it is used. Keep it in full, and round only for display."
+).of(FIT, *(fit(w=lambda x, y, n=digits: round(slope(x, y), n)) for digits in (1, 2, 3)))
+integer_truncation = (
+    Mistake(
+        "integer-truncation",
+        "Fractions are cut off on the way. Is something stored in an array of integers?",
+    )
+    .of("normal_equation", lambda X, y: solve(design_matrix(X).astype(int), y))
+    .of("sinusoid_fit", lambda x, y: solve(np.vander(np.sin(x).astype(x.dtype), 2), y))
+)
+for metric in MSE, RMSE, MAE, RSS:
+    integer_truncation.of(
+        metric.__name__,
+        lambda e, c, metric=metric: metric(e.astype(c.dtype), c),
+        lambda e, c, metric=metric: metric((e - c).astype(c.dtype), 0),
+        lambda e, c, metric=metric: metric((e - c).astype(int), 0),
+    )
 
 broadcast = (
     Mistake(

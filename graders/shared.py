@@ -8,10 +8,13 @@ LIBRARIES = ["sklearn.*", "statsmodels.*"]
 FITTERS = [*LIBRARIES, "numpy.*.polyfit", "numpy.polynomial.*fit", "scipy.stats.*.linregress"]
 
 
-def same_fit(yours, right, x, y, what, curve=np.polyval, **options):
+def same_fit(yours, right, x, y, what, curve=np.polyval):
     """Coefficients agree on the scale of the data, so that a right zero is not held to more."""
+    # scipy.optimize's searches stop about 1e-4 short. That room is not for rounding.
+    tolerance = 1e-5 if np.array_equal(np.round(yours, 5), yours) else 2e-4
 
     def plot():
         return x, y, lambda x: curve(yours, x), lambda x: curve(right, x)
 
-    close(yours, right, scale=np.abs(y).max(), what=what, plot=plot if curve else None, **options)
+    scale = max(1, np.abs(y).max())
+    close(yours, right, scale=scale, tolerance=tolerance, what=what, plot=plot if curve else None)

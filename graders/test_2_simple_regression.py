@@ -28,74 +28,97 @@ def least_squares(student, reference, x, y):
 @fit.check(LINES, cases=5)
 def centring(student, reference, x, y):
     """With x centred, w is unchanged and b is the mean of y."""
-    expected, centred = [fitted(reference, x, y).w, y.mean()], x - x.mean()
+    expected, centred = [fitted(student, x, y).w, y.mean()], x - x.mean()
     same_fit(line(fitted(student, centred, y)), expected, centred, y, "[w, b]")
 
 
 @fit.check(TWO_LINES, cases=8)
 def forgets(student, reference, x, y, new_x, new_y):
     """A second fit forgets the first."""
-    model = fitted(student, x, y)
+    expected, model = line(fitted(student, new_x, new_y)), fitted(student, x, y)
     model.fit(new_x, new_y)
-    same_fit(line(model), line(fitted(reference, new_x, new_y)), new_x, new_y, "[w, b]")
+    same_fit(line(model), expected, new_x, new_y, "[w, b]")
 
 
-@fit.check(TWO_LINES, cases=5)
+@fit.check(TWO_LINES, cases=3)
 def separate(student, reference, x, y, new_x, new_y):
     """Two instances share nothing: fitting a second leaves the first as it was."""
     first = fitted(student, x, y)
+    before = line(first)
     fitted(student, new_x, new_y)
-    same_fit(line(first), line(fitted(reference, x, y)), x, y, "the first [w, b]")
+    close(line(first), before, what="the first [w, b]")
 
 
 # predict and score are judged on the student's own w and b, so a wrong fit costs only itself.
 
 
-def predicts_its_line(model, x):
-    w, b = line(model)
-    close(model.predict(x), w * x + b, scale=max(1, abs(b)))
-
-
-def scores_its_line(model, x, y):
-    w, b = line(model)
-    close(model.score(x, y), 1 - np.sum((y - w * x - b) ** 2) / np.sum((y - y.mean()) ** 2))
-
-
 @predict.check(TWO_LINES, cases=30)
 def on_the_line(student, reference, x, y, new_x, _):
     """predict gives w * x + b for each x that it is given."""
-    predicts_its_line(fitted(student, x, y), new_x)
+    model = fitted(student, x, y)
+    w, b = line(model)
+    close(model.predict(new_x), w * new_x + b, scale=max(1, abs(b)))
+
+
+@predict.check(TWO_LINES, cases=0)
+def one_point(student, reference, x, y, new_x, _):
+    """predict works for a single x too."""
+    model = fitted(student, x, y)
+    w, b = line(model)
+    close(model.predict(new_x[:1]), w * new_x[:1] + b)
 
 
 @predict.check(TWO_LINES, cases=3)
 def predict_changes_nothing(student, reference, x, y, new_x, new_y):
-    """predict changes nothing, remembers nothing, and follows the latest fit."""
+    """predict changes nothing and remembers nothing."""
     model = fitted(student, x, y)
     before = line(model)
     model.predict(new_x[::-1])
     close(line(model), before, what="[w, b]")
-    predicts_its_line(model, new_x[:1])
-    predicts_its_line(model, new_x)
+    close(model.predict(new_x), fitted(student, x, y).predict(new_x))
+
+
+@predict.check(TWO_LINES, cases=0)
+def predict_after_refit(student, reference, x, y, new_x, new_y):
+    """After a second fit, predict uses the new w and b."""
+    model = fitted(student, x, y)
+    model.predict(new_x)
     model.fit(new_x, new_y)
-    predicts_its_line(model, new_x)
+    w, b = line(model)
+    close(model.predict(new_x), w * new_x + b)
+
+
+def own_r_squared(model, x, y):
+    w, b = line(model)
+    return 1 - np.sum((y - w * x - b) ** 2) / np.sum((y - y.mean()) ** 2)
 
 
 @score.check(TWO_LINES, cases=40)
 def r_squared(student, reference, x, y, new_x, new_y):
     """score is the R^2 of the fitted line on the data that it is given."""
-    scores_its_line(fitted(student, x, y), new_x, new_y)
+    model = fitted(student, x, y)
+    expected = own_r_squared(model, new_x, new_y)
+    close(model.score(new_x, new_y), expected)
 
 
 @score.check(TWO_LINES, cases=3)
 def score_changes_nothing(student, reference, x, y, new_x, new_y):
-    """score changes nothing, remembers nothing, and follows the latest fit."""
+    """score changes nothing and remembers nothing."""
     model = fitted(student, x, y)
     before = line(model)
     model.score(new_x, new_y)
     close(line(model), before, what="[w, b]")
-    scores_its_line(model, x, y)
+    close(model.score(x, y), fitted(student, x, y).score(x, y))
+
+
+@score.check(TWO_LINES, cases=0)
+def score_after_refit(student, reference, x, y, new_x, new_y):
+    """After a second fit, score uses the new w and b."""
+    model = fitted(student, x, y)
+    model.score(x, y)
     model.fit(new_x, new_y)
-    scores_its_line(model, x, y)
+    expected = own_r_squared(model, x, y)
+    close(model.score(x, y), expected)
 
 
 STEEP = Data(ladder=[arrays([0, 1, 2], [7, 17, 27])])

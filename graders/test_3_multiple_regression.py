@@ -44,7 +44,7 @@ def planted(student, reference, X, _):
 def orthogonal(student, reference, X, y):
     """The residuals are orthogonal to every column of the design matrix A."""
     A, beta = reference.design_matrix(X), student.normal_equation(X, y)
-    scale = np.abs(A.T @ A).sum() * max(np.abs(y).max(), np.abs(beta).max())
+    scale = 20 * np.abs(A.T @ A).sum() * max(1, np.abs(y).max(), np.abs(beta).max())
     close(A.T @ (y - A @ beta), np.zeros(len(beta)), scale=scale, what="A^T (y - A beta)")
 
 

@@ -52,15 +52,15 @@ def test_from_a_mistake_to_full_marks_with_pytests_own_options(here):
     output = run("pytest", "graders", "--junitxml=j.xml", cwd=here, expect=1)
     assert (
         """MSE: failed, 0/6. Mistake: sum-not-mean.
-  input     estimated_y = [2, 6]
-            correct_y = [1, 3]
+  input     estimated_y = [1, 1, 10]
+            correct_y = [0, 3, 6]
   rule      MSE is the mean of the squared residuals.
-  expected  5
-  yours     10
+  expected  7
+  yours     21
 """
         in output
     )
-    assert "try it    MSE(np.array([2, 6]), np.array([1, 3]))" in output
+    assert "try it    MSE(np.array([1, 1, 10]), np.array([0, 3, 6]))" in output
     assert "1 failed, 12 passed" in output and output.endswith("Score: 94/100\n")
     suite = ElementTree.parse(here / "j.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("13", "1")
@@ -79,7 +79,7 @@ def test_an_exception_shows_the_students_line(here):
         here, {"exercises/metrics.py": "def MSE(a, b):\n    print('a is', a)\n    return a.men()\n"}
     )
     output = run("pytest", "graders", "-k", "MSE", cwd=here, expect=1)
-    assert "metrics.py, line 3\n            return a.men()\n  printed   a is [2 6]" in output
+    assert "metrics.py, line 3\n            return a.men()\n  printed   a is [ 1  1 10]" in output
     assert "site-packages" not in output and "fitgrade/" not in output
 
 

@@ -83,23 +83,27 @@ def _from_values(failures: list[Failure]) -> Diagnosis | None:
         return None
     if all(actual.ndim and not expected.ndim for actual, expected in values):
         return observed("not-reduced") if failures[0].index == 0 else None
-    if len(values) < 3 or any(actual.shape != expected.shape for actual, expected in values):
+    if len(values) < 3 or any(a.shape != e.shape or not a.size for a, e in values):
         return None
 
     def mostly(change: Callable[[np.ndarray], Any]) -> bool:
-        # Either side of a tie or of a whole number will do.
-        sides = [[change(e + nudge) for nudge in (-1e-9, 1e-9)] for _, e in values]
-        hits = [
-            np.minimum(abs(actual - low), abs(actual - high)).max() < 1e-9
-            for (actual, _), (low, high) in zip(values, sides, strict=True)
-        ]
-        return sum(hits) >= AGREEMENT * len(hits) and any(a.any() for a, _ in values)
+        misses = 0
+        for actual, expected in values:
+            # Either side of a tie or of a whole number will do.
+            low, high = (abs(actual - change(expected + nudge)) for nudge in (-1e-9, 1e-9))
+            misses += not np.minimum(low, high).max() < 1e-9
+            if misses > (1 - AGREEMENT) * len(values):
+                return False
+        return any(actual.any() for actual, _ in values)
 
     if mostly(np.trunc) or mostly(np.floor):
         return observed("integer-truncation")
-    if any(mostly(partial(np.round, decimals=digits)) for digits in range(9)):
-        return observed("rounded")
-    return None
+    roundings = (partial(how, decimals=n) for how in (np.round, _significant) for n in range(9))
+    return observed("rounded") if any(map(mostly, roundings)) else None
+
+
+def _significant(values: np.ndarray, decimals: int) -> Any:
+    return np.vectorize(lambda value: float(f"{value:.{decimals}e}"))(values)
 
 
 def _agreement(failures: list[Failure], undefined: set[int], signature: Signature) -> float:

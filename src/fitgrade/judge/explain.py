@@ -9,7 +9,7 @@ import numpy as np
 from fitgrade import wire
 from fitgrade.cases.draw import size
 from fitgrade.cases.store import Step
-from fitgrade.course.compare import Mismatch, listed, numbers
+from fitgrade.course.compare import Mismatch, distance, listed, numbers
 from fitgrade.judge.attempt import Failure
 from fitgrade.judge.diagnose import Diagnosis
 from fitgrade.record import Pairs, Plot
@@ -24,11 +24,16 @@ Rows = list[tuple[str, str]]
 def simplest(failures: list[Failure]) -> Failure:
     """The failure to show: misconduct or a stop if there is any, else the first small one."""
 
-    def order(failure: Failure) -> tuple[bool, bool, int]:
+    def order(failure: Failure) -> tuple[bool, bool, bool, int]:
         outcome = failure.outcome
         shortcut = bool(outcome and outcome.shortcut)
         grave = not outcome or outcome.changed_input
-        return not shortcut, not grave, max(case_size(failure), BY_HAND)
+        return (
+            not shortcut,
+            not grave,
+            failure.check is not failures[0].check,
+            max(case_size(failure), BY_HAND),
+        )
 
     return min(failures, key=order)
 
@@ -66,7 +71,10 @@ def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | Non
     given = [f"{name} = {show(value)}" for name, value in arguments if name != "_"]
     rows = [("input", "\n".join(given))]
     if outcome and outcome.shortcut:
-        rows = [("called", outcome.shortcut[:200])]
+        path = outcome.shortcut[:200].split(".")
+        library, function = path[0], path[-1]
+        private = function == "wrapper" or function.startswith("_")
+        rows = [("called", library if private else f"{function}, from {library}")]
     elif isinstance(problem, Mismatch):
         rows += [("rule", check.rule)] if diagnosis else []
         rows += _comparison(problem)
@@ -76,6 +84,8 @@ def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | Non
             rows.append(("hint", "Once your answer is written, delete the `raise` line."))
     if outcome and outcome.printed.strip():
         rows.append(("printed", "\n".join(outcome.printed[:2000].strip().splitlines()[:8])))
+    if case_size(failure) > BY_HAND and not diagnosis:
+        rows.append(("note", "The tiny cases did not show it. What is different about this one?"))
     if diagnosis:
         rows.append(("hint", diagnosis.hint))
     elif isinstance(problem, Mismatch) and numbers(problem.actual) is not None:
@@ -95,8 +105,11 @@ def _comparison(mismatch: Mismatch) -> Rows:
     actual, expected = numbers(mismatch.actual), numbers(mismatch.expected)
     if actual is not None and expected is not None:
         if actual.shape != expected.shape:
-            form = expected.shape or "a single number"
-            rows.append(("shape", f"expected {form}, yours is {actual.shape or 'a single number'}"))
+            shapes = getattr(mismatch.expected, "shape", expected.shape), actual.shape
+            wanted, yours = (str(shape or "a single number") for shape in shapes)
+            rows.append(("shape", f"expected {wanted}, yours is {yours}"))
+        elif distance(actual, expected) < 20 * mismatch.allowed:
+            rows.append(("note", "Close, but not close enough. Is something rounded or cut short?"))
         elif actual.size > 8:
             at = np.unravel_index(np.argmax(np.abs(actual - expected)), actual.shape)
             rows.append(
