@@ -120,6 +120,12 @@ def test_a_fault_of_ours_is_no_score_and_is_tried_again(room, tmp_path):
     assert outcome(tmp_path) == outcome(room / "calm")
 
 
+def test_a_folder_of_other_files_is_not_overwritten(room, tmp_path):
+    write(tmp_path, {"grades.csv": "mine"})
+    assert "not a results folder" in run(*GRADE, "--out", tmp_path, cwd=room, expect=2)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
 def test_regrading_and_overrides(tmp_path):
     copy_course(WORDS, tmp_path)
     write(tmp_path, {"class/a.py": WORDS_ANSWER, "class/b.py": WRONG, "class/c.py": WRONG})

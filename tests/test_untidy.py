@@ -29,6 +29,7 @@ V3_CELLS = [{"cell_type": "code", "input": c.splitlines(keepends=True)} for c in
         ("homework.ipynb.txt", CLEAN),
         ("homework", CLEAN),
         ("numpy.py", SCRIPT),
+        ("renamed.ipynb", SCRIPT),
         ("hw 1.final.py", ("# café\n" + SCRIPT).replace("\n", "\r\n").encode("cp1252")),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
@@ -75,6 +76,16 @@ def test_what_precedes_a_definition_in_its_cell(grade, before, note):
         ["1 / 0\nimport numpy as np\nTWO = 2", MSE.replace("** 2", "** TWO")],
         ["import nothing_of_the_kind, numpy as np", MSE],
         [IMPORTS, "if __name__ == '__main__':\n    1 / 0\n    " + MSE.replace("\n", "\n    ")],
+        [
+            "try:\n    import absent_plots\n    import numpy as np\nexcept ImportError:\n    pass",
+            MSE,
+        ],
+        ["x = 1\n import numpy as np\ny = 2", MSE],
+        [IMPORTS, MSE + "\n  print(MSE)"],
+        [IMPORTS, "My answer is below\n    " + MSE.replace("\n", "\n    ")],
+        [IMPORTS, "# my answer\n    " + MSE.replace("\n", "\n    ")],
+        [IMPORTS, ">>> " + MSE.replace("\n", "\n... ")],
+        [IMPORTS, MSE, "for np in range(3): pass"],
         [IMPORTS, "  " + MSE.replace("\n", "\n  ")],
         [IMPORTS, "%%bash\nrm -r *", "text = '''\nnot (code\n'''\nwhat is this\n" + MSE],
         [
@@ -126,6 +137,33 @@ def test_an_answer_that_does_not_parse_shows_its_line(grade):
     assert not_passed(result) == {"MAE": "crashed"}
     line = broken.splitlines().index("    return np.abs(estimated_y -).mean()") + 1
     assert f"a.py, line {line}" in result.exercises["MAE"].message
+
+
+@pytest.mark.parametrize("body", ["return 1 - ", "# TODO", "return (1 -"])
+def test_a_method_that_does_not_parse_costs_only_itself(grade, body):
+    result = grade({"a.py": SCRIPT.replace("return R_squared(self.predict(x), y)", body)})
+    verdict = result.exercises["myLinearRegression"]
+    assert (result.score, verdict.parts["score"]) == (94, "crashed")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "if __name__ == '__main__':\n    " + SCRIPT.replace("\n", "\n    "),
+        "# Commented out IPython magic to ensure Python compatibility.\n# %%time\n# "
+        + SCRIPT.replace("\n", "\n# "),
+    ],
+    ids=["main guard", "colab export"],
+)
+def test_a_script_that_hides_its_answers(grade, script):
+    assert grade({"a.py": script}).score == 100
+
+
+def test_puzzling_failures_are_explained(grade):
+    cells = IMPORTS, "p = 2", MSE.replace("** 2", "** p"), "n, p = 100, 3"
+    assert "uses p, which later" in grade({"a.ipynb": notebook(*cells)}).exercises["MSE"].message
+    notes = grade({"a.py": "def mae(a, b): return 0"}).notes
+    assert notes == ["mae is defined, but the exercise is named MAE."]
 
 
 def test_files_beside_the_notebook_are_in_its_folder(grade):

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that it starts fast."""
 
+import importlib.metadata
 import os
 import secrets
 import sys
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from fitgrade.course.folder import Course
 
 app = typer.Typer(
-    help="A property-based autograder. Students run `pytest graders`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -38,6 +38,19 @@ LimitOptions = Annotated[
     list[str] | None,
     Option(metavar="NAME=N", help=f"Change a limit: {', '.join(Limits.__struct_fields__)}."),
 ]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(importlib.metadata.version("fitgrade"))
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, Option("--version", callback=_version, is_eager=True)] = False,
+) -> None:
+    """A property-based autograder. Students run `pytest graders`."""
 
 
 @app.command()
@@ -59,6 +72,8 @@ def grade(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Grade a class. Run it again to continue, or to regrade what has changed."""
+    if column and not gradebook:
+        raise Refusal("--column names a column of the --gradebook. Give that too.")
     root, chosen = _course(course)
     containment = _containment([root, out, *paths, *filter(None, [gradebook])], limit, no_sandbox)
     # Started first, so that its libraries load while the cases are drawn.
@@ -186,7 +201,8 @@ def _containment(hidden: list[Path], settings: list[str] | None, no_sandbox: boo
         limits = msgspec.convert(given, Limits, strict=False)
     except msgspec.ValidationError as error:
         raise Refusal(
-            f"--limit: {error}. Limits: {', '.join(Limits.__struct_fields__)}."
+            f"--limit takes a name and a plain number, as in memory_mb=4096 ({error}). "
+            f"Limits: {', '.join(Limits.__struct_fields__)}."
         ) from error
     if not all(0 < value < 10**9 for value in msgspec.structs.astuple(limits)):
         raise Refusal("--limit: every limit must be more than 0 and less than a billion.")
@@ -206,6 +222,6 @@ def main() -> None:
     except (Refusal, OSError) as error:
         from fitgrade.reports.terminal import printable
 
-        again = "\nNothing finished is lost: put that right, then run the same command."
+        again = "\nPut that right and run the same command. Finished grades are kept."
         print(printable(f"fitgrade: {error}") + again * isinstance(error, OSError), file=sys.stderr)
         sys.exit(2)

@@ -82,6 +82,7 @@ def grade_class(
         results = _with_earlier_students(store, {each.student for each in hand_ins})
         corrections = overrides.read_overrides(corrections_file, course.points)
         results, unapplied = overrides.apply(results, corrections)
+        results = [replace(r, attention=[]) if r.override else r for r in results]  # seen to
         notices = [*_set_up_problems(results), *(f"Not placed: {u}" for u in unplaced), *unapplied]
         notices += _write_reports(store, course, results, notices, gradebook)
         _print(store, results, notices, batch.unchanged)
@@ -111,7 +112,7 @@ def _set_up_problems(results: Sequence[Result]) -> Iterable[str]:
             wanting[package].append(result.student)
     for package, students in sorted(wanting.items()):
         who = ", ".join(students[:5]) + f" and {len(students) - 5} more" * (len(students) > 5)
-        yield f"Set-up problem: {package} is not installed here, and is imported by {who}."
+        yield f"Set-up problem: {package} is imported by {who}, but not installed or handed in."
 
 
 def _write_reports(
@@ -152,5 +153,5 @@ def _print(store: Store, results: list[Result], notices: list[str], unchanged: i
     lines = [f"Changed: {change}" for change in changes] + notices
     lines += [f"Look at {r.student}: {' '.join(r.attention)}" for r in results if r.attention]
     reused = f" ({unchanged} unchanged since the last run)" if unchanged else ""
-    lines.append(f"{len(results)} submissions{reused}. Open {store.folder / 'index.html'}")
+    lines.append(f"Submissions: {len(results)}{reused}. Open {store.folder / 'index.html'}")
     print("\n".join(map(terminal.one_line, lines)))

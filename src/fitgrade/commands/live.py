@@ -44,6 +44,8 @@ def show_verdict(exercise: str) -> None:
         name = str(getattr(exercise, "__name__", exercise))
         if name not in course.parts:
             raise Refusal(f"There is no exercise {name}. Choose from: {', '.join(course.parts)}.")
+        if not callable(value := vars(sys.modules["__main__"]).get(name, print)):
+            raise Refusal(f"{name} now holds a {type(value).__name__}. Run its definition again.")
         work = _live_work(cases)
         with Judge(course, cases, work, Spawner(), Containment("if-available")) as judge:
             verdict = judge.verdict(name)

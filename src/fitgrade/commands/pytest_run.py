@@ -95,9 +95,10 @@ class Run:
         if verdict.status == "blocked":
             return f"Next: {verdict.causes[0]}, which {name} waits for."
         place = f"{verdict.file}, line {verdict.line}" if verdict.file else None
-        place = one_line(place or self.judge.cases.homes.get(name, "your answers"))
+        elsewhere = self.config.option.submission
+        place = one_line(place or str(elsewhere or self.judge.cases.homes.get(name, "")))
         again = f"pytest graders -k {name}"
-        if self.config.option.submission:
+        if elsewhere:
             again += f' --submission "{self.submission}"'
         else:
             place = f"exercises/{place}"

@@ -76,7 +76,8 @@ class Course:
     def require_reference(self) -> None:
         if not self.has_reference:
             raise CourseError(
-                "This is a handout: it has no reference/. Give the full course with --course."
+                "This is a handout: it has no reference/. Give the full course with --course, "
+                "or leave this folder to use the bundled course."
             )
 
     @cached_property

@@ -40,6 +40,8 @@ def grade(
         protections=judge.session.protections,
         exercises=verdicts,
     )
+    if all(v.status in ("not-started", "blocked") for v in verdicts.values()) and not result.score:
+        result.attention.append("No exercise is started. Is this the right file?")
     if late := [name for name, verdict in verdicts.items() if verdict.status == "timed-out"]:
         result.attention.append(f"Timed out: {', '.join(late)}.")
     if judge.lacking:

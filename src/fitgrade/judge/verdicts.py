@@ -171,6 +171,8 @@ class Judge:
             verdict.behaviour = behaviour(result.failures)
         verdict.plot = explain.plot(failure)
         rows = explain.evidence(failure, result.failures, diagnosis)
+        if not exercise.combines and (rebound := ", ".join(definition.rebound)[:200]):
+            rows.append(("note", f"It uses {rebound}, which later code gives another value."))
         if verdict.causes:
             rows.append(("note", f"Checked with a right {' and '.join(verdict.causes)}."))
         if circle := [u for u in sorted(self._helped(id).uses) if _calls(u, id, self._helped)]:

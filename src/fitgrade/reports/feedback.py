@@ -17,7 +17,8 @@ from fitgrade.reports.terminal import as_text, printable
 def feedback_zip(title: str, results: Sequence[Result]) -> bytes:
     paths = [(result.origin.feedback_path, result) for result in results]
     claims = Counter(path for path, _ in paths)  # as in the gradebook, a disputed place is left
-    return zipped((p, _feedback(title, result, p)) for p, result in paths if p and claims[p] == 1)
+    members = ((p, _feedback(title, result, p)) for p, result in paths if p and claims[p] == 1)
+    return zipped((path, data) for path, data in members if data)
 
 
 def _feedback(title: str, result: Result, path: str) -> bytes:
@@ -29,7 +30,9 @@ def _feedback(title: str, result: Result, path: str) -> bytes:
             return student_page(title, result).encode()
         case ".zip":
             return zipped([("feedback.html", student_page(title, result).encode())])
-    return "".join(f"# {line}\n" for line in as_text(result).split("\n")).encode()
+        case ".py" | ".txt" | "":
+            return "".join(f"# {line}\n" for line in as_text(result).split("\n")).encode()
+    return b""
 
 
 def _notebook(title: str, result: Result) -> bytes:

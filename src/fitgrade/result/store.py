@@ -14,6 +14,9 @@ from fitgrade import files
 from fitgrade.errors import Refusal
 from fitgrade.record import FORMAT, Result
 
+# What a run would overwrite, and the mark of a handout, which must never hold results.
+IN_THE_WAY = "grades.csv", "gradebook.csv", "index.html", "feedback", "feedback.zip", "graders"
+
 
 class _Versioned(Struct):
     format: int
@@ -64,6 +67,9 @@ class Store:
 @contextmanager
 def open_store(folder: Path, seed: int | None) -> Iterator[Store]:
     """The system releases the lock however the run ends."""
+    ours = (folder / "state" / "run.json").exists() or (folder / "results.json").exists()
+    if not ours and (taken := [name for name in IN_THE_WAY if (folder / name).exists()]):
+        raise Refusal(f"{folder} holds {taken[0]}, and is not a results folder. Name a new one.")
     (folder / "state").mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(folder / "state" / "lock").acquire(timeout=2)

@@ -90,6 +90,8 @@ def _python(entry: str, *arguments: str, **options: Any) -> "subprocess.Popen[by
     environment |= ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "MPLBACKEND": "agg"}
     environment["MALLOC_ARENA_MAX"] = "1"  # or each thread reserves 64 MB of the memory limit
     environment["PATH"] = os.pathsep.join([os.defpath, "/sbin"])
+    if os.name == "nt":  # where PATH is how libraries find their DLLs
+        environment["PATH"] = os.environ["PATH"]
     program = f"from fitgrade.run.inside.main import {entry}; {entry}()"
     command = [sys.executable, "-P", "-c", program, *arguments]
     return subprocess.Popen(

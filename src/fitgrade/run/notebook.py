@@ -29,20 +29,35 @@ def execute(
     heard: Callable[[Any], None],
 ) -> None:
     """`deadline` is asked before each cell; `heard` gets what the process says meanwhile."""
+
+    async def run_cells() -> None:
+        client = _client(cells, kernel)
+        try:
+            for index, cell in enumerate(client.nb.cells):
+                await watch(asyncio.create_task(client.async_execute_cell(cell, index)), deadline())
+        finally:
+            assert client.kc
+            client.kc.context.destroy(linger=0)
+
+    async def watch(cell: asyncio.Task[Any], limit: float) -> None:
+        while not cell.done():
+            await asyncio.wait([cell], timeout=TICK)
+            silent = not cell.done()
+            while (message := process.poll(0)) is not None:
+                heard(message)
+                process.tick(limit, silent := False)
+            process.tick(limit, silent)
+        if cell.exception():
+            raise Stopped("disturbed the kernel") from cell.exception()
+
     # Selector loops are the ones ZeroMQ works with on Windows.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         # The cell that is abandoned when the process is stopped has an error of no interest.
         runner.get_loop().set_exception_handler(lambda loop, context: None)
-        runner.run(_execute(cells, process, kernel, deadline, heard))
+        runner.run(run_cells())
 
 
-async def _execute(
-    cells: list[Source],
-    process: Process,
-    kernel: Any,
-    deadline: Callable[[], float],
-    heard: Callable[[Any], None],
-) -> None:
+def _client(cells: list[Source], kernel: Any) -> NotebookClient:
     notebook = nbformat.from_dict(
         {"cells": [{"cell_type": "code", "source": c.code, "metadata": {}} for c in cells]}
     )
@@ -53,18 +68,4 @@ async def _execute(
     client.kc.context.setsockopt(zmq.MAXMSGSIZE, 2**16)
     client.kc.context.setsockopt(zmq.RCVHWM, 16)
     client.kc.start_channels(stdin=False, hb=False, control=False)
-    try:
-        for index, cell in enumerate(notebook.cells):
-            limit, task = deadline(), asyncio.ensure_future(client.async_execute_cell(cell, index))
-            while not task.done():
-                await asyncio.wait([task], timeout=TICK)
-                silent = not task.done()
-                while (message := process.poll(0)) is not None:
-                    heard(message)
-                    silent = False
-                    process.tick(limit, silent)
-                process.tick(limit, silent)
-            if task.exception():
-                raise Stopped("disturbed the kernel") from task.exception()
-    finally:
-        client.kc.context.destroy(linger=0)
+    return client

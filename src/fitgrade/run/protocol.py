@@ -93,6 +93,7 @@ class Definition(Struct):
     line: int = 0
     code: str = ""
     error: Error | None = None
+    rebound: list[str] = []  # globals that it uses, and that later code gives another value
 
 
 class Bound(Message):

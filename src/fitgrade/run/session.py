@@ -54,7 +54,7 @@ class Session:
             for broken in cell.broken[:1]:
                 self._note(
                     f"{cell.label}, line {broken.line}: {broken.error}. "
-                    "What is not Python was left out; the rest still counts."
+                    "Whatever is Python around it still counts."
                 )
 
     @property
@@ -68,7 +68,7 @@ class Session:
         found = self._definitions.get(exercise) or p.Definition(started=self._process is None)
         for cell in self._loaded if not found.started else ():
             for b in cell.broken:
-                if b.defines == exercise.partition(".")[0]:
+                if b.defines in (exercise, exercise.partition(".")[0]):
                     kind, _, text = b.error.partition(": ")
                     found.error = p.Error(kind, text, cell.label, b.line, b.text.strip()[:200])
         return found

@@ -42,7 +42,7 @@ def choose(files: Files, homes: Mapping[str, str]) -> Work:
     files = _without_course(files)
     notebooks, scripts, unreadable = {}, {}, {}
     for name, data in list(files.items()):
-        if name.lower().endswith(".ipynb") or _NOTEBOOK.match(data[:100_000]):
+        if _is_notebook(name, data, homes):
             try:
                 notebooks[name], written = read_notebook(name, data)
             except Unreadable as error:
@@ -79,8 +79,6 @@ def choose(files: Files, homes: Mapping[str, str]) -> Work:
             raise Unreadable(cause)
         if files[name].strip():
             work.notes.append(f"{cause} It was left out.")
-    if not started:
-        work.attention.append("No exercise is started. Is this the right file?")
     return work
 
 
@@ -101,9 +99,15 @@ def _without_course(files: Files) -> dict[str, bytes]:
     return {name: data for name, data in files.items() if not name.startswith(folders)}
 
 
+def _is_notebook(name: str, data: bytes, homes: Mapping[str, str]) -> bool:
+    if not name.lower().endswith(".ipynb"):
+        return bool(_NOTEBOOK.match(data[:100_000]))
+    return b'"cell' in data or not _mentioned(data, homes)  # or else it is a renamed .py file
+
+
 def _is_script(name: str, data: bytes, homes: Mapping[str, str]) -> bool:
     suffix = PurePosixPath(name.lower()).suffix
-    return suffix == ".py" or (suffix in ("", ".txt") and bool(_mentioned(data, homes)))
+    return suffix == ".py" or (suffix in ("", ".txt", ".ipynb") and bool(_mentioned(data, homes)))
 
 
 def _mentioned(data: bytes, homes: Mapping[str, str]) -> set[str]:
@@ -149,9 +153,11 @@ def _candidate(
     name: str, cells: list[Cell], homes: Mapping[str, str], local: set[str]
 ) -> _Candidate:
     bindings = [pair for cell in cells for pair in _bindings(cell.tree.body, local)]
-    bindings += [(b.defines, True) for cell in cells for b in cell.broken if b.defines]
+    bindings += [(b.defines.partition(".")[0], True) for c in cells for b in c.broken if b.defines]
     defined = {bound for bound, certain in bindings if certain} & set(homes)
-    return _Candidate(name, cells, defined, {bound for bound, _ in bindings} & set(homes))
+    # In another letter case too, so that the student can be told of the near miss.
+    spelt = {bound.lower() for bound, certain in bindings if certain or bound in homes}
+    return _Candidate(name, cells, defined, {home for home in homes if home.lower() in spelt})
 
 
 def _code(candidate: _Candidate) -> list[str]:

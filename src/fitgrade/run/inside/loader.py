@@ -15,6 +15,7 @@ import random
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import PurePosixPath
 from types import ModuleType
 from typing import Any
@@ -22,7 +23,7 @@ from typing import Any
 import numpy as np
 
 from fitgrade.run.inside.magics import Shell
-from fitgrade.run.inside.own import Own
+from fitgrade.run.inside.own import Own, is_stub
 from fitgrade.run.protocol import At, Channel, Error, Note, Setup, Source
 
 DEFINITIONS = ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
@@ -30,18 +31,20 @@ NOT_PACKAGES = {"google"}  # google.colab exists only on Colab
 
 
 class Scope:
-    """A module or the notebook, with every callable that each of its names has held."""
+    """A module or the notebook, with every callable or module that each of its names has held."""
 
     def __init__(self, name: str, file: str) -> None:
         self.module, self.file = ModuleType(name), file
         self.names = vars(self.module)
         self.held: dict[str, list[tuple[int, Any]]] = defaultdict(list)
+        self.bound_at: dict[str, list[int]] = defaultdict(list)
         self.assigned: set[str] = set()  # names whose latest value came from an assignment
         self.errors: dict[str, Error] = {}  # why a name's definition failed
 
     def remember(self, names: set[str], position: int) -> None:
         for name in names:
-            if callable(value := self.names.get(name)):
+            self.bound_at[name].append(position)
+            if callable(value := self.names.get(name)) or isinstance(value, ModuleType):
                 self.held[name].append((position, value))
 
 
@@ -103,19 +106,20 @@ class Loader:
         tree = ast.parse(source.code)
         calls = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
         self.called.update(call.id for call in calls if isinstance(call, ast.Name))
-        for statement in _statements(tree.body):
-            self._position += 1
-            if (label, statement.lineno) in self.setup.skip:
-                failed = True
-            elif not (failed or self.setup.care) or _defines(statement, self.setup.care):
-                error = self._execute(statement, label, scope, self._position)
-                if error and (error.missing or not failed):
-                    self.note(
-                        f"{label}, line {statement.lineno}: {error.kind}: {error.text[:200]}. "
-                        "The imports, constants and definitions after it still count.",
-                        error.missing,
-                    )
-                failed = failed or error is not None
+        for node in _statements(tree.body):
+            for statement in chain([node], _passed_over(node, scope)):
+                self._position += 1
+                if (label, statement.lineno) in self.setup.skip:
+                    failed = True
+                elif not (failed or self.setup.care) or _defines(statement, self.setup.care):
+                    error = self._execute(statement, label, scope, self._position)
+                    if error and (error.missing or not failed):
+                        self.note(
+                            f"{label}, line {statement.lineno}: {error.kind}: {error.text[:200]}. "
+                            "The imports, constants and definitions after it still count.",
+                            error.missing,
+                        )
+                    failed = failed or error is not None
 
     def _execute(self, node: ast.stmt, label: str, scope: Scope, position: int) -> Error | None:
         self._label = label
@@ -135,10 +139,6 @@ class Loader:
                 scope.errors |= dict.fromkeys(bound, failure)
             if isinstance(error, NameError | ImportError) and _defines(node):
                 self._too_early.append((scope, label, node, position))
-            blocks = getattr(node, "body", []) if not isinstance(node, DEFINITIONS) else []
-            for inner in _statements(blocks):  # as under `if __name__ == "__main__":`
-                if inner.lineno > _line_reached(error, label) and _defines(inner):
-                    self._execute(inner, label, scope, position)
         if not failure or hasattr(node, "body"):
             scope.assigned -= bound
             scope.assigned |= bound if isinstance(node, ast.Assign | ast.AnnAssign) else set()
@@ -226,6 +226,16 @@ def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield node
 
 
+def _passed_over(node: ast.stmt, scope: Scope) -> Iterator[ast.stmt]:
+    """Once a block has run: its definitions that an error, caught or not, or a main guard lost."""
+    guard = isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
+    if guard or isinstance(node, ast.Try | ast.With):
+        for inner in _statements(getattr(node, "body", [])):
+            lost = any(n not in scope.names or is_stub(scope.names[n]) for n in _bound(inner))
+            if lost and _defines(inner, care=2):
+                yield inner
+
+
 def _defines(node: ast.stmt, care: int = 0) -> bool:
     """Whether it is an import, a constant or a definition, and not the script around them."""
     if isinstance(node, ast.Assign | ast.AnnAssign):
@@ -246,10 +256,3 @@ def _bound(node: ast.AST) -> set[str]:
         case ast.Call() | ast.BinOp() | ast.Lambda() | ast.Expr():
             return set()
     return {name for child in ast.iter_child_nodes(node) for name in _bound(child)}
-
-
-def _line_reached(error: BaseException, label: str) -> int:
-    step = error.__traceback__
-    while step and step.tb_frame.f_code.co_filename != label:
-        step = step.tb_next
-    return step.tb_lineno if step else 0

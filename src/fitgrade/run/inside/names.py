@@ -2,9 +2,10 @@
 
 import builtins
 import contextlib
+import dis
 import inspect
 import linecache
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from fitgrade.run.inside.loader import Loader, Scope, placeholder
@@ -41,7 +42,12 @@ def bind(loader: Loader, watch: Watch) -> tuple[dict[str, Any], dict[str, Defini
         elif not method and not inspect.isclass(value):
             answers[name] = watch(exercise, value)
         definitions[exercise] = _describe(value, own)
+        definitions[exercise].rebound = _rebound(value, scopes, setup.homes)
         if not definitions[exercise].started:
+            for near in (
+                n for s in scopes for n in s.held if n.lower() == name.lower() and n != name
+            ):
+                loader.note(f"{near} is defined, but the exercise is named {name}.")
             errors = (scope.errors[name] for scope in scopes if name in scope.errors)
             definitions[exercise].error = next(errors, None)
 
@@ -80,7 +86,7 @@ def _restore(scope: Scope, loader: Loader) -> None:
             if not is_stub(best):
                 loader.note(
                     f"{scope.file}: the name {name} was later given to something else. "
-                    "Its last definition counts."
+                    "Its last definition or import counts."
                 )
 
 
@@ -101,6 +107,22 @@ def _winner(name: str, loader: Loader) -> Any:
             f"{scripts[-1].file} is the one that is graded."
         )
     return max((value for _, value in found), key=lambda value: _rank(value, own))
+
+
+def _rebound(value: Any, scopes: list[Scope], exercises: Container[str]) -> list[str]:
+    """The globals of a function that had one value when it was defined, and another now."""
+    for scope in scopes:
+        if inspect.isfunction(value) and value.__globals__ is scope.names:
+            when = max(scope.bound_at[value.__qualname__.partition(".")[0]], default=0)
+            used = [s.argval for s in dis.get_instructions(value) if s.opname == "LOAD_GLOBAL"]
+            return [
+                name
+                for name in sorted(set(used))
+                if name not in exercises
+                and not inspect.ismodule(scope.names.get(name))
+                and min(scope.bound_at[name], default=when) < when < max(scope.bound_at[name])
+            ]
+    return []
 
 
 def _describe(value: Any, own: Own) -> Definition:

@@ -1,0 +1,165 @@
+"""Keeps what is Python in a cell, on the lines where it stands, and blanks the rest."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+# These keep the work in proportion to the cell, whatever is in it.
+MOST_REPAIRS, MOST_MAGICS, LONGEST_RUN_ON = 500, 50, 50_000
+_STATEMENT_START = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
+_BLOCK = re.compile(r"@|(def|class|if|for|while|with|try)\b.*[:(,]")
+_MAGIC = re.compile(r"(^|=)\s*[%!?]|\?\s*$")
+_DEFINITION = re.compile(r"\s*(def|class)\s+(\w+)")
+_PYTHON_CELL_MAGIC = re.compile(r"\s*%%(time|timeit|capture|prun|python3?)\b.*")
+# Colab's .py export comments such a cell out.
+_COLAB_CELL = re.compile(r"(?m)^(# Commented out IPython .*\n# %%(?:time|capture).*\n)((?:#.*\n)+)")
+
+
+@dataclass
+class Broken:
+    """A stretch of a cell that is not Python."""
+
+    line: int
+    error: str
+    text: str
+    defines: str | None  # a name, or Class.method
+
+
+def mend(source: str) -> tuple[str, ast.Module, list[Broken]]:
+    source = _unwrapped(re.sub(r"\r\n?", "\n", source.encode(errors="replace").decode()))
+    if isinstance(tree := _parse(source.split("\n")), ast.Module):
+        return source, tree, []
+    lines, broken, start = source.split("\n"), list[Broken](), 0
+    while start < len(lines) and len(broken) < MOST_REPAIRS:
+        start = _mend_statement(lines, start, broken)
+    if isinstance(tree := _parse(lines[:start]), ast.Module):
+        return "\n".join(lines[:start]), tree, broken
+    return "", ast.Module([], []), [_broken(lines, 0, tree, None)]
+
+
+def _unwrapped(source: str) -> str:
+    source = _COLAB_CELL.sub(lambda match: match[1] + re.sub(r"(?m)^# ?", "", match[2]), source)
+    if match := _PYTHON_CELL_MAGIC.match(source):
+        return "\n" * match[0].count("\n") + source[match.end() :]
+    if source.lstrip().startswith("%%"):
+        return source.lstrip().partition("\n")[0][1:]  # its body is not Python
+    if source.lstrip().startswith(">>> "):
+        return re.sub(r"(?m)^(>>>|\.\.\.) ?", "", source)
+    return source
+
+
+def _mend_statement(lines: list[str], start: int, broken: list[Broken]) -> int:
+    """Makes the top-level statement at `start` parse, and returns where the next one starts."""
+    if not lines[start].strip() or lines[start].lstrip().startswith("#"):
+        return start + 1
+    if lines[start][0] in " \t":
+        _dedent(lines, start)
+    first = next(_possible_ends(lines, start))
+    for end in islice(_possible_ends(lines, start), 8):
+        error = _parse(lines[start:end])
+        if isinstance(error, ast.Module):
+            return end
+        # A string or bracket may run on over lines that only look like statements.
+        unfinished = "never closed" in error.msg or "triple-quoted" in error.msg
+        if (end == first or not unfinished) and (python := _without_magics(lines[start:end])):
+            lines[start:end] = python
+            return end
+        if not unfinished:
+            break
+
+    end, named = first, _DEFINITION.match(lines[start])
+    error = _parse(lines[start:end])
+    assert isinstance(error, SyntaxError)
+    at = min(start + (error.lineno or 1), end) - 1
+    before = next((line for line in reversed(lines[start:at]) if line.strip()), "")
+    finished = not _BLOCK.match(lines[start]) or before.split()[:1] == ["return"]
+    in_class = named and named[1] == "class"
+    if isinstance(error, IndentationError) and at > start and finished and not in_class:
+        head = _parse(lines[start:at])
+        if isinstance(head, ast.Module):  # a stray space before the next statement
+            broken.append(_broken(lines, start, error, None))
+            return at
+    if named and in_class and _mend_methods(lines, start, end, named[2], broken):
+        return end
+    if at == start and not _BLOCK.match(lines[start]):
+        end = start + 1  # prose, which may have code indented below it
+    broken.append(_broken(lines, start, error, named and named[2]))
+    lines[start:end] = [""] * (end - start)
+    return end
+
+
+def _mend_methods(lines: list[str], start: int, end: int, name: str, broken: list[Broken]) -> bool:
+    """One unfinished method must not lose the others."""
+    heads = {i: match for i in range(start + 1, end) if (match := _DEFINITION.match(lines[i]))}
+    indent = min((match.start(1) for match in heads.values()), default=0)
+    starts = [i for i, match in heads.items() if match.start(1) == indent]
+    mended, found = lines[start:end], []
+    for first, last in zip(starts, [*starts[1:], end], strict=False):
+        while lines[last - 1].lstrip().startswith("@"):
+            last -= 1
+        if isinstance(error := _parse(["class C:", *lines[first:last]]), SyntaxError):
+            found.append(_broken(lines, first - 1, error, f"{name}.{heads[first][2]}"))
+            stub = f"{heads[first][0]}(*_): raise NotImplementedError"
+            mended[first - start : last - start] = [stub] + [""] * (last - first - 1)
+    if isinstance(_parse(mended), SyntaxError):
+        return False
+    lines[start:end] = mended
+    broken += found
+    return True
+
+
+def _possible_ends(lines: list[str], start: int) -> Iterator[int]:
+    """The next start of a statement, then those not far off that follow a closing mark."""
+    previous, length = start, 0
+    for index in range(start + 1, len(lines) + 1):
+        last = index == len(lines)
+        if last or (_STATEMENT_START.match(lines[index]) and not lines[index - 1].startswith("@")):
+            stretch = "".join(lines[previous:index])
+            closes = sum(map(stretch.count, ")]}")) > sum(map(stretch.count, "([{"))
+            if previous == start or closes or '"""' in stretch or "'''" in stretch:
+                yield index
+            previous, length = index, length + len(stretch)
+            if length > LONGEST_RUN_ON:
+                return
+
+
+def _dedent(lines: list[str], start: int) -> None:
+    indent = lines[start][: -len(lines[start].lstrip(" \t"))]
+    for index in range(start, len(lines)):
+        if _STATEMENT_START.match(lines[index]):
+            break
+        lines[index] = lines[index].removeprefix(indent)
+
+
+def _without_magics(lines: list[str]) -> list[str] | None:
+    source = "\n".join(lines)
+    if not 0 < sum(bool(_MAGIC.search(line)) for line in lines) <= MOST_MAGICS:
+        return None
+    from IPython.core.inputtransformer2 import TransformerManager  # slow, and seldom needed
+
+    try:
+        python = TransformerManager().transform_cell(source).split("\n")
+    except Exception:  # IPython has errors of its own for text that is not code
+        return None
+    python = (python + [""] * len(lines))[: len(lines)]
+    return python if isinstance(_parse(python), ast.Module) else None
+
+
+def _broken(lines: list[str], start: int, error: SyntaxError, defines: str | None) -> Broken:
+    line = min(start + (error.lineno or 1), len(lines))
+    # The parser's own line numbers count from the statement, not from the file.
+    cause = re.sub(r" \(detected at line \d+\)| on line \d+", "", error.msg)
+    return Broken(line, f"{type(error).__name__}: {cause}", lines[line - 1], defines)
+
+
+def _parse(lines: list[str]) -> ast.Module | SyntaxError:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse("\n".join(lines))
+    except SyntaxError as error:
+        return error
+    except (RecursionError, MemoryError, ValueError):
+        return SyntaxError("too deeply nested to read")
