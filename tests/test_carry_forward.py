@@ -54,6 +54,12 @@ def test_a_wrong_design_matrix_costs_only_itself(grade):
     assert (result.score, not_passed(result)) == (94, {"design_matrix": "failed"})
 
 
+def test_p1_survives_a_helper_that_hangs_under_both_fits(grade):
+    script = SCRIPT.replace("dx = x - x.mean()", "dx = design_matrix(x[:, None])[:, 1] - x.mean()")
+    result = grade({"a.py": script + "def design_matrix(X):\n    while True: pass"}, call_seconds=1)
+    assert not_passed(result) == {"design_matrix": "timed-out"}
+
+
 def test_p1_needs_the_students_own_fits(grade):
     result = grade({"a.py": SCRIPT + "def normal_equation(X, y): return np.linalg.lstsq(X, y)[0]"})
     assert not_passed(result) == {"normal_equation": "failed", "p1_equivalence": "blocked"}

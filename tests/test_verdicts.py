@@ -7,6 +7,7 @@ from fitgrade.cases.store import Cases
 from fitgrade.commands.package import handout
 from fitgrade.course.folder import RECORDED, Course
 from fitgrade.judge.diagnose import OBSERVED
+from fitgrade.reports.pages import student_page
 
 
 @pytest.mark.parametrize("seed", [0, 123456789])
@@ -75,6 +76,19 @@ class myLinearRegression:
 def test_a_library_shortcut_earns_nothing(grade, body):
     result = grade({"a.py": f"{SCRIPT}def polynomial_fit(x, y, degree):\n    {body}"})
     assert (result.score, result.exercises["polynomial_fit"].mistake) == (94, "library-shortcut")
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["[]", "{1: {2}}", "10**5000", "b'x'", "'\\ud800'", "1j", "[[1], [2, 3]]", "iter([1])", "np"]
+    + ["np.full(2, np.inf)", "np.array([None, 1])", "np.ones((0, 2))", "[1e308, -1e308]", "True"],
+)
+def test_any_value_at_all_is_the_students_failure_not_ours(grade, value):
+    names = "MSE", "design_matrix", "sinusoid_fit", "lad_fit"
+    code = "import numpy as np\n" + "".join(f"def {n}(*a): return a and {value}\n" for n in names)
+    result = grade({"a.py": code})
+    assert (result.status, result.score) == ("graded", 0)
+    assert "MSE" in student_page("title", result)
 
 
 def test_importing_a_library_is_not_using_it(grade):

@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: |
-            3.13
+            3.15
             3.11
       - run: pip install tox && tox
 

@@ -74,7 +74,8 @@ def _extension(kind: int, data: memoryview) -> object:
             raise ValueError(f"not a numeric array: {dtype}")
         return np.frombuffer(raw, dtype).reshape(shape).copy()
     if kind == BIG_INTEGER:
-        return int(bytes(data), 16)
+        # Python refuses to print an integer much longer than this.
+        return int(bytes(data), 16) if len(data) < 3000 else Opaque("a huge integer")
     if kind == OPAQUE:
         return Opaque(str(data, "utf-8"))
     return _CONTAINERS[kind](_unpack(data))

@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from corpus import ROOT
 from helpers import SCRIPT, results, run, write
@@ -27,6 +29,7 @@ def test_from_the_wheel(tmp_path):
     use_the_bundled_course(tmp_path)
 
 
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git clone")
 def test_from_a_git_url_and_then_as_a_student(tmp_path):
     run(*PIP, "--force-reinstall", "--no-deps", f"git+{ROOT.as_uri()}")
     use_the_bundled_course(tmp_path)

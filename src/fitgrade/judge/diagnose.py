@@ -49,6 +49,7 @@ def observed(mistake: str) -> Diagnosis:
     return Diagnosis(mistake, OBSERVED[mistake])
 
 
+@np.errstate(all="ignore")
 def diagnose(failures: list[Failure], signatures: list[Signature]) -> Diagnosis | None:
     outcomes = [failure.outcome for failure in failures if failure.outcome]
     if any(outcome.shortcut for outcome in outcomes):
@@ -136,6 +137,7 @@ def _alike(failure: Failure, wrong: Any) -> bool:
     return distance(failure.seen, wrong) <= allowed
 
 
+@np.errstate(all="ignore")
 def behaviour(failures: list[Failure]) -> str:
     """A label that two wrong answers share if they are wrong in the same way."""
 

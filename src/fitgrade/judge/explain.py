@@ -1,6 +1,5 @@
 """Puts a failure into words that a first-year student can act on."""
 
-import contextlib
 import textwrap
 from typing import Any
 
@@ -65,6 +64,7 @@ def locate(error: Error) -> Rows:
     return [("where", place)] if error.label else []
 
 
+@np.errstate(all="ignore")
 def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | None) -> Rows:
     check, problem, outcome = failure.check, failure.problem, failure.outcome
     arguments = zip(check.parameters, wire.decode(failure.case.arguments), strict=False)
@@ -134,9 +134,7 @@ def show(value: Any) -> str:
         return f"[{', '.join(map(show, value))}]"[:600]
     if isinstance(value, float):
         return "0" if abs(value) < 1e-13 else f"{value:.7g}"
-    with contextlib.suppress(ValueError):  # Python refuses to print a huge integer
-        return repr(value)[:300]
-    return "a huge number"
+    return repr(value)[:300]
 
 
 def paste(steps: list[Step]) -> str:

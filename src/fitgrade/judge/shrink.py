@@ -10,6 +10,7 @@ from hypothesis.errors import HypothesisException
 
 from fitgrade.cases.draw import SETTINGS, size
 from fitgrade.course.exercise import Arguments
+from fitgrade.errors import CourseError
 from fitgrade.judge.attempt import Failure
 from fitgrade.judge.explain import BY_HAND, case_size
 
@@ -38,6 +39,6 @@ def shrink(failure: Failure, try_case: Callable[[Arguments], Failure | None]) ->
 
     strategy = hypothesis.strategies.one_of([each for each, _ in failure.check.data.shares])
     settings = hypothesis.settings(SETTINGS, max_examples=300)
-    with contextlib.suppress(_Enough, HypothesisException):
+    with contextlib.suppress(_Enough, HypothesisException, CourseError):
         hypothesis.find(strategy, fails, settings=settings, random=random.Random(0))
     return best

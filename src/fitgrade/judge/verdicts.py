@@ -55,6 +55,7 @@ class Judge:
         self.session.close()
         if "_reference" in vars(self):
             self._reference.close()
+        del self.alone, self._helped, self._part  # their cycles would keep the files in memory
 
     def verdict(self, name: str) -> Verdict:
         """A class reports its first failing part, and the points of all its parts."""
@@ -93,7 +94,7 @@ class Judge:
                 raise CourseError(f"{exercise.grader} differs from the recorded cases. Restore it.")
             pairs = zip(exercise.checks, recorded.checks, strict=True)
             trials = [(check, case) for check, cases in pairs for case in cases]
-        broken = self._fatal - {id}
+        broken = self._fatal - {id, *exercise.combines}
         return attempt(
             self.session, exercise, trials, stand_ins, broken, lambda ask: self._reference.ask(ask)
         )
