@@ -12,8 +12,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from corpus import RIGHT, ROOT, WRONG, misjudged
 
 from fitgrade.cases.draw import draw
-from fitgrade.commands.workers import cores, local_pool
+from fitgrade.commands.workers import local_pool
 from fitgrade.course.folder import Course
+from fitgrade.run import cores
 from fitgrade.run.launch import Launcher, fastest_launcher
 
 
@@ -25,7 +26,7 @@ def faults(course_files: dict[str, bytes], launcher: Launcher, seed: int) -> lis
 if __name__ == "__main__":
     course, seeds = Course.read(ROOT), int(sys.argv[1]) if sys.argv[1:] else 200
     counts: Counter[str] = Counter()
-    with fastest_launcher(course.settings) as launcher, local_pool(cores()) as pool:
+    with fastest_launcher(course.settings) as launcher, local_pool(cores.count()) as pool:
         for seed, found in enumerate(
             pool.map(partial(faults, course.files, launcher), range(seeds))
         ):

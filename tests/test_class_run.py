@@ -87,6 +87,20 @@ def test_an_interrupted_run_continues(room, tmp_path, stop):
     assert outcome(tmp_path) == outcome(room / "calm")
 
 
+@pytest.mark.parametrize("spare", [0, 1])
+def test_workers_keep_to_a_core_each_only_if_they_fill_the_machine(tmp_path, spare):
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    if len(cores) < 2:
+        pytest.skip("needs two cores")
+    tell = f"import os\n{SLOW}\nraise OSError(sorted(os.sched_getaffinity(0)))"
+    write(tmp_path, {f"class/s{n}.ipynb": notebook(tell, WORDS_ANSWER) for n in range(4)})
+    taskset = "taskset", "-c", f"{cores[0]},{cores[1]}", BIN / "fitgrade"
+    run(*taskset, *GRADE[1:], "--out", "out", "--jobs", 2 - spare, cwd=tmp_path)
+    notes = [result["notes"][0] for result in results(tmp_path / "out").values()]
+    seen = {note[note.index("[") : note.index("]") + 1] for note in notes}
+    assert seen == ({str(cores)} if spare else {str([core]) for core in cores})
+
+
 def test_a_killed_worker_costs_nothing(room, tmp_path):
     with under_way(room, tmp_path, "--jobs", 2) as process:
         next(p for p in process.children() if p.cmdline() == process.cmdline()).kill()

@@ -1,6 +1,8 @@
 """Recorded cases, as they are kept in a results folder, a cache or a handout."""
 
 import zlib
+from collections.abc import Hashable
+from functools import cached_property
 
 from msgspec import DecodeError, Struct, msgpack
 
@@ -25,10 +27,15 @@ class Tape(Struct, array_like=True):
     answers: list[bytes] = []
 
 
-class Case(Struct, array_like=True):
+class Case(Struct, array_like=True, dict=True):
     arguments: bytes
     student: Tape
     reference: Tape
+
+    @cached_property
+    def accepted(self) -> set[Hashable]:
+        """Marks of replies that have passed here. They are not stored."""
+        return set()
 
 
 class Signature(Struct):

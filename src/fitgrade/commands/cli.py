@@ -14,6 +14,7 @@ import typer
 from typer import Argument, Option
 
 from fitgrade.errors import Refusal
+from fitgrade.run import cores
 from fitgrade.run.launch import ONE_THREAD, fastest_launcher
 from fitgrade.run.limits import Containment, Limits
 
@@ -128,7 +129,7 @@ def audit(
     print(f"Auditing {root}")
     with (
         fastest_launcher(chosen.settings) as launcher,
-        workers.local_pool(jobs or workers.cores()) as pool,
+        workers.local_pool(jobs or cores.count()) as pool,
     ):
         for title, problems in audit.audit(chosen, seeds, launcher, pool):
             print(f"{'FAIL' if problems else 'ok':<5}{title}", flush=True)

@@ -26,6 +26,7 @@ from fitgrade.reports.gradebook import Gradebook
 from fitgrade.reports.grades import grades_csv
 from fitgrade.result import overrides
 from fitgrade.result.store import Store, open_store
+from fitgrade.run import cores
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
 from fitgrade.submission.roster import find_students
@@ -76,7 +77,7 @@ def grade_class(
             if scheduler:
                 batch.grade(hand_ins, partial(workers.cluster, scheduler), jobs or ON_A_CLUSTER)
             else:
-                jobs = min(jobs or workers.cores(), len(hand_ins))
+                jobs = min(jobs or cores.count(), len(hand_ins))
                 batch.grade(hand_ins, partial(workers.local_pool, jobs), jobs + 1)
 
         results = _with_earlier_students(store, {each.student for each in hand_ins})

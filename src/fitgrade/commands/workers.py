@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass, field
+from multiprocessing.sharedctypes import Synchronized
 
 import psutil
 
@@ -18,6 +19,7 @@ from fitgrade.errors import Refusal
 from fitgrade.files import Files
 from fitgrade.judge.grade import grade
 from fitgrade.record import Result
+from fitgrade.run import cores
 from fitgrade.run.launch import Launcher, fastest_launcher
 from fitgrade.run.limits import Containment
 
@@ -53,14 +55,11 @@ def grade_job(job: Job, student: str, files: Files) -> Result:
     return grade(student, files, course, cases, job.launcher or launcher, job.containment)
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 @contextlib.contextmanager
 def local_pool(jobs: int) -> Iterator[Executor]:
     method = "fork" if sys.platform == "linux" and hasattr(os, "fork") else "spawn"
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context(method), _follow_parent) as pool:
+    context = multiprocessing.get_context(method)
+    with ProcessPoolExecutor(jobs, context, _start_worker, (jobs, context.Value("i"))) as pool:
         try:
             yield pool
         except BaseException:
@@ -85,7 +84,7 @@ def cluster(address: str) -> Iterator[Executor]:
         yield client.get_executor(pure=False)
 
 
-def _follow_parent() -> None:
+def _start_worker(jobs: int, started: "Synchronized[int]") -> None:
     """A worker leaves Ctrl-C to its parent, and does not outlive it."""
 
     def follow() -> None:
@@ -93,6 +92,10 @@ def _follow_parent() -> None:
             parent.join()
             _end(os.getpid())
 
+    if jobs == cores.count():  # fewer would crowd another run's workers while other cores idle
+        with started.get_lock():
+            cores.keep_to(started.value)
+            started.value += 1
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
 

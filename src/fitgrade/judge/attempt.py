@@ -1,5 +1,6 @@
 """Runs an exercise's cases in the student's process, and its checks on the replies."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,7 @@ from fitgrade.run.protocol import Answer, Ask, Batch, Error, Outcome
 from fitgrade.run.session import Session
 
 Trial = tuple[Check, Case]
+MOST_ACCEPTED = 16
 
 
 @dataclass
@@ -74,7 +76,7 @@ def attempt(
     failures = []
     with np.errstate(all="ignore"):
         for index, ((check, case), outcome) in enumerate(zip(trials, run.outcomes, strict=False)):
-            problem = _replay(check, case, outcome)
+            problem = _problem(check, case, outcome)
             if problem or outcome.changed_input or outcome.shortcut:
                 failures.append(Failure(index, check, case, outcome, problem))
     if run.stopped:
@@ -85,10 +87,20 @@ def attempt(
     return Attempt(failures, run.uses - {exercise.id}, stand_ins)
 
 
-def _replay(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | None:
-    if outcome.replies == case.student.answers:  # the reference passed with these very bytes
+def _problem(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | None:
+    """Most right answers agree to the last bit with the reference, or with a classmate's."""
+    if outcome.replies == case.student.answers:
         return None
+    mark = check.function, hashlib.blake2b(msgpack.encode(outcome.replies), digest_size=16).digest()
+    if mark in case.accepted:
+        return None
+    problem = _replay(check, case, outcome)
+    if not problem and len(case.accepted) < MOST_ACCEPTED:
+        case.accepted.add(mark)
+    return problem
 
+
+def _replay(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | None:
     def reply(index: int) -> Any:
         if isinstance(found := outcome.replies[index], Error):
             raise _Raised(found)

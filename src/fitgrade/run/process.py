@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 import psutil
 
+from fitgrade.run import cores
 from fitgrade.run import protocol as p
 from fitgrade.run.launch import START_SECONDS, Launcher
 from fitgrade.run.limits import MB, Limits
@@ -43,6 +44,7 @@ class Process:
         connection.settimeout(START_SECONDS)
         self.channel = p.Channel(connection, REPLIES, limits.reply_kb * 1024 + MB)
         self._process = psutil.Process(self.channel.receive().pid)
+        cores.share_with(self._process.pid)
 
     def set_up(self, setup: p.Setup) -> p.Ready:
         """No student code has run yet, so a failure here is ours, and is not caught as theirs."""

@@ -2,7 +2,6 @@
 
 import select
 import socket
-import time
 from typing import Any
 
 from msgspec import Raw, Struct, msgpack
@@ -150,11 +149,6 @@ class Channel:
             self._buffer += data
             wait = wait and 0
         return message
-
-    def let_gather(self) -> None:
-        """Being woken for each of a hundred quick replies costs more than making them."""
-        if not self._buffer:
-            time.sleep(0.002)
 
     def _take(self) -> Any:
         if len(self._buffer) < 4:

@@ -83,8 +83,6 @@ class Session:
             process.send(batch)
             while len(run.outcomes) < count:
                 deadline = min(process.clock + self.limits.call_seconds, last)
-                if not batch.stand_ins:
-                    process.channel.let_gather()
                 while not isinstance(message := process.receive(deadline), p.Outcome):
                     if isinstance(message, p.Uses | p.Ask) and message.exercise in self._exercises:
                         run.uses.add(message.exercise)

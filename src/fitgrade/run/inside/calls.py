@@ -20,6 +20,8 @@ from fitgrade.run.inside.loader import seed
 from fitgrade.run.inside.own import Own
 from fitgrade.run.protocol import Answer, Ask, Batch, Channel, Error, Outcome, Setup, Uses
 
+DEEPEST_CALL = 3000  # room to recurse over a large case, though `watch` doubles the frames
+
 
 class Sink(io.TextIOBase):
     """Keeps the start of what is printed, and drops the rest."""
@@ -69,6 +71,12 @@ def _importing(frame: FrameType | None) -> bool:
     return frame is not None
 
 
+@functools.cache
+def _array_positions(function: Callable[..., Any]) -> set[int]:
+    parameters = enumerate(inspect.signature(function).parameters.values())
+    return {index for index, each in parameters if "ndarray" in str(each.annotation).lower()}
+
+
 class Caller:
     def __init__(self, channel: Channel, setup: Setup, own: Own) -> None:
         self.answers: dict[str, Any] = {}
@@ -103,6 +111,7 @@ class Caller:
         self._stand_ins, self._broken, self._used = batch.stand_ins, batch.broken, set()
         shortcuts, self._too_deep = Shortcuts(batch.forbid), None
         seed()
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), DEEPEST_CALL))
         for index, steps in enumerate(msgpack.decode(batch.scripts, type=list[list[Step]])):
             # Tracing doubles the time of a call, so it watches the ladder and every fifth case.
             trace = shortcuts.trace if batch.forbid and (index < 8 or index % 5 == 0) else None
@@ -149,7 +158,7 @@ class Caller:
 
     def _ask(self, exercise: str, arguments: list[Any]) -> Any:
         instance, attributes = arguments.pop(0) if "." in exercise else None, {}
-        for name in dir(instance):
+        for name in dir(instance) if "." in exercise else ():
             with contextlib.suppress(Exception):
                 if name[:2] != "__" and not callable(value := getattr(instance, name)):
                     attributes[name] = value
@@ -171,11 +180,9 @@ class Caller:
                 instance = function()
                 vars(instance).update(before)
                 function = getattr(instance, method)
-            bound = inspect.signature(function).bind(*wire.decode(ask.arguments))
-            for parameter, value in bound.arguments.items():
-                if "ndarray" in str(function.__annotations__.get(parameter)).lower():
-                    bound.arguments[parameter] = np.asarray(value)
-            value = function(*bound.args)
+            arrays = _array_positions(getattr(function, "__func__", function))
+            given = enumerate(wire.decode(ask.arguments), start=bool(method))
+            value = function(*(np.asarray(each) if i in arrays else each for i, each in given))
             after = vars(instance) if method else {}
             changed = {k: v for k, v in after.items() if k not in before or v is not before[k]}
             return Answer(wire.encode(value), wire.encode(changed))

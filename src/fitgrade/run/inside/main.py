@@ -46,10 +46,12 @@ def spawned() -> None:
 def warm() -> None:
     """Import the libraries once, then fork for each connection, until standard input closes."""
     listener, root = socket.socket(fileno=int(sys.argv[1])), sys.argv[2]
+    gc.disable()  # importing leaves little to collect
     _preload([*sys.argv[4:], "landlock", "pyseccomp", "zmq", "jupyter_client.session"])
     with contextlib.suppress(Exception):  # it only saves time
         exec(sys.argv[3], {})
     gc.freeze()  # or the collector's first pass in each child copies every page
+    gc.enable()
     children: set[int] = set()
     try:
         while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
