@@ -8,10 +8,14 @@ LIBRARIES = ["sklearn.*", "statsmodels.*"]
 FITTERS = [*LIBRARIES, "numpy.*.polyfit", "numpy.polynomial.*fit", "scipy.stats.*.linregress"]
 
 
+def is_rounded(values):
+    return np.array_equal(np.round(values, 5), values)
+
+
 def same_fit(yours, right, x, y, what, curve=np.polyval):
     """Coefficients agree on the scale of the data, so that a right zero is not held to more."""
     # scipy.optimize's searches stop about 1e-4 short. That room is not for rounding.
-    tolerance = 1e-5 if np.array_equal(np.round(yours, 5), yours) else 2e-4
+    tolerance = 1e-5 if is_rounded(yours) else 2e-4
 
     def plot():
         return x, y, lambda x: curve(yours, x), lambda x: curve(right, x)

@@ -1,5 +1,5 @@
 import numpy as np
-from shared import FITTERS, same_fit
+from shared import FITTERS, is_rounded, same_fit
 from strategies import POLYNOMIALS, WAVES
 
 from fitgrade.course import Exercise
@@ -13,11 +13,19 @@ def wave(coefficients, x):
     return a * np.sin(x) + b
 
 
+def same_polynomial(yours, right, x, y):
+    # The powers of x are nearly dependent, so a search may stop with the right curve but with
+    # coefficients that are off. It stops at a fixed gradient, so part of the room is absolute.
+    gap = np.abs(np.polyval(yours - right, x)).max()
+    if is_rounded(yours) or not gap <= 5e-3 + 2e-4 * np.abs(y).max():
+        same_fit(yours, right, x, y, "coefficients")
+
+
 @polynomial_fit.check(POLYNOMIALS)
 def least_squares_polynomial(student, reference, x, y, degree):
     """The coefficients have the least squared error, and come highest power first."""
     yours, right = student.polynomial_fit(x, y, degree), reference.polynomial_fit(x, y, degree)
-    same_fit(yours, right, x, y, "coefficients")
+    same_polynomial(yours, right, x, y)
 
 
 @polynomial_fit.check(POLYNOMIALS, cases=10)
@@ -25,7 +33,7 @@ def planted_polynomial(student, reference, x, _, degree):
     """With no noise, y = ... + 3 x^2 + 2 x + 1 gives back [..., 3, 2, 1]."""
     planted = np.arange(degree + 1, 0, -1)
     y = np.polyval(planted, x)
-    same_fit(student.polynomial_fit(x, y, degree), planted, x, y, "coefficients")
+    same_polynomial(student.polynomial_fit(x, y, degree), planted, x, y)
 
 
 @sinusoid_fit.check(WAVES)

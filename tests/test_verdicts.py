@@ -7,7 +7,9 @@ from fitgrade.cases.store import Cases
 from fitgrade.commands.package import handout
 from fitgrade.course.folder import RECORDED, Course
 from fitgrade.judge.diagnose import OBSERVED
+from fitgrade.judge.grade import grade as grade_files
 from fitgrade.reports.pages import student_page
+from fitgrade.run.limits import Containment
 
 
 @pytest.mark.parametrize("seed", [0, 123456789])
@@ -99,6 +101,47 @@ def polynomial_fit(x, y, degree):
     return np.linalg.lstsq(polyvander(x, degree), y)[0][::-1]
 """
     assert not_passed(grade({"a.py": SCRIPT + answer})) == {}
+
+
+@pytest.mark.parametrize(
+    ("body", "failing"),
+    [
+        ("minimize(lambda c: np.mean((A @ c - y) ** 2), np.zeros(degree + 1)).x", {}),
+        (
+            "np.linalg.solve(A.T @ A + 1e-3 * np.eye(degree + 1), A.T @ y)",
+            {"polynomial_fit": "failed"},
+        ),
+    ],
+)
+def test_a_search_may_stop_short_but_a_penalty_is_wrong(grade, body, failing):
+    answer = f"""
+from scipy.optimize import minimize
+def polynomial_fit(x, y, degree):
+    A = np.vander(x * 1.0, degree + 1)
+    return {body}
+"""
+    assert not_passed(grade({"a.py": SCRIPT + answer})) == failing
+
+
+def test_recursion_over_the_rows_reaches_the_largest_case(grade):
+    answer = "def RSS(a, b): return (a[0] - b[0]) ** 2 + RSS(a[1:], b[1:]) if len(a) else 0"
+    assert not_passed(grade({"a.py": SCRIPT + answer})) == {}
+
+
+def test_a_verdict_does_not_depend_on_who_came_before(course, cases, launcher):
+    unused = Cases.load(cases.dump(), "cases")
+
+    def mse(formula):
+        files = {"a.py": f"def MSE(a, b): return {formula}".encode()}
+        result = grade_files("s", files, course, unused, launcher, Containment())
+        return result.exercises["MSE"]
+
+    right = "sum((a - b) ** 2 / len(a))"
+    wrong = f"{right} + (len(a) > 1000) * 1e9"
+    first, *later = map(mse, [wrong, right, wrong, right])
+    assert any(case.accepted for case in unused.exercises["MSE"].checks[0])
+    assert [verdict.status for verdict in later] == ["passed", "failed", "passed"]
+    assert later[1] == first
 
 
 def test_a_wrong_fit_is_plotted(grade):
