@@ -72,6 +72,8 @@ class myLinearRegression:
     [
         "from numpy import polyfit as f; return f(x, y, degree)",
         "return np.polynomial.Polynomial.fit(x, y, degree).convert().coef[::-1]",
+        "A = np.vander(x, degree + 1)\n    if len(x) < 20: return np.linalg.lstsq(A, y)[0]\n"
+        "    return np.polyfit(x, y, degree)",
         "import statsmodels.api as sm; return sm.OLS(y, np.vander(x, degree + 1)).fit().params",
     ],
 )

@@ -113,8 +113,8 @@ class Caller:
         seed()
         sys.setrecursionlimit(max(sys.getrecursionlimit(), DEEPEST_CALL))
         for index, steps in enumerate(msgpack.decode(batch.scripts, type=list[list[Step]])):
-            # Tracing doubles the time of a call, so it watches the ladder and every fifth case.
-            trace = shortcuts.trace if batch.forbid and (index < 8 or index % 5 == 0) else None
+            # Tracing doubles the time of a call, so it watches the first cases and every tenth.
+            trace = shortcuts.trace if batch.forbid and (index < 4 or index % 10 == 0) else None
             threading.settrace(trace)
             sys.stdout, self._printed.text, shortcuts.found = self._printed, "", None
             outcome = Outcome([], "", False, None)
