@@ -140,6 +140,16 @@ def test_a_folder_of_other_files_is_not_overwritten(room, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+def test_names_that_the_locale_cannot_spell(tmp_path):
+    write(tmp_path, {"Übung/José.py": WORDS_ANSWER})
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    run("fitgrade", "grade", "Übung", *GRADE[3:], "--out", "out", cwd=tmp_path, env=ascii_only)
+    assert scores(tmp_path / "out") == {"José": 10}
+    assert len(list(tmp_path.glob("out/feedback/José.*.html"))) == 1
+    check = "pytest", "graders", "--submission", tmp_path / "Übung/José.py"
+    assert "Score: 10/10" in run(*check, cwd=copy_course(WORDS, tmp_path / "c"), env=ascii_only)
+
+
 def test_regrading_and_overrides(tmp_path):
     copy_course(WORDS, tmp_path)
     write(tmp_path, {"class/a.py": WORDS_ANSWER, "class/b.py": WRONG, "class/c.py": WRONG})

@@ -40,7 +40,9 @@ def graded(tmp_path_factory):
     download = {
         "doejo_41_901_hw.ipynb": notebook(*SOLUTION, WRONG_MSE, MEDIAN, "# only in 41"),
         "doejo_LATE_42_902_hw.ipynb": notebook(NO_INTERCEPT, WRONG_MSE, NOISY),
-        "roeal_43_903_hw.py": SCRIPT + "def MAE(e, c): return np.quantile(abs(c - e), 0.5)",
+        "roeal_43_903_hw.py": SCRIPT.replace(
+            "np.abs(estimated_y - correct_y).mean()", "np.median(abs(correct_y - estimated_y))"
+        ),
         "poeed_44_904_hw.ipynb": "%PDF-1.7",
     }
     (folder / "canvas.zip").write_bytes(zipped((n, d.encode()) for n, d in download.items()))
@@ -96,7 +98,8 @@ def test_the_instructors_page(graded, tmp_path):
         table = page.find("h2", string=title).find_next("table")
         return [(row.td.text, [a.text for a in row.select("a")]) for row in table.select("tr")]
 
-    assert section("Needs attention") == [("poeed_44", ["poeed_44"])]
+    # No score comes first. The others have a right MSE above their wrong one.
+    assert section("Needs attention") == [(s, [s]) for s in ("poeed_44", "doejo_41", "doejo_42")]
     assert section("Mistakes, commonest first") == [
         ("sum-not-mean", ["doejo_41", "doejo_42"]),
         ("no-intercept", ["doejo_42"]),

@@ -110,6 +110,27 @@ def test_what_precedes_a_definition_in_its_cell(grade, before, note):
         [IMPORTS, "def f(r): return r", "f = np.square", "def MSE(a, b): return f(a - b).mean()"],
         [f"%%writefile mine.py\n{IMPORTS}\n{MSE}", "from mine import *"],
         [IMPORTS, "from fitgrade import check", MSE, "check('MSE')"],
+        [IMPORTS, "p = 2", MSE.replace("** 2", "** p"), "for p in range(6): pass"],
+        [
+            IMPORTS,
+            "def MSE(a, b): return np.mean([loss(r) for r in a - b])",
+            "POWER = 2\ndef loss(r): return r**POWER",
+            "def loss(w, b): return w\nPOWER = 1",
+        ],
+        [IMPORTS, MSE, "def MSE(w, b, x, y): return np.mean((w * x + b - y) ** 2)"],
+        [MSE],
+        [IMPORTS, "x, y, TWO = data.x, data.y, 2", MSE.replace("** 2", "** TWO")],
+        [IMPORTS, "TWO = 2", "def MSE(a=x, b=y, p=TWO): return np.mean((a - b) ** p)"],
+        [IMPORTS, "if data is not None:\n    " + MSE.replace("\n", "\n    ")],
+        [IMPORTS, "def MSE(a, b):\n    r = %time a - b\n    return np.mean(r**2)"],
+        [IMPORTS, MSE.replace(" ", "\u00a0") + "\u200b"],
+        [IMPORTS, MSE.replace("-", "\u2212")],
+        [IMPORTS, "def MSE(a, b):\n    r = a - b\n\treturn np.mean(r**2)"],
+        [
+            IMPORTS,
+            "def MSE(a, b): return np.exp(2 * np.log(abs(a - b))).mean()",
+            "import warnings\nwarnings.simplefilter('error')\nnp.seterr(all='raise')",
+        ],
         [IMPORTS, *["while True: pass", "x = sum(range(10**12))"] * 6, MSE],
     ],
     ids=lambda cells: cells[-1][:25],
@@ -126,7 +147,62 @@ def test_a_class_whose_name_is_reused_for_an_instance(grade):
 
 
 def test_the_last_definition_counts_even_if_it_is_wrong(grade):
-    assert grade({"a.ipynb": notebook(*SOLUTION, WRONG_MSE)}).score == 94
+    result = grade({"a.ipynb": notebook(IMPORTS, MSE, *REST, WRONG_MSE)})
+    assert result.score == 94
+    assert "It is defined in a.ipynb, cell 2 too." in result.exercises["MSE"].message
+    assert result.attention == ["Fails, but is defined in another way too: MSE."]
+    assert grade({"a.ipynb": notebook(*SOLUTION, WRONG_MSE, WRONG_MSE, MSE)}).attention == []
+
+
+def test_an_answer_keeps_the_namesake_that_it_was_written_for(grade):
+    later = """
+def RSS(w, b, x, y): return np.sum((w * x + b - y) ** 2)
+def MSE(a, b): return RSS(1, 0, a, b) / len(a)
+"""
+    result = grade({"a.ipynb": notebook(*SOLUTION, later)})
+    assert result.score == 100
+    assert any("MSE uses RSS, which later code gives another value" in n for n in result.notes)
+
+
+def test_a_total_that_leaks_between_calls_is_not_reset(grade):
+    leaking = """
+total = 0
+def RSS(a, b):
+    global total
+    total += np.sum((a - b) ** 2)
+    return total
+"""
+    result = grade({"a.ipynb": notebook(*SOLUTION, leaking, "total = 5")})
+    assert not_passed(result) == {"RSS": "failed"}
+
+
+@pytest.mark.parametrize(
+    "between",
+    ["    data = np.loadtxt('gone.csv')\n", "    model = myLinearRegression()\n", None],
+    ids=["missing data", "indented script", "next cell"],
+)
+def test_what_comes_between_a_classes_methods(grade, between):
+    head, mark, tail = SCRIPT.partition("    def predict")
+    tail, after = (mark + tail).split("def design_matrix")
+    cells = [head + between + tail] if between else [head, tail]
+    result = grade({"a.ipynb": notebook(*cells, "def design_matrix" + after)})
+    assert result.score == 100
+    assert result.notes
+
+
+@pytest.mark.parametrize(("text", "others"), [(MSE, REST), (WRONG_MSE, [MSE, *REST])])
+def test_a_markdown_cell_counts_only_for_what_no_code_cell_defines(grade, text, others):
+    data = json.loads(notebook(IMPORTS, *others, text))
+    data["cells"][-1]["cell_type"] = "markdown"
+    result = grade({"a.ipynb": json.dumps(data)})
+    assert result.score == 100
+    assert any("is not a code cell" in note for note in result.notes) == (text == MSE)
+
+
+def test_a_helper_is_found_in_another_folder(grade):
+    helper = {"lib/mine.py": f"{IMPORTS}\n{MSE.replace('MSE', 'mse')}"}
+    cells = IMPORTS, "from mine import mse", "def MSE(a, b): return mse(a, b)", *REST
+    assert grade({"a.ipynb": notebook(*cells), **helper}).score == 100
 
 
 def test_an_answer_that_does_not_parse_shows_its_line(grade):
@@ -159,9 +235,7 @@ def test_a_script_that_hides_its_answers(grade, script):
     assert grade({"a.py": script}).score == 100
 
 
-def test_puzzling_failures_are_explained(grade):
-    cells = IMPORTS, "p = 2", MSE.replace("** 2", "** p"), "n, p = 100, 3"
-    assert "uses p, which later" in grade({"a.ipynb": notebook(*cells)}).exercises["MSE"].message
+def test_a_name_in_another_letter_case_is_pointed_out(grade):
     notes = grade({"a.py": "def mae(a, b): return 0"}).notes
     assert notes == ["mae is defined, but the exercise is named MAE."]
 

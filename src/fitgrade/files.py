@@ -54,6 +54,11 @@ def file_name(student: str) -> str:
     return f"{readable}.{digest({student: b''})[:8]}"
 
 
+def student_file(folder: Path, student: str, suffix: str) -> Path:
+    """Named in UTF-8, whatever the locale."""
+    return folder / os.fsdecode((file_name(student) + suffix).encode())
+
+
 def zipped(members: Iterable[tuple[str, bytes]]) -> bytes:
     """The same members give the same bytes. Scripts are executable."""
     buffer = io.BytesIO()

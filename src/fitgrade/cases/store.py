@@ -6,6 +6,7 @@ from functools import cached_property
 
 from msgspec import DecodeError, Struct, msgpack
 
+from fitgrade import wire
 from fitgrade.errors import Refusal
 
 FORMAT = 1
@@ -59,6 +60,12 @@ class Cases(Struct):
     fingerprint: str
     homes: dict[str, str]
     exercises: dict[str, Recording]
+
+    def argument_counts(self) -> dict[str, int]:
+        """How many arguments the checks give each function or class, the first time."""
+        firsts = [case for each in self.exercises.values() for case in each.checks[0][:1]]
+        calls = [step for case in firsts for step in case.student.steps if step.target is None]
+        return {s.name: len(wire.decode(s.arguments)) for s in calls[::-1] if s.arguments}
 
     def dump(self) -> bytes:
         return zlib.compress(msgpack.encode(self), 1)

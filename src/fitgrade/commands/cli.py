@@ -207,7 +207,7 @@ def _containment(hidden: list[Path], settings: list[str] | None, no_sandbox: boo
         ) from error
     if not all(0 < value < 10**9 for value in msgspec.structs.astuple(limits)):
         raise Refusal("--limit: every limit must be more than 0 and less than a billion.")
-    paths = tuple(str(path.resolve()) for path in hidden)
+    paths = tuple(bytes(path.resolve()) for path in hidden)
     return Containment("off" if no_sandbox else "required", paths, limits=limits)
 
 

@@ -99,7 +99,7 @@ def _with_earlier_students(store: Store, present: set[str]) -> list[Result]:
             stale = "" if stored.course in current else ", under other graders or another seed"
             note = (
                 f"Not in this run's input: kept from an earlier run{stale}. "
-                f"To drop it, delete state/students/{store.path(student).name}."
+                f"To drop it, delete state/students/{files.file_name(student)}.json."
             )
             result = replace(result, attention=[*result.attention, note])
         results.append(result)
@@ -133,7 +133,7 @@ def _write_reports(
         ]
     files.write(out / "grades.csv", grades_csv(list(course.parts), results))
     for result in results:
-        page = out / "feedback" / f"{files.file_name(result.student)}.html"
+        page = files.student_file(out / "feedback", result.student, ".html")
         files.write(page, pages.student_page(title, result))
     if any(result.origin.feedback_path for result in results):
         files.write(out / "feedback.zip", feedback_zip(title, results))

@@ -72,7 +72,7 @@ def pull_request(
 def gradescope(root: Path) -> None:
     course = Course.read(root / "source" / "course")
     cases = Cases.load((root / "source" / "cases.bin").read_bytes(), "cases.bin")
-    containment = Containment("if-available", (str(root),), "nobody", GRADESCOPE)
+    containment = Containment("if-available", (bytes(root),), "nobody", GRADESCOPE)
     result = _grade(lambda: read_work(root / "submission"), course, cases, containment)
     files.write(root / "results" / "results.json", ci.gradescope(result))
 

@@ -49,7 +49,7 @@ class Run:
         files, notes = read_work(self.submission)
         work = choose(files, cases.homes)
         self.notes = notes + work.notes
-        hidden = str(self.root), str(self.submission.absolute())
+        hidden = bytes(self.root), bytes(self.submission.absolute())
         containment = Containment("if-available", hidden)
         judge = Judge(self.course, cases, work, Spawner(), containment, shrinks=True)
         return self._stack.enter_context(judge)

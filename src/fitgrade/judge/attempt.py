@@ -66,12 +66,13 @@ def attempt(
     stand_ins: set[str],
     broken: set[str],
     reference: Callable[[Ask], Answer],
+    as_written: bool,
 ) -> Attempt:
     def lend(ask: Ask) -> Answer:
         return reference(ask) if ask.exercise in stand_ins else Answer(Error("Refused", ""), b"")
 
     scripts = Raw(msgpack.encode([case.student.steps for _, case in trials]))
-    batch = Batch(scripts, list(exercise.forbid), sorted(stand_ins), sorted(broken))
+    batch = Batch(scripts, list(exercise.forbid), sorted(stand_ins), sorted(broken), as_written)
     run = session.run(batch, len(trials), lend)
     failures = []
     with np.errstate(all="ignore"):

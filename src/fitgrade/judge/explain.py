@@ -48,15 +48,10 @@ def summarise(failure: Failure, diagnosis: Diagnosis | None) -> str:
         case _ if diagnosis:
             return f"Mistake: {diagnosis.mistake}."
         case Error() as error:
-            return describe(error)
+            return error.summary
         case Mismatch(actual=None):
             return "It gave None. Is a `return` missing?"
     return f"It breaks the rule: {failure.check.rule}"
-
-
-def describe(error: Error) -> str:
-    text = error.text.strip().partition("\n")[0]
-    return f"{error.kind[:100]}: {text[:300]}" if text else error.kind[:100]
 
 
 def locate(error: Error) -> Rows:
@@ -79,7 +74,7 @@ def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | Non
         rows += [("rule", check.rule)] if diagnosis else []
         rows += _comparison(problem)
     elif isinstance(problem, Error):
-        rows += locate(problem) + ([("raised", describe(problem))] if diagnosis else [])
+        rows += locate(problem) + ([("raised", problem.summary)] if diagnosis else [])
         if problem.kind == "NotImplementedError":
             rows.append(("hint", "Once your answer is written, delete the `raise` line."))
     if outcome and outcome.printed.strip():

@@ -1,7 +1,7 @@
 """Decides each exercise's verdict, carrying errors forward as a person would."""
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from fitgrade.record import Status, Verdict, points
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
 from fitgrade.run.process import TimedOut
-from fitgrade.run.protocol import Error
+from fitgrade.run.protocol import Answer, Ask, Error
 from fitgrade.run.session import Session
 from fitgrade.submission.choose import Work, choose
 
@@ -38,11 +38,13 @@ class Judge:
     ) -> None:
         self.course, self.cases, self._shrinks = course, cases, shrinks and course.has_reference
         ids = [id for id, exercise in course.exercises.items() if exercise.name in cases.homes]
+        counts = cases.argument_counts()
         self._open = lambda work: Session(
-            work, cases.homes, ids, course.settings.preload, launcher, containment
+            work, cases.homes, ids, counts, course.settings.preload, launcher, containment
         )
         self.session = self._open(work)
         self.lacking: set[str] = set()  # packages without which some answer could not be judged
+        self.contested: set[str] = set()  # failed exercises that are defined in another way too
         self._fatal: set[str] = set()
         self.alone = cache(self._alone)
         self._helped = cache(self._with_stand_ins)
@@ -95,9 +97,22 @@ class Judge:
             pairs = zip(exercise.checks, recorded.checks, strict=True)
             trials = [(check, case) for check, cases in pairs for case in cases]
         broken = self._fatal - {id, *exercise.combines}
-        return attempt(
-            self.session, exercise, trials, stand_ins, broken, lambda ask: self._reference.ask(ask)
-        )
+        run = partial(attempt, self.session, exercise, trials, stand_ins, broken, self._lend)
+        result = run(as_written=False)
+        called = [] if result.passed else sorted(({id} | result.uses) - stand_ins)
+        rebound = {name: self.session.definition(name).rebound for name in called}
+        if not any(rebound.values()) or not (again := run(as_written=True)).passed:
+            return result
+        for name in filter(rebound.get, called):
+            self.session.note(
+                f"{self.session.definition(name).label[:200]}: {name.partition('.')[0]} uses "
+                f"{', '.join(rebound[name])[:200]}, which later code gives another value. "
+                "The value that it was written for counts."
+            )
+        return again
+
+    def _lend(self, ask: Ask) -> Answer:
+        return self._reference.ask(ask)
 
     def _alone(self, id: str) -> Attempt:
         if not self.course.exercises[id].combines and not self.session.definition(id).started:
@@ -141,7 +156,7 @@ class Judge:
             verdict.file, verdict.line = definition.label[:200] or None, definition.line or None
             if not definition.started and (error := definition.error):
                 self._place(verdict, id, error)
-                return say("crashed", explain.describe(error), explain.locate(error))
+                return say("crashed", error.summary, explain.locate(error))
             if not definition.started:
                 return say("not-started", "Not started.")
         elif causes := roots(set(exercise.combines)):
@@ -172,8 +187,9 @@ class Judge:
             verdict.behaviour = behaviour(result.failures)
         verdict.plot = explain.plot(failure)
         rows = explain.evidence(failure, result.failures, diagnosis)
-        if not exercise.combines and (rebound := ", ".join(definition.rebound)[:200]):
-            rows.append(("note", f"It uses {rebound}, which later code gives another value."))
+        if not exercise.combines and (rivals := "; ".join(definition.rivals)[:200]):
+            self.contested.add(id)
+            rows.append(("note", f"It is defined in {rivals} too. {verdict.file} is graded."))
         if verdict.causes:
             rows.append(("note", f"Checked with a right {' and '.join(verdict.causes)}."))
         if circle := [u for u in sorted(self._helped(id).uses) if _calls(u, id, self._helped)]:

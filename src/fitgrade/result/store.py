@@ -57,7 +57,7 @@ class Store:
         self.stored[result.student] = stored
 
     def path(self, student: str) -> Path:
-        return self.folder / "state" / "students" / f"{files.file_name(student)}.json"
+        return files.student_file(self.folder / "state" / "students", student, ".json")
 
     def publish(self, results: list[Result]) -> None:
         data = msgspec.json.format(msgspec.json.encode(Results(FORMAT, self.seed, results)))

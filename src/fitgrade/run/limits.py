@@ -23,6 +23,6 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Containment(Struct, frozen=True):
     sandbox: Literal["required", "if-available", "off"] = "required"
-    hidden: tuple[str, ...] = ()  # unreadable even where they lie inside the Python installation
+    hidden: tuple[bytes, ...] = ()  # paths, unreadable even inside the Python installation
     user: str | None = None  # for root: the account that student code runs as
     limits: Limits = Limits()

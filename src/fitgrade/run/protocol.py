@@ -27,6 +27,11 @@ class Error(Struct):
     source: str = ""
     missing: str | None = None  # the package whose absence caused it
 
+    @property
+    def summary(self) -> str:
+        text = self.text.strip().partition("\n")[0]
+        return f"{self.kind[:100]}: {text[:300]}" if text else self.kind[:100]
+
 
 # To the student's process.
 
@@ -42,6 +47,7 @@ class Setup(Message):
     live: bytes | None
     homes: dict[str, str]
     exercises: list[str]
+    argument_counts: dict[str, int]  # with which the checks call each name
     skip: list[tuple[str, int]]  # statements that hung or killed an earlier process
     care: int
 
@@ -55,6 +61,7 @@ class Batch(Message):
     forbid: list[str]
     stand_ins: list[str]
     broken: list[str]  # exercises that are known to hang or kill the process
+    as_written: bool = False  # each answer gets the globals that it had when it was defined
 
 
 # From it. All of these may be forged, and none is a verdict.
@@ -93,6 +100,7 @@ class Definition(Struct):
     code: str = ""
     error: Error | None = None
     rebound: list[str] = []  # globals that it uses, and that later code gives another value
+    rivals: list[str] = []  # where it is defined in another way too
 
 
 class Bound(Message):

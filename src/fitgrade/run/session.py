@@ -32,6 +32,7 @@ class Session:
         work: Work,
         homes: dict[str, str],
         exercises: list[str],
+        argument_counts: dict[str, int],
         preload: list[str],
         launcher: Launcher,
         containment: Containment,
@@ -41,7 +42,7 @@ class Session:
         self.notes: list[str] = []
         self.missing: set[str] = set()
         self.protections: list[str] = []
-        self._homes, self._exercises = homes, exercises
+        self._homes, self._exercises, self._argument_counts = homes, exercises, argument_counts
         self._loaded = work.cells + [work.scripts[file] for file in work.answers]
         code = "\n".join(cell.code for cell in self._loaded)
         self._preload = [name for name in preload if re.search(name.partition(".")[0], code)]
@@ -51,11 +52,8 @@ class Session:
         self._at: p.At | None = None
         self._spent = self._spent_loading = 0.0
         for cell in self._loaded:
-            for broken in cell.broken[:1]:
-                self._note(
-                    f"{cell.label}, line {broken.line}: {broken.error}. "
-                    "Whatever is Python around it still counts."
-                )
+            for note in cell.notes:
+                self.note(note)
 
     @property
     def clock(self) -> float:
@@ -127,7 +125,7 @@ class Session:
             except Stopped as stopped:
                 at = self._at or p.At("", 0)
                 self._skip.append((at.label, at.line))
-                self._note(
+                self.note(
                     f"{at.label}, line {at.line}: it {stopped}, so it was left out. "
                     "The imports, constants and definitions after it still count."
                 )
@@ -154,7 +152,7 @@ class Session:
 
     def _setup(self, scratch: str, care: int) -> p.Setup:
         if care:
-            self._note("To save time, only the imports, constants and definitions were run.")
+            self.note("To save time, only the imports, constants and definitions were run.")
         work = self.work
         return p.Setup(
             scratch=scratch,
@@ -167,6 +165,7 @@ class Session:
             live=work.live,
             homes=self._homes,
             exercises=self._exercises,
+            argument_counts=self._argument_counts,
             skip=self._skip,
             care=care,
         )
@@ -192,11 +191,11 @@ class Session:
         if isinstance(message, p.At):
             self._at = message
         elif isinstance(message, p.Note):
-            self._note(message.text[:600])
+            self.note(message.text[:600])
             if message.missing and len(self.missing) < MOST_NOTES:
                 self.missing.add(message.missing[:100])
 
-    def _note(self, text: str) -> None:
+    def note(self, text: str) -> None:
         if text not in self.notes and len(self.notes) < MOST_NOTES:
             self.notes.append(text)
 

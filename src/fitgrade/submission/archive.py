@@ -1,6 +1,7 @@
 """One student's files, read into memory within limits. Nothing is extracted to disk."""
 
 import io
+import os
 import posixpath
 import re
 from collections.abc import Collection, Iterable
@@ -27,7 +28,7 @@ def read_work(path: Path, leave_out: Collection[Path] = ()) -> Contents:
         entry = listing.from_disk(path, leave_out)
     except OSError as error:
         raise Unreadable(f"{path.name} cannot be read: {error.strerror}.") from error
-    return read_parts([("" if entry.children else path.name, entry)])
+    return read_parts([("" if entry.children else listing.name_of(os.fsencode(path.name)), entry)])
 
 
 def unpack(files: Files) -> Contents:

@@ -3,7 +3,8 @@
 import ast
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import nbformat
 
@@ -13,6 +14,11 @@ from fitgrade.submission.mend import Broken, mend
 
 MOST_CODE = 2_000_000
 MOST_CELLS = 2_000
+_DEFINITION = re.compile(r"^(def|class) ", re.MULTILINE)
+_REMEDIES = {
+    False: "Whatever is Python around it still counts.",
+    True: "Pasted characters and tabs are read as plain ones.",
+}
 _CONFLICT = re.compile(r"^<{7} .*\n(?:(?!<{7} ).*\n)*?>{7} ", re.MULTILINE)
 _WRITE_FILE = re.compile(r"\s*%%(?:writefile|file) +(-a +)?(?:\./)?([\w-]+\.py) *\n")
 
@@ -24,10 +30,19 @@ class Cell:
     code: str
     tree: ast.Module
     broken: list[Broken]
+    stray: bool = False  # whether it is not marked as code
 
     @property
     def label(self) -> str:
         return self.file if self.number is None else f"{self.file}, cell {self.number}"
+
+    @property
+    def notes(self) -> Iterator[str]:
+        if self.stray:
+            yield f"{self.label} is not a code cell, but it is all Python, so it counts."
+        for retyped, remedy in _REMEDIES.items():
+            if first := next((each for each in self.broken if each.retyped == retyped), None):
+                yield f"{self.label}, line {first.line}: {first.error.rstrip('.?')}. {remedy}"
 
 
 def read_script(name: str, data: bytes) -> list[Cell]:
@@ -41,11 +56,15 @@ def read_notebook(name: str, data: bytes) -> tuple[list[Cell], dict[str, bytes]]
         # Only each cell's type and source are read, so nothing else needs to be valid.
         notebook = nbformat.from_dict(json.loads(source, strict=False))
         sheets = notebook.get("worksheets") or [notebook]
-        sources: dict[int | None, str] = {
-            number: "".join(cell.get("source") or cell.get("input") or "")
-            for number, cell in enumerate((c for sheet in sheets for c in sheet.cells), 1)
-            if cell.get("cell_type", "code") == "code"
-        }
+        sources: dict[int | None, str] = {}
+        prose = set()
+        for number, cell in enumerate((c for sheet in sheets for c in sheet.cells), 1):
+            code = "".join(cell.get("source") or cell.get("input") or "")
+            if cell.get("cell_type", "code") == "code":
+                sources[number] = code
+            elif _DEFINITION.search(code):
+                sources[number] = code
+                prose.add(number)
     except json.JSONDecodeError as error:
         cause = "is cut off or damaged" if source.lstrip()[0] == "{" else "is not a notebook"
         raise Unreadable(f"{name} {cause} ({error.msg}, line {error.lineno}).") from error
@@ -54,11 +73,13 @@ def read_notebook(name: str, data: bytes) -> tuple[list[Cell], dict[str, bytes]]
     if not any(code.strip() for code in sources.values()):
         raise Unreadable(f"{name} is empty: it has no code cells.")
     written: dict[str, bytes] = {}
-    for code in sources.values():
+    for code in (code for number, code in sources.items() if number not in prose):
         if match := _WRITE_FILE.match(code):
             before = written.get(match[2], b"") + b"\n" if match[1] else b""
             written[match[2]] = before + code[match.end() :].encode(errors="replace")
-    return _cells(name, sources), written
+    cells = [replace(cell, stray=cell.number in prose) for cell in _cells(name, sources)]
+    defined = {each for cell in cells if not cell.stray for each in _defined(cell)}
+    return [cell for cell in cells if not cell.stray or _is_astray(cell, defined)], written
 
 
 def _text(name: str, data: bytes) -> str:
@@ -82,3 +103,25 @@ def _cells(name: str, sources: dict[int | None, str]) -> list[Cell]:
     if any(_CONFLICT.search(source) for source in sources.values()):
         raise Unreadable(f"{name} has merge-conflict markers (<<<<<<<).")
     return [Cell(name, number, *mend(code)) for number, code in sources.items() if code.strip()]
+
+
+def _is_astray(cell: Cell, defined: set[str]) -> bool:
+    """One key press makes a cell Markdown. It is then all Python, and no other defines the same."""
+    return not cell.broken and bool(own := _defined(cell)) and not own & defined
+
+
+def _defined(cell: Cell) -> set[str]:
+    kinds = ast.FunctionDef, ast.ClassDef
+    names = {node.name for node in cell.tree.body if isinstance(node, kinds) and not is_stub(node)}
+    return names | {broken.defines.partition(".")[0] for broken in cell.broken if broken.defines}
+
+
+def is_stub(node: ast.stmt) -> bool:
+    match node:
+        case ast.FunctionDef(body=body) | ast.ClassDef(body=body, bases=[]):
+            return all(map(is_stub, body))
+        case ast.Raise(exc=ast.Name(id=name) | ast.Call(func=ast.Name(id=name))):
+            return name == "NotImplementedError"
+        case ast.Pass() | ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None):
+            return True
+    return False

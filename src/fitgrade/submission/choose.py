@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from fitgrade.course.folder import SETTINGS
 from fitgrade.errors import Unreadable
 from fitgrade.files import Files
-from fitgrade.submission.cells import MOST_CODE, Cell, read_notebook, read_script
+from fitgrade.submission.cells import MOST_CODE, Cell, is_stub, read_notebook, read_script
 
 COURSE_FOLDERS = "graders/", "reference/", "engine/", "tests/", "examples/", "benchmarks/"
 _NOTEBOOK = re.compile(rb'(?s)\A.{0,4}\s*\{.*"(cells|worksheets)"\s*:')
@@ -184,14 +184,3 @@ def _bindings(body: list[ast.stmt], local: set[str]) -> Iterator[tuple[str, bool
             for block in [node, *getattr(node, "handlers", [])]:
                 for branch in "body", "orelse", "finalbody":
                     yield from _bindings(getattr(block, branch, []), local)
-
-
-def is_stub(node: ast.stmt) -> bool:
-    match node:
-        case ast.FunctionDef(body=body) | ast.ClassDef(body=body, bases=[]):
-            return all(map(is_stub, body))
-        case ast.Raise(exc=ast.Name(id=name) | ast.Call(func=ast.Name(id=name))):
-            return name == "NotImplementedError"
-        case ast.Pass() | ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None):
-            return True
-    return False

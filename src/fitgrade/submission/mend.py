@@ -4,7 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 # These keep the work in proportion to the cell, whatever is in it.
@@ -16,23 +16,30 @@ _DEFINITION = re.compile(r"\s*(def|class)\s+(\w+)")
 _PYTHON_CELL_MAGIC = re.compile(r"\s*%%(time|timeit|capture|prun|python3?)\b.*")
 # Colab's .py export comments such a cell out.
 _COLAB_CELL = re.compile(r"(?m)^(# Commented out IPython .*\n# %%(?:time|capture).*\n)((?:#.*\n)+)")
+# What pasting from a web page, a PDF or a word processor leaves in code.
+_INVISIBLE = str.maketrans("\u00a0\u2002\u2003\u2009\u202f\u3000", " " * 6, "\u200b\u2060\ufeff")
+_LOOKALIKES = str.maketrans("\u2212\u2013\u201c\u201d\u2018\u2019", "--\"\"''")
 
 
 @dataclass
 class Broken:
-    """A stretch of a cell that is not Python."""
+    """A stretch of a cell that is not Python, as it stands."""
 
     line: int
     error: str
     text: str
     defines: str | None  # a name, or Class.method
+    retyped: bool = False  # whether plain characters made it Python
 
 
 def mend(source: str) -> tuple[str, ast.Module, list[Broken]]:
     source = _unwrapped(re.sub(r"\r\n?", "\n", source.encode(errors="replace").decode()))
     if isinstance(tree := _parse(source.split("\n")), ast.Module):
         return source, tree, []
-    lines, broken, start = source.split("\n"), list[Broken](), 0
+    lines, broken, start = source.translate(_INVISIBLE).split("\n"), list[Broken](), 0
+    pairs = enumerate(zip(lines, source.split("\n"), strict=True), 1)
+    if pasted := next((number for number, (plain, line) in pairs if plain != line), None):
+        broken.append(Broken(pasted, "An invisible character", "", None, retyped=True))
     while start < len(lines) and len(broken) < MOST_REPAIRS:
         start = _mend_statement(lines, start, broken)
     if isinstance(tree := _parse(lines[:start]), ast.Module):
@@ -73,6 +80,11 @@ def _mend_statement(lines: list[str], start: int, broken: list[Broken]) -> int:
     end, named = first, _DEFINITION.match(lines[start])
     error = _parse(lines[start:end])
     assert isinstance(error, SyntaxError)
+    plain = [line.translate(_LOOKALIKES).expandtabs(4) for line in lines[start:end]]
+    if plain != lines[start:end] and isinstance(_parse(plain), ast.Module):
+        broken.append(replace(_broken(lines, start, error, None), retyped=True))
+        lines[start:end] = plain
+        return end
     at = min(start + (error.lineno or 1), end) - 1
     before = next((line for line in reversed(lines[start:at]) if line.strip()), "")
     finished = not _BLOCK.match(lines[start]) or before.split()[:1] == ["return"]

@@ -7,7 +7,8 @@ import inspect
 import io
 import sys
 import threading
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -17,6 +18,7 @@ from msgspec import msgpack
 from fitgrade import wire
 from fitgrade.cases.store import Step
 from fitgrade.run.inside.loader import seed
+from fitgrade.run.inside.names import Earlier
 from fitgrade.run.inside.own import Own
 from fitgrade.run.protocol import Answer, Ask, Batch, Channel, Error, Outcome, Setup, Uses
 
@@ -77,6 +79,16 @@ def _array_positions(function: Callable[..., Any]) -> set[int]:
     return {index for index, each in parameters if "ndarray" in str(each.annotation).lower()}
 
 
+@contextlib.contextmanager
+def _swapped(names: dict[str, Any], values: dict[str, Any]) -> Iterator[None]:
+    now = {name: names[name] for name in values.keys() & names.keys()}
+    names.update(values)
+    try:
+        yield
+    finally:
+        names.update(now)
+
+
 class Caller:
     def __init__(self, channel: Channel, setup: Setup, own: Own) -> None:
         self.answers: dict[str, Any] = {}
@@ -85,11 +97,14 @@ class Caller:
         self._stand_ins: list[str] = []
         self._broken: list[str] = []
         self._used: set[str] = set()
+        self._as_written = False
         self._too_deep: Error | None = None
         self._printed = Sink(self._limits.output_characters)
         sys.stdout, sys.stderr = self._printed, Sink(0)
 
-    def watch(self, exercise: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def watch(
+        self, exercise: str, function: Callable[..., Any], earlier: Earlier
+    ) -> Callable[..., Any]:
         """Wrap an answer, to report its use and to let the reference stand in for it."""
 
         @functools.wraps(function)
@@ -103,6 +118,9 @@ class Caller:
                 return self._ask(exercise, list(arguments))
             if exercise in self._broken:
                 raise RuntimeError(f"{exercise} does not finish")
+            if self._as_written:
+                with _swapped(*earlier):
+                    return function(*arguments, **keywords)
             return function(*arguments, **keywords)
 
         return watched
@@ -110,7 +128,11 @@ class Caller:
     def run(self, batch: Batch) -> None:
         self._stand_ins, self._broken, self._used = batch.stand_ins, batch.broken, set()
         shortcuts, self._too_deep = Shortcuts(batch.forbid), None
+        self._as_written = batch.as_written
+        # What the last cells have set must not change how an answer fares.
         seed()
+        np.seterr(all="ignore")
+        warnings.simplefilter("ignore")
         sys.setrecursionlimit(max(sys.getrecursionlimit(), DEEPEST_CALL))
         for index, steps in enumerate(msgpack.decode(batch.scripts, type=list[list[Step]])):
             # Tracing doubles the time of a call, so it watches the first cases and every tenth.

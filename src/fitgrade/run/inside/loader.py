@@ -5,7 +5,6 @@ import __future__
 import ast
 import builtins
 import contextlib
-import copy
 import importlib.machinery
 import linecache
 import marshal
@@ -13,9 +12,6 @@ import os
 import pickle
 import random
 import sys
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import chain
 from pathlib import PurePosixPath
 from types import ModuleType
 from typing import Any
@@ -23,29 +19,13 @@ from typing import Any
 import numpy as np
 
 from fitgrade.run.inside.magics import Shell
-from fitgrade.run.inside.own import Own, is_stub
+from fitgrade.run.inside.own import Own
+from fitgrade.run.inside.scope import Scope
+from fitgrade.run.inside.statements import DEFINITIONS, bound_by, defines, leftovers, statements
 from fitgrade.run.protocol import At, Channel, Error, Note, Setup, Source
 
-DEFINITIONS = ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 NOT_PACKAGES = {"google"}  # google.colab exists only on Colab
-
-
-class Scope:
-    """A module or the notebook, with every callable or module that each of its names has held."""
-
-    def __init__(self, name: str, file: str) -> None:
-        self.module, self.file = ModuleType(name), file
-        self.names = vars(self.module)
-        self.held: dict[str, list[tuple[int, Any]]] = defaultdict(list)
-        self.bound_at: dict[str, list[int]] = defaultdict(list)
-        self.assigned: set[str] = set()  # names whose latest value came from an assignment
-        self.errors: dict[str, Error] = {}  # why a name's definition failed
-
-    def remember(self, names: set[str], position: int) -> None:
-        for name in names:
-            self.bound_at[name].append(position)
-            if callable(value := self.names.get(name)) or isinstance(value, ModuleType):
-                self.held[name].append((position, value))
+USUAL_IMPORTS = {"np": "numpy", "pd": "pandas", "math": "math"}
 
 
 class Loader:
@@ -55,13 +35,16 @@ class Loader:
         self.notebook = Scope("__main__", setup.cells[-1].file if setup.cells else "the notebook")
         self.modules: dict[str, Scope] = {}
         self.called: set[str] = set()
+        self._dotted: dict[str, str] = {}  # each x in the notebook's x.y, and its first cell
+        self._imported: set[str] = set()
         self._too_early: list[tuple[Scope, str, ast.stmt, int]] = []
         self._position, self._label = 0, ""
 
         first = setup.cells[-1].file if setup.cells else next(iter(setup.answers), "")
         folder = PurePosixPath(first).parent
         beside = [file for file in self.scripts if PurePosixPath(file).parent == folder]
-        self._importable = {PurePosixPath(f).stem: f for f in beside + setup.answers[::-1]}
+        best_last = [*self.scripts, *beside, *setup.answers[::-1]]
+        self._importable = {PurePosixPath(file).stem: file for file in best_last}
         os.chdir(folder)
         sys.path.append(os.getcwd())
         sys.meta_path.insert(0, self)
@@ -85,46 +68,72 @@ class Loader:
         if self.setup.live:
             # Sent by the notebook's own owner. No pickle ever travels the other way.
             self.notebook.names.update(pickle.loads(self.setup.live))
-            self.notebook.remember(set(self.setup.homes), 0)
+            self.notebook.remember(set(self.setup.homes), 0, "")
+        self._supply_imports()
         for _ in range(3):
             waiting, self._too_early = self._too_early, []
             for scope, label, statement, position in waiting:
                 later = {
                     name: scope.names[name]
-                    for name in _bound(statement) & set(scope.names)
-                    if any(when > position for when, _ in scope.held[name])
+                    for name in bound_by(statement) & set(scope.names)
+                    if any(binding.position > position for binding in scope.held(name))
                 }
                 self._execute(statement, label, scope, position)
                 scope.names.update(later)
 
+    def _supply_imports(self) -> None:
+        """A deleted import lives on in the student's kernel, so they cannot see that it is gone."""
+        for name, module in USUAL_IMPORTS.items():
+            if name in self._dotted and name not in {*self._imported, *self.notebook.names}:
+                self.note(f"{self._dotted[name]}: {name} is not imported. It counts as {module}.")
+                with contextlib.suppress(ImportError):
+                    self.notebook.names[name] = importlib.import_module(module)
+
     def _shell(self) -> Shell:
-        return Shell(sys._getframe(1).f_globals, lambda text: self.note(f"{self._label}: {text}"))
+        return Shell(sys._getframe(1), lambda text: self.note(f"{self._label}: {text}"))
 
     def _run(self, source: Source, scope: Scope) -> None:
         label, failed = source.label, False
         linecache.cache[label] = (0, None, source.code.splitlines(keepends=True), label)
         tree = ast.parse(source.code)
-        calls = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
-        self.called.update(call.id for call in calls if isinstance(call, ast.Name))
-        for node in _statements(tree.body):
-            for statement in chain([node], _passed_over(node, scope)):
-                self._position += 1
-                if (label, statement.lineno) in self.setup.skip:
-                    failed = True
-                elif not (failed or self.setup.care) or _defines(statement, self.setup.care):
-                    error = self._execute(statement, label, scope, self._position)
-                    if error and (error.missing or not failed):
-                        self.note(
-                            f"{label}, line {statement.lineno}: {error.kind}: {error.text[:200]}. "
-                            "The imports, constants and definitions after it still count.",
-                            error.missing,
-                        )
-                    failed = failed or error is not None
+        self._survey(tree, label, scope)
+
+        def attempt(statement: ast.stmt, position: int) -> bool:
+            """Whether it was tried and failed."""
+            nonlocal failed
+            if (label, statement.lineno) in self.setup.skip:
+                return (failed := True)
+            if (failed or self.setup.care) and not defines(statement, self.setup.care):
+                return False
+            error = self._execute(statement, label, scope, position)
+            if error and (error.missing or not failed):
+                self.note(
+                    f"{label}, line {statement.lineno}: {error.summary.rstrip('.')}. "
+                    "The imports, constants and definitions after it still count.",
+                    error.missing,
+                )
+            failed = failed or error is not None
+            return error is not None
+
+        for node in statements(tree.body):
+            position = self._position = self._position + 1
+            for rest in leftovers(node, scope.names, attempt(node, position)):
+                attempt(rest, position)
+
+    def _survey(self, tree: ast.Module, label: str, scope: Scope) -> None:
+        for node in ast.walk(tree):
+            match node:
+                case ast.Call(func=ast.Name(id=name)):
+                    self.called.add(name)
+                case ast.Attribute(value=ast.Name(id=name)) if scope is self.notebook:
+                    self._dotted.setdefault(name, label)
+                case ast.alias() if scope is self.notebook:
+                    self._imported |= bound_by(node)
 
     def _execute(self, node: ast.stmt, label: str, scope: Scope, position: int) -> Error | None:
         self._label = label
         self.channel.send(At(label, node.lineno))
-        bound, failure = _bound(node), None
+        bound, failure = bound_by(node), None
         try:
             flags = __future__.annotations.compiler_flag  # an annotation must not lose a function
             exec(compile(ast.Module([node], []), label, "exec", flags), scope.names)
@@ -137,13 +146,13 @@ class Loader:
                 self.own.lost |= dict.fromkeys(bound, failure.missing)
             if isinstance(node, DEFINITIONS):
                 scope.errors |= dict.fromkeys(bound, failure)
-            if isinstance(error, NameError | ImportError) and _defines(node):
+            if isinstance(error, NameError | ImportError) and defines(node):
                 self._too_early.append((scope, label, node, position))
         if not failure or hasattr(node, "body"):
             scope.assigned -= bound
             scope.assigned |= bound if isinstance(node, ast.Assign | ast.AnnAssign) else set()
             by_magic = isinstance(node, ast.Expr) or "*" in bound
-            scope.remember(bound | set(self.setup.homes if by_magic else ()), position)
+            scope.remember(bound | set(self.setup.homes if by_magic else ()), position, label)
         return failure
 
     # The import system's finder and loader, for the student's own files.
@@ -212,47 +221,3 @@ def placeholder(name: str, exercises: list[str]) -> Any:
 def _installed(name: str) -> bool:
     found = importlib.machinery.PathFinder.find_spec(name, sys.path[:-1])
     return name in sys.stdlib_module_names or (found is not None and found.loader is not None)
-
-
-def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """With `import a, b` as two statements, so that a missing `a` does not lose `b`."""
-    for node in body:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            for alias in node.names:
-                single = copy.copy(node)
-                single.names = [alias]
-                yield single
-        else:
-            yield node
-
-
-def _passed_over(node: ast.stmt, scope: Scope) -> Iterator[ast.stmt]:
-    """Once a block has run: its definitions that an error, caught or not, or a main guard lost."""
-    guard = isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
-    if guard or isinstance(node, ast.Try | ast.With):
-        for inner in _statements(getattr(node, "body", [])):
-            lost = any(n not in scope.names or is_stub(scope.names[n]) for n in _bound(inner))
-            if lost and _defines(inner, care=2):
-                yield inner
-
-
-def _defines(node: ast.stmt, care: int = 0) -> bool:
-    """Whether it is an import, a constant or a definition, and not the script around them."""
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        value = node.value
-        calls = value and any(isinstance(part, ast.Call) for part in ast.walk(value))
-        return care < 2 or isinstance(value, ast.Lambda) or not calls
-    return any(isinstance(part, DEFINITIONS) for part in ast.walk(node))
-
-
-def _bound(node: ast.AST) -> set[str]:
-    match node:
-        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
-            return {name}
-        case ast.Name(id=name, ctx=ast.Store()):
-            return {name}
-        case ast.alias(name=name, asname=alias):
-            return {alias or name.partition(".")[0]}
-        case ast.Call() | ast.BinOp() | ast.Lambda() | ast.Expr():
-            return set()
-    return {name for child in ast.iter_child_nodes(node) for name in _bound(child)}

@@ -2,18 +2,20 @@
 
 import builtins
 import contextlib
-import dis
 import inspect
 import linecache
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from typing import Any
 
-from fitgrade.run.inside.loader import Loader, Scope, placeholder
+from fitgrade.run.inside.loader import Loader, placeholder
 from fitgrade.run.inside.own import Own, is_stub, unwrapped
+from fitgrade.run.inside.scope import Binding, Scope
 from fitgrade.run.protocol import Definition
 
 STUB, LIBRARY, OWN = range(3)
-Watch = Callable[[str, Any], Any]
+Earlier = tuple[dict[str, Any], dict[str, Any]]
+"""An answer's globals, and the values that some had when it was defined."""
+Watch = Callable[[str, Any, Earlier], Any]
 
 
 def bind(loader: Loader, watch: Watch) -> tuple[dict[str, Any], dict[str, Definition]]:
@@ -31,25 +33,26 @@ def bind(loader: Loader, watch: Watch) -> tuple[dict[str, Any], dict[str, Defini
 
     answers = {name: value or placeholder(name, setup.exercises) for name, value in winners.items()}
     aliases = {id(value): name for name, value in answers.items() if own.made(value)}
+    earlier = {name: _earlier(value, scopes, loader) for name, value in answers.items()}
     definitions = {}
     for exercise in setup.exercises:
         name, _, method = exercise.partition(".")
         value = answers[name]
         if method and inspect.isclass(value):
-            kind, value = value, inspect.getattr_static(value, method, None)
+            kind, value = value, _method(value, method, scopes, loader)
             if inspect.isfunction(value):
-                setattr(kind, method, watch(exercise, value))
+                setattr(kind, method, watch(exercise, value, earlier[name]))
         elif not method and not inspect.isclass(value):
-            answers[name] = watch(exercise, value)
-        definitions[exercise] = _describe(value, own)
-        definitions[exercise].rebound = _rebound(value, scopes, setup.homes)
-        if not definitions[exercise].started:
-            for near in (
-                n for s in scopes for n in s.held if n.lower() == name.lower() and n != name
-            ):
-                loader.note(f"{near} is defined, but the exercise is named {name}.")
+            answers[name] = watch(exercise, value, earlier[name])
+        definition = definitions[exercise] = _describe(value, own)
+        definition.rebound = sorted(earlier[name][1])
+        definition.rivals = _rivals(exercise, definition, scopes, own)
+        if not definition.started:
+            for near in (n for s in scopes for n in s.history if s.held(n)):
+                if near.lower() == name.lower() and near != name:
+                    loader.note(f"{near} is defined, but the exercise is named {name}.")
             errors = (scope.errors[name] for scope in scopes if name in scope.errors)
-            definitions[exercise].error = next(errors, None)
+            definition.error = next(errors, None)
 
     for names in namespaces:
         for name, value in list(names.items()):
@@ -61,68 +64,95 @@ def bind(loader: Loader, watch: Watch) -> tuple[dict[str, Any], dict[str, Defini
     return answers, definitions
 
 
-def _rank(value: Any, own: Own) -> int:
-    return STUB if is_stub(value) else OWN if own.made(value) else LIBRARY
+def _rank(name: str, value: Any, loader: Loader) -> tuple[int, bool]:
+    kind = STUB if is_stub(value) else OWN if loader.own.made(value) else LIBRARY
+    return kind, _fits(name, value, loader)
 
 
-def _best(scope: Scope, name: str, own: Own) -> Any:
+def _fits(name: str, value: Any, loader: Loader) -> bool:
+    """Whether it takes the exercise's arguments. If not, it may be a namesake for another job."""
+    count = loader.setup.argument_counts.get(name)
+    try:
+        return count is None or bool(inspect.signature(value).bind(*range(count)))
+    except Exception as error:
+        return not isinstance(error, TypeError)
+
+
+def _best(scope: Scope, name: str, loader: Loader) -> Binding | None:
     """The last callable of the student's own making that the name held, or else the last."""
-    held = [value for _, value in sorted(scope.held.get(name, []), key=lambda pair: pair[0])]
+    held = scope.held(name)
     # An instance that happens to be callable does not displace its class.
-    held = [value for value in held if not any(type(value) is other for other in held)]
-    return max(reversed(held), key=lambda value: _rank(value, own), default=None)
+    held = [each for each in held if not any(type(each.value) is other.value for other in held)]
+    if len(held) > 1:
+        held.sort(key=lambda each: _rank(name, each.value, loader))
+    return held[-1] if held else None
 
 
 def _restore(scope: Scope, loader: Loader) -> None:
     """Undo `MSE = MSE(a, b)`, `sum = 0` and imports over the student's own functions."""
-    for name in sorted({*scope.held, *loader.called}):
-        best, now = _best(scope, name, loader.own), scope.names.get(name)
-        if best is None and name in scope.names and name in loader.called and not callable(now):
-            best = vars(builtins).get(name)
+    for name in sorted({*scope.history, *loader.called}):
+        best, now = _best(scope, name, loader), scope.names.get(name)
+        shadows = name in loader.called and name in scope.names and name in vars(builtins)
+        if not best and shadows and not callable(now):
+            best = Binding(0, "Python's built-ins", vars(builtins)[name])
         if name not in loader.setup.homes and name in scope.assigned and callable(now):
             continue  # as in `basis = np.sin`: a helper was replaced on purpose
-        if best is not None and best is not now:
-            scope.names[name] = best
-            if not is_stub(best):
+        if best and best.value is not now:
+            scope.names[name] = best.value
+            if not is_stub(best.value):
                 loader.note(
-                    f"{scope.file}: the name {name} was later given to something else. "
-                    "Its last definition or import counts."
+                    f"The name {name} is later given to something else. "
+                    f"The one from {best.label} counts."
                 )
 
 
 def _winner(name: str, loader: Loader) -> Any:
-    setup, own = loader.setup, loader.own
+    setup = loader.setup
     files = sorted(setup.answers, key=lambda file: file.rpartition("/")[2] != setup.homes[name])
     scopes = [loader.modules[file] for file in files]
     scopes.insert(0 if setup.live else len(scopes), loader.notebook)
-    found = [(scope, _best(scope, name, own)) for scope in scopes]
-    found = [(scope, value) for scope, value in found if value is not None]
-    if not found:
-        return None
-    started = {id(value): scope for scope, value in found[::-1] if _rank(value, own) == OWN}
+    found = [(scope, best.value) for scope in scopes if (best := _best(scope, name, loader))]
+    ranked = [(_rank(name, value, loader)[0], scope, value) for scope, value in found]
+    started = {id(value): scope for rank, scope, value in ranked[::-1] if rank == OWN}
     scripts = [scope for scope in started.values() if scope is not loader.notebook]
     if scripts and loader.notebook in started.values():
         loader.note(
             f"{name} is started in both {scripts[-1].file} and {loader.notebook.file}. "
             f"{scripts[-1].file} is the one that is graded."
         )
-    return max((value for _, value in found), key=lambda value: _rank(value, own))
+    return max(ranked, key=lambda each: each[0])[2] if ranked else None
 
 
-def _rebound(value: Any, scopes: list[Scope], exercises: Container[str]) -> list[str]:
-    """The globals of a function that had one value when it was defined, and another now."""
+def _method(kind: type, method: str, scopes: list[Scope], loader: Loader) -> Any:
+    """The class's method or, if it has none, a function of `self` that was left outside it."""
+    value = inspect.getattr_static(kind, method, None)
+    if value is None or is_stub(value):
+        for _, label, loose in (each for scope in scopes for each in scope.held(method)[::-1]):
+            takes_self = inspect.isfunction(loose) and loose.__code__.co_varnames[:1] == ("self",)
+            if takes_self and not is_stub(loose):
+                loader.note(f"{label}: {method} is outside its class, but counts.")
+                return loose
+    return value
+
+
+def _earlier(answer: Any, scopes: list[Scope], loader: Loader) -> Earlier:
+    def counts(name: str, value: Any) -> bool:
+        """Of another exercise it gets the graded answer, unless it meant a namesake."""
+        return name not in loader.setup.homes or not _fits(name, value, loader)
+
     for scope in scopes:
-        if inspect.isfunction(value) and value.__globals__ is scope.names:
-            when = max(scope.bound_at[value.__qualname__.partition(".")[0]], default=0)
-            used = [s.argval for s in dis.get_instructions(value) if s.opname == "LOAD_GLOBAL"]
-            return [
-                name
-                for name in sorted(set(used))
-                if name not in exercises
-                and not inspect.ismodule(scope.names.get(name))
-                and min(scope.bound_at[name], default=when) < when < max(scope.bound_at[name])
-            ]
-    return []
+        if values := scope.as_written(answer, counts):
+            return scope.names, values
+    return {}, {}
+
+
+def _rivals(exercise: str, graded: Definition, scopes: list[Scope], own: Own) -> list[str]:
+    name, _, method = exercise.partition(".")
+    values = [each.value for scope in scopes for each in scope.held(name)]
+    values = [inspect.getattr_static(v, method, None) if method else v for v in values]
+    others = [_describe(value, own) for value in values] if len(values) > 1 else []
+    alike = "", graded.code.strip()
+    return [other.label for other in others if other.started and other.code.strip() not in alike]
 
 
 def _describe(value: Any, own: Own) -> Definition:

@@ -8,7 +8,7 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import psutil
@@ -54,7 +54,7 @@ def confine(scratch: str, containment: Containment) -> tuple[list[str], list[str
         with contextlib.suppress(Exception):  # now, while it can still search for its C library
             importlib.import_module("pyseccomp")
         try:
-            _restrict_files(scratch, containment.hidden)
+            _restrict_files(scratch, map(os.fsdecode, containment.hidden))
             held.append("files")
         except Exception as error:
             lacking.append(f"Landlock (Linux 5.13 or later) is not available: {error}")
@@ -99,7 +99,7 @@ def _become(user: str, scratch: str, limits: Limits) -> None:
     os.setuid(account.pw_uid)
 
 
-def _restrict_files(scratch: str, hidden: tuple[str, ...]) -> None:
+def _restrict_files(scratch: str, hidden: Iterable[str]) -> None:
     from landlock import FSAccess, Ruleset
 
     ctypes.set_errno(0)  # the library takes a stale errno for a failure
