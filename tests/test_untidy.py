@@ -119,6 +119,7 @@ def test_what_precedes_a_definition_in_its_cell(grade, before, note):
         ],
         [IMPORTS, MSE, "def MSE(w, b, x, y): return np.mean((w * x + b - y) ** 2)"],
         [MSE],
+        ["def f():\n    import numpy as np", MSE],
         [IMPORTS, "x, y, TWO = data.x, data.y, 2", MSE.replace("** 2", "** TWO")],
         [IMPORTS, "TWO = 2", "def MSE(a=x, b=y, p=TWO): return np.mean((a - b) ** p)"],
         [IMPORTS, "if data is not None:\n    " + MSE.replace("\n", "\n    ")],
@@ -149,19 +150,53 @@ def test_a_class_whose_name_is_reused_for_an_instance(grade):
 def test_the_last_definition_counts_even_if_it_is_wrong(grade):
     result = grade({"a.ipynb": notebook(IMPORTS, MSE, *REST, WRONG_MSE)})
     assert result.score == 94
-    assert "It is defined in a.ipynb, cell 2 too." in result.exercises["MSE"].message
+    assert "It is defined in a.ipynb, cell 2, line 1 too." in result.exercises["MSE"].message
     assert result.attention == ["Fails, but is defined in another way too: MSE."]
     assert grade({"a.ipynb": notebook(*SOLUTION, WRONG_MSE, WRONG_MSE, MSE)}).attention == []
 
 
-def test_an_answer_keeps_the_namesake_that_it_was_written_for(grade):
-    later = """
-def RSS(w, b, x, y): return np.sum((w * x + b - y) ** 2)
-def MSE(a, b): return RSS(1, 0, a, b) / len(a)
-"""
-    result = grade({"a.ipynb": notebook(*SOLUTION, later)})
+NAMESAKE = "def RSS(w, b, x, y): return np.sum((w * x + b - y) ** 2)\n"
+ITS_CALLER = "def MSE(a, b): return RSS(1, 0, a, b) / len(a)\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.ipynb": notebook(*SOLUTION, NAMESAKE + ITS_CALLER)},
+        {"a.ipynb": notebook(*SOLUTION, ITS_CALLER + NAMESAKE)},
+        {
+            "a.py": SCRIPT,
+            "metrics.py": f"{IMPORTS}\ndef design_matrix(r): return r**2\n"
+            "def MSE(a, b): return design_matrix(a - b).mean()",
+            "multiple_regression.py": f"{IMPORTS}\n"
+            "def design_matrix(X): return np.c_[np.ones(len(X)), X]",
+        },
+    ],
+    ids=["above", "below", "in another file"],
+)
+def test_an_answer_keeps_the_namesake_that_it_was_written_for(grade, files):
+    result = grade(files)
     assert result.score == 100
-    assert any("MSE uses RSS, which later code gives another value" in n for n in result.notes)
+    assert any("which has another value elsewhere" in note for note in result.notes)
+    assert result.attention[-1].startswith("Passes only as it was written")
+
+
+def test_a_mistake_is_named_though_its_helper_is_redefined(grade):
+    cells = "def sq(r): return r**2\ndef MSE(a, b): return sq(a - b).sum()", "def sq(): return 1"
+    verdict = grade({"a.ipynb": notebook(*cells)}).exercises["MSE"]
+    assert (verdict.status, verdict.mistake) == ("failed", "sum-not-mean")
+
+
+def test_an_answer_may_rely_on_warnings_being_errors(grade):
+    answer = """
+np.seterr(all="raise")
+def MSE(a, b):
+    try:
+        return np.exp(2 * np.log(abs(a - b))).mean() + np.log(0.0)
+    except FloatingPointError:
+        return np.mean((a - b) ** 2)
+"""
+    assert grade({"a.ipynb": notebook(IMPORTS, answer)}).exercises["MSE"].status == "passed"
 
 
 def test_a_total_that_leaks_between_calls_is_not_reset(grade):
@@ -190,7 +225,16 @@ def test_what_comes_between_a_classes_methods(grade, between):
     assert result.notes
 
 
-@pytest.mark.parametrize(("text", "others"), [(MSE, REST), (WRONG_MSE, [MSE, *REST])])
+@pytest.mark.parametrize(
+    ("text", "others"),
+    [
+        (MSE, REST),
+        (WRONG_MSE, [MSE, *REST]),
+        (WRONG_MSE, ["MSE = lambda a, b: np.mean((a - b) ** 2)", *REST]),
+        ("def len(x): return 1", [MSE, *REST]),
+    ],
+    ids=["the only answer", "a draft", "a draft of a lambda", "no answer"],
+)
 def test_a_markdown_cell_counts_only_for_what_no_code_cell_defines(grade, text, others):
     data = json.loads(notebook(IMPORTS, *others, text))
     data["cells"][-1]["cell_type"] = "markdown"
@@ -199,10 +243,18 @@ def test_a_markdown_cell_counts_only_for_what_no_code_cell_defines(grade, text, 
     assert any("is not a code cell" in note for note in result.notes) == (text == MSE)
 
 
-def test_a_helper_is_found_in_another_folder(grade):
-    helper = {"lib/mine.py": f"{IMPORTS}\n{MSE.replace('MSE', 'mse')}"}
-    cells = IMPORTS, "from mine import mse", "def MSE(a, b): return mse(a, b)", *REST
-    assert grade({"a.ipynb": notebook(*cells), **helper}).score == 100
+@pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        ("lib/mine.py", "from mine import error"),
+        ("mine/mine.py", "from mine.mine import error"),
+        ("z/mine.py", "import sys\nsys.path.append('z')\nfrom mine import error"),
+    ],
+)
+def test_a_helper_is_found_in_another_folder(grade, path, line):
+    helpers = {"old/mine.py": "error = None", path: f"{IMPORTS}\n{MSE.replace('MSE', 'error')}"}
+    cells = IMPORTS, line, "def MSE(a, b): return error(a, b)", *REST
+    assert grade(dict(sorted(helpers.items())) | {"a.ipynb": notebook(*cells)}).score == 100
 
 
 def test_an_answer_that_does_not_parse_shows_its_line(grade):

@@ -44,10 +44,15 @@ class Attempt:
     uses: set[str] = field(default_factory=set)
     stand_ins: set[str] = field(default_factory=set)
     started: bool = True
+    remarks: list[str] = field(default_factory=list)  # what may explain the failures
 
     @property
     def passed(self) -> bool:
         return self.started and not self.failures
+
+    @property
+    def crashed(self) -> bool:
+        return any(isinstance(failure.problem, Error | Stopped) for failure in self.failures)
 
     @property
     def stopped(self) -> Stopped | None:

@@ -44,10 +44,11 @@ def grade(
         result.attention.append("No exercise is started. Is this the right file?")
     if late := [name for name, verdict in verdicts.items() if verdict.status == "timed-out"]:
         result.attention.append(f"Timed out: {', '.join(late)}.")
-    if judge.contested:
-        result.attention.append(
-            f"Fails, but is defined in another way too: {', '.join(sorted(judge.contested))}."
-        )
+    doubts = {
+        "Fails, but is defined in another way too": judge.contested,
+        "Passes only as it was written, before other code changed what it uses": judge.turned_back,
+    }
+    result.attention += [f"{why}: {', '.join(sorted(ids))}." for why, ids in doubts.items() if ids]
     if judge.lacking:
         cause = (
             f"An answer needs {', '.join(sorted(judge.lacking))}, which is neither installed on "

@@ -2,8 +2,8 @@
 
 import contextlib
 import random
-import time
 from collections.abc import Callable
+from itertools import count
 
 import hypothesis
 from hypothesis.errors import HypothesisException
@@ -14,21 +14,23 @@ from fitgrade.errors import CourseError
 from fitgrade.judge.attempt import Failure
 from fitgrade.judge.explain import BY_HAND, case_size
 
-SECONDS = 2
+MOST_TRIES, SECONDS = 500, 2  # on the student's clock, so that a busy machine shows the same case
 
 
 class _Enough(BaseException):
     pass
 
 
-def shrink(failure: Failure, try_case: Callable[[Arguments], Failure | None]) -> Failure:
-    best, smallest, deadline = failure, case_size(failure), time.monotonic() + SECONDS
+def shrink(
+    failure: Failure, try_case: Callable[[Arguments], Failure | None], clock: Callable[[], float]
+) -> Failure:
+    best, smallest, deadline, tries = failure, case_size(failure), clock() + SECONDS, count()
     if smallest <= BY_HAND or not failure.outcome:
         return failure
 
     def fails(arguments: Arguments) -> bool:
         nonlocal best, smallest
-        if time.monotonic() > deadline:
+        if clock() > deadline or next(tries) == MOST_TRIES:
             raise _Enough
         found = try_case(arguments)
         if not found or type(found.problem) is not type(failure.problem):

@@ -45,6 +45,7 @@ class Judge:
         self.session = self._open(work)
         self.lacking: set[str] = set()  # packages without which some answer could not be judged
         self.contested: set[str] = set()  # failed exercises that are defined in another way too
+        self.turned_back: set[str] = set()  # those that pass only as they were written
         self._fatal: set[str] = set()
         self.alone = cache(self._alone)
         self._helped = cache(self._with_stand_ins)
@@ -99,17 +100,31 @@ class Judge:
         broken = self._fatal - {id, *exercise.combines}
         run = partial(attempt, self.session, exercise, trials, stand_ins, broken, self._lend)
         result = run(as_written=False)
-        called = [] if result.passed else sorted(({id} | result.uses) - stand_ins)
-        rebound = {name: self.session.definition(name).rebound for name in called}
-        if not any(rebound.values()) or not (again := run(as_written=True)).passed:
+        if result.passed or not (changes := self._later_changes(id, result)):
             return result
-        for name in filter(rebound.get, called):
-            self.session.note(
-                f"{self.session.definition(name).label[:200]}: {name.partition('.')[0]} uses "
-                f"{', '.join(rebound[name])[:200]}, which later code gives another value. "
-                "The value that it was written for counts."
-            )
+        again = run(as_written=True)
+        if not again.passed and (again.crashed or not result.crashed):
+            result.remarks = changes
+            return result
+        for change in changes:
+            self.session.note(f"{change} It is checked as it was written.")
+        self.turned_back |= {id} if again.passed else set()
         return again
+
+    def _later_changes(self, id: str, result: Attempt) -> list[str]:
+        """What other code has done that may have broken a right answer."""
+        changes = []
+        for called in sorted(({id} | result.uses) - result.stand_ins):
+            definition = self.session.definition(called)
+            if names := ", ".join(definition.rebound)[:200]:
+                changes.append(
+                    f"{definition.label[:200]}: {called.partition('.')[0]} uses {names}, "
+                    "which has another value elsewhere."
+                )
+        kinds = {f.problem.kind for f in result.failures if isinstance(f.problem, Error)}
+        if any(kind.endswith(("Warning", "FloatingPointError")) for kind in kinds):
+            changes.append(f"{id} meets a warning that is set to be an error.")
+        return changes
 
     def _lend(self, ask: Ask) -> Answer:
         return self._reference.ask(ask)
@@ -189,7 +204,9 @@ class Judge:
         rows = explain.evidence(failure, result.failures, diagnosis)
         if not exercise.combines and (rivals := "; ".join(definition.rivals)[:200]):
             self.contested.add(id)
-            rows.append(("note", f"It is defined in {rivals} too. {verdict.file} is graded."))
+            graded = f"{definition.label[:200]}, line {definition.line}"
+            rows.append(("note", f"It is defined in {rivals} too. {graded} is graded."))
+        rows += [("note", remark) for remark in result.remarks]
         if verdict.causes:
             rows.append(("note", f"Checked with a right {' and '.join(verdict.causes)}."))
         if circle := [u for u in sorted(self._helped(id).uses) if _calls(u, id, self._helped)]:
@@ -212,7 +229,7 @@ class Judge:
             failures = self._attempt(id, result.stand_ins, [(failure.check, case)]).failures
             return failures[0] if failures else None
 
-        return shrink(failure, try_case) if self._shrinks else failure
+        return shrink(failure, try_case, lambda: self.session.clock) if self._shrinks else failure
 
 
 def _calls(caller: str, callee: str, attempts: Callable[[str], Attempt]) -> bool:

@@ -39,7 +39,7 @@ class Cell:
     @property
     def notes(self) -> Iterator[str]:
         if self.stray:
-            yield f"{self.label} is not a code cell, but it is all Python, so it counts."
+            yield f"{self.label} is not a code cell, but it holds the only answer, so it counts."
         for retyped, remedy in _REMEDIES.items():
             if first := next((each for each in self.broken if each.retyped == retyped), None):
                 yield f"{self.label}, line {first.line}: {first.error.rstrip('.?')}. {remedy}"
@@ -50,7 +50,7 @@ def read_script(name: str, data: bytes) -> list[Cell]:
 
 
 def read_notebook(name: str, data: bytes) -> tuple[list[Cell], dict[str, bytes]]:
-    """Its code cells, and the .py files that its %%writefile cells would write."""
+    """Its cells that may be code, and the .py files that its %%writefile cells would write."""
     source = _text(name, data)
     try:
         # Only each cell's type and source are read, so nothing else needs to be valid.
@@ -77,9 +77,7 @@ def read_notebook(name: str, data: bytes) -> tuple[list[Cell], dict[str, bytes]]
         if match := _WRITE_FILE.match(code):
             before = written.get(match[2], b"") + b"\n" if match[1] else b""
             written[match[2]] = before + code[match.end() :].encode(errors="replace")
-    cells = [replace(cell, stray=cell.number in prose) for cell in _cells(name, sources)]
-    defined = {each for cell in cells if not cell.stray for each in _defined(cell)}
-    return [cell for cell in cells if not cell.stray or _is_astray(cell, defined)], written
+    return [replace(cell, stray=cell.number in prose) for cell in _cells(name, sources)], written
 
 
 def _text(name: str, data: bytes) -> str:
@@ -103,25 +101,3 @@ def _cells(name: str, sources: dict[int | None, str]) -> list[Cell]:
     if any(_CONFLICT.search(source) for source in sources.values()):
         raise Unreadable(f"{name} has merge-conflict markers (<<<<<<<).")
     return [Cell(name, number, *mend(code)) for number, code in sources.items() if code.strip()]
-
-
-def _is_astray(cell: Cell, defined: set[str]) -> bool:
-    """One key press makes a cell Markdown. It is then all Python, and no other defines the same."""
-    return not cell.broken and bool(own := _defined(cell)) and not own & defined
-
-
-def _defined(cell: Cell) -> set[str]:
-    kinds = ast.FunctionDef, ast.ClassDef
-    names = {node.name for node in cell.tree.body if isinstance(node, kinds) and not is_stub(node)}
-    return names | {broken.defines.partition(".")[0] for broken in cell.broken if broken.defines}
-
-
-def is_stub(node: ast.stmt) -> bool:
-    match node:
-        case ast.FunctionDef(body=body) | ast.ClassDef(body=body, bases=[]):
-            return all(map(is_stub, body))
-        case ast.Raise(exc=ast.Name(id=name) | ast.Call(func=ast.Name(id=name))):
-            return name == "NotImplementedError"
-        case ast.Pass() | ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None):
-            return True
-    return False

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from fitgrade.course.folder import SETTINGS
 from fitgrade.errors import Unreadable
 from fitgrade.files import Files
-from fitgrade.submission.cells import MOST_CODE, Cell, is_stub, read_notebook, read_script
+from fitgrade.submission.cells import MOST_CODE, Cell, read_notebook, read_script
 
 COURSE_FOLDERS = "graders/", "reference/", "engine/", "tests/", "examples/", "benchmarks/"
 _NOTEBOOK = re.compile(rb'(?s)\A.{0,4}\s*\{.*"(cells|worksheets)"\s*:')
@@ -44,10 +44,11 @@ def choose(files: Files, homes: Mapping[str, str]) -> Work:
     for name, data in list(files.items()):
         if _is_notebook(name, data, homes):
             try:
-                notebooks[name], written = read_notebook(name, data)
+                cells, written = read_notebook(name, data)
             except Unreadable as error:
                 unreadable[name] = str(error)
                 continue
+            notebooks[name] = _without_prose(cells, homes)
             for path, source in written.items():
                 files.setdefault(str(PurePosixPath(name).with_name(path)), source)
     names = [n for n in files if n not in notebooks and n not in unreadable]
@@ -89,7 +90,30 @@ def started_in(name: str, data: bytes, homes: Mapping[str, str]) -> set[str]:
         cells = read_notebook(name, data)[0] if notebook else read_script(name, data)
     except Unreadable:
         return _mentioned(data, homes)
-    return _candidate(name, cells, homes, set()).defined
+    return _candidate(name, _without_prose(cells, homes), homes, set()).defined
+
+
+def _without_prose(cells: list[Cell], homes: Mapping[str, str]) -> list[Cell]:
+    """One key press makes an answer Markdown. But drafts are put aside that way too."""
+
+    def names(cell: Cell) -> set[str]:
+        broken = {b.defines.partition(".")[0] for b in cell.broken if b.defines}
+        return broken | {name for name, _ in _bindings(cell.tree.body, set())}
+
+    def imports(cell: Cell) -> set[str]:
+        nodes = ast.walk(cell.tree)
+        return {ast.unparse(n) for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)}
+
+    code = [cell for cell in cells if not cell.stray]
+    if len(code) == len(cells):
+        return cells
+    taken, imported = set().union(*map(names, code)), set().union(*map(imports, code))
+
+    def is_answer(cell: Cell) -> bool:
+        fills_gap = not names(cell).isdisjoint(homes) and names(cell).isdisjoint(taken)
+        return fills_gap and not cell.broken and imports(cell) <= imported
+
+    return [cell for cell in cells if not cell.stray or is_answer(cell)]
 
 
 def _without_course(files: Files) -> dict[str, bytes]:
@@ -130,14 +154,19 @@ def _pick(found: dict[str, list[Cell]], homes: Mapping[str, str], work: Work) ->
             name,
         )
 
+    def side_by_side(*pair: _Candidate) -> bool:
+        """Two of the course's files are not rivals: each exercise has its home."""
+        return len({PurePosixPath(each.name).name for each in pair} & set(homes.values())) == 2
+
     chosen: list[_Candidate] = []
     for candidate in sorted(candidates, key=merit, reverse=True):
-        covered = {name for better in chosen for name in better.defined}
+        betters = [better for better in chosen if not side_by_side(better, candidate)]
+        covered = {name for better in betters for name in better.defined}
         if candidate.bound - covered:
             chosen.append(candidate)
         rivals = [
             better.name
-            for better in chosen
+            for better in betters
             if better.defined & candidate.defined and _code(better) != _code(candidate)
         ]
         if rivals:
@@ -184,3 +213,14 @@ def _bindings(body: list[ast.stmt], local: set[str]) -> Iterator[tuple[str, bool
             for block in [node, *getattr(node, "handlers", [])]:
                 for branch in "body", "orelse", "finalbody":
                     yield from _bindings(getattr(block, branch, []), local)
+
+
+def is_stub(node: ast.stmt) -> bool:
+    match node:
+        case ast.FunctionDef(body=body) | ast.ClassDef(body=body, bases=[]):
+            return all(map(is_stub, body))
+        case ast.Raise(exc=ast.Name(id=name) | ast.Call(func=ast.Name(id=name))):
+            return name == "NotImplementedError"
+        case ast.Pass() | ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None):
+            return True
+    return False

@@ -18,7 +18,8 @@ _PYTHON_CELL_MAGIC = re.compile(r"\s*%%(time|timeit|capture|prun|python3?)\b.*")
 _COLAB_CELL = re.compile(r"(?m)^(# Commented out IPython .*\n# %%(?:time|capture).*\n)((?:#.*\n)+)")
 # What pasting from a web page, a PDF or a word processor leaves in code.
 _INVISIBLE = str.maketrans("\u00a0\u2002\u2003\u2009\u202f\u3000", " " * 6, "\u200b\u2060\ufeff")
-_LOOKALIKES = str.maketrans("\u2212\u2013\u201c\u201d\u2018\u2019", "--\"\"''")
+_DASHES = str.maketrans("\u2212\u2013", "--")
+_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
 
 
 @dataclass
@@ -37,8 +38,8 @@ def mend(source: str) -> tuple[str, ast.Module, list[Broken]]:
     if isinstance(tree := _parse(source.split("\n")), ast.Module):
         return source, tree, []
     lines, broken, start = source.translate(_INVISIBLE).split("\n"), list[Broken](), 0
-    pairs = enumerate(zip(lines, source.split("\n"), strict=True), 1)
-    if pasted := next((number for number, (plain, line) in pairs if plain != line), None):
+    code = (re.split("[#'\"]", line)[0] for line in source.split("\n"))
+    if pasted := next((n for n, c in enumerate(code, 1) if c != c.translate(_INVISIBLE)), None):
         broken.append(Broken(pasted, "An invisible character", "", None, retyped=True))
     while start < len(lines) and len(broken) < MOST_REPAIRS:
         start = _mend_statement(lines, start, broken)
@@ -80,11 +81,12 @@ def _mend_statement(lines: list[str], start: int, broken: list[Broken]) -> int:
     end, named = first, _DEFINITION.match(lines[start])
     error = _parse(lines[start:end])
     assert isinstance(error, SyntaxError)
-    plain = [line.translate(_LOOKALIKES).expandtabs(4) for line in lines[start:end]]
-    if plain != lines[start:end] and isinstance(_parse(plain), ast.Module):
-        broken.append(replace(_broken(lines, start, error, None), retyped=True))
-        lines[start:end] = plain
-        return end
+    for lookalikes in _DASHES, _DASHES | _QUOTES:  # curly quotes may be right, inside a string
+        plain = [line.translate(lookalikes).expandtabs(4) for line in lines[start:end]]
+        if plain != lines[start:end] and isinstance(_parse(plain), ast.Module):
+            broken.append(replace(_broken(lines, start, error, None), retyped=True))
+            lines[start:end] = plain
+            return end
     at = min(start + (error.lineno or 1), end) - 1
     before = next((line for line in reversed(lines[start:at]) if line.strip()), "")
     finished = not _BLOCK.match(lines[start]) or before.split()[:1] == ["return"]

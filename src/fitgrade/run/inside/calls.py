@@ -80,11 +80,13 @@ def _array_positions(function: Callable[..., Any]) -> set[int]:
 
 
 @contextlib.contextmanager
-def _swapped(names: dict[str, Any], values: dict[str, Any]) -> Iterator[None]:
+def _as_written(names: dict[str, Any], values: dict[str, Any]) -> Iterator[None]:
+    """Undoes what later cells did: other values for its globals, and warnings made errors."""
     now = {name: names[name] for name in values.keys() & names.keys()}
     names.update(values)
     try:
-        yield
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            yield
     finally:
         names.update(now)
 
@@ -119,7 +121,7 @@ class Caller:
             if exercise in self._broken:
                 raise RuntimeError(f"{exercise} does not finish")
             if self._as_written:
-                with _swapped(*earlier):
+                with _as_written(*earlier):
                     return function(*arguments, **keywords)
             return function(*arguments, **keywords)
 
@@ -129,10 +131,7 @@ class Caller:
         self._stand_ins, self._broken, self._used = batch.stand_ins, batch.broken, set()
         shortcuts, self._too_deep = Shortcuts(batch.forbid), None
         self._as_written = batch.as_written
-        # What the last cells have set must not change how an answer fares.
         seed()
-        np.seterr(all="ignore")
-        warnings.simplefilter("ignore")
         sys.setrecursionlimit(max(sys.getrecursionlimit(), DEEPEST_CALL))
         for index, steps in enumerate(msgpack.decode(batch.scripts, type=list[list[Step]])):
             # Tracing doubles the time of a call, so it watches the first cases and every tenth.

@@ -21,7 +21,14 @@ import numpy as np
 from fitgrade.run.inside.magics import Shell
 from fitgrade.run.inside.own import Own
 from fitgrade.run.inside.scope import Scope
-from fitgrade.run.inside.statements import DEFINITIONS, bound_by, defines, leftovers, statements
+from fitgrade.run.inside.statements import (
+    DEFINITIONS,
+    bound_by,
+    defines,
+    leftovers,
+    reads_global,
+    statements,
+)
 from fitgrade.run.protocol import At, Channel, Error, Note, Setup, Source
 
 NOT_PACKAGES = {"google"}  # google.colab exists only on Colab
@@ -35,16 +42,13 @@ class Loader:
         self.notebook = Scope("__main__", setup.cells[-1].file if setup.cells else "the notebook")
         self.modules: dict[str, Scope] = {}
         self.called: set[str] = set()
-        self._dotted: dict[str, str] = {}  # each x in the notebook's x.y, and its first cell
-        self._imported: set[str] = set()
         self._too_early: list[tuple[Scope, str, ast.stmt, int]] = []
         self._position, self._label = 0, ""
 
         first = setup.cells[-1].file if setup.cells else next(iter(setup.answers), "")
         folder = PurePosixPath(first).parent
         beside = [file for file in self.scripts if PurePosixPath(file).parent == folder]
-        best_last = [*self.scripts, *beside, *setup.answers[::-1]]
-        self._importable = {PurePosixPath(file).stem: file for file in best_last}
+        self._importable = {PurePosixPath(f).stem: f for f in beside + setup.answers[::-1]}
         os.chdir(folder)
         sys.path.append(os.getcwd())
         sys.meta_path.insert(0, self)
@@ -84,10 +88,12 @@ class Loader:
     def _supply_imports(self) -> None:
         """A deleted import lives on in the student's kernel, so they cannot see that it is gone."""
         for name, module in USUAL_IMPORTS.items():
-            if name in self._dotted and name not in {*self._imported, *self.notebook.names}:
-                self.note(f"{self._dotted[name]}: {name} is not imported. It counts as {module}.")
+            if name in self.notebook.names or self.notebook.held(name):
+                continue
+            if cell := next((c for c in self.setup.cells if reads_global(c.code, name)), None):
                 with contextlib.suppress(ImportError):
                     self.notebook.names[name] = importlib.import_module(module)
+                    self.note(f"{cell.label}: {name} is not imported. It counts as {module}.")
 
     def _shell(self) -> Shell:
         return Shell(sys._getframe(1), lambda text: self.note(f"{self._label}: {text}"))
@@ -96,7 +102,8 @@ class Loader:
         label, failed = source.label, False
         linecache.cache[label] = (0, None, source.code.splitlines(keepends=True), label)
         tree = ast.parse(source.code)
-        self._survey(tree, label, scope)
+        calls = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+        self.called.update(call.id for call in calls if isinstance(call, ast.Name))
 
         def attempt(statement: ast.stmt, position: int) -> bool:
             """Whether it was tried and failed."""
@@ -107,8 +114,10 @@ class Loader:
                 return False
             error = self._execute(statement, label, scope, position)
             if error and (error.missing or not failed):
+                lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
+                line = error.line if error.label == label and error.line in lines else lines.start
                 self.note(
-                    f"{label}, line {statement.lineno}: {error.summary.rstrip('.')}. "
+                    f"{label}, line {line}: {error.summary.rstrip('.')}. "
                     "The imports, constants and definitions after it still count.",
                     error.missing,
                 )
@@ -119,16 +128,6 @@ class Loader:
             position = self._position = self._position + 1
             for rest in leftovers(node, scope.names, attempt(node, position)):
                 attempt(rest, position)
-
-    def _survey(self, tree: ast.Module, label: str, scope: Scope) -> None:
-        for node in ast.walk(tree):
-            match node:
-                case ast.Call(func=ast.Name(id=name)):
-                    self.called.add(name)
-                case ast.Attribute(value=ast.Name(id=name)) if scope is self.notebook:
-                    self._dotted.setdefault(name, label)
-                case ast.alias() if scope is self.notebook:
-                    self._imported |= bound_by(node)
 
     def _execute(self, node: ast.stmt, label: str, scope: Scope, position: int) -> Error | None:
         self._label = label
@@ -160,10 +159,19 @@ class Loader:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         stem = name.removeprefix("exercises.")
         course_file = f"{stem}.py" in self.setup.homes.values()
+        if not course_file and name not in self._importable:
+            self._look_further(name)
         mine = name == "exercises" or course_file or stem in self._importable
         if mine and (stem != name or course_file or not _installed(name)):
             return importlib.machinery.ModuleSpec(name, self, is_package=name == "exercises")  # type: ignore[arg-type]
         return None
+
+    def _look_further(self, name: str) -> None:
+        """The student's sys.path may name a folder as it was called on their own machine."""
+        files = [file for file in self.scripts if PurePosixPath(file).stem == name]
+        if files and not _installed(name) and not importlib.machinery.PathFinder.find_spec(name):
+            self._importable[name] = files[0]
+            self.note(f"{self._label}: {name} is not on the path. It counts as {files[0]}.")
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> None:
         return None

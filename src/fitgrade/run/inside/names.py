@@ -5,6 +5,7 @@ import contextlib
 import inspect
 import linecache
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from fitgrade.run.inside.loader import Loader, placeholder
@@ -14,7 +15,7 @@ from fitgrade.run.protocol import Definition
 
 STUB, LIBRARY, OWN = range(3)
 Earlier = tuple[dict[str, Any], dict[str, Any]]
-"""An answer's globals, and the values that some had when it was defined."""
+"""An answer's globals, and the values that they had when it was defined."""
 Watch = Callable[[str, Any, Earlier], Any]
 
 
@@ -33,7 +34,7 @@ def bind(loader: Loader, watch: Watch) -> tuple[dict[str, Any], dict[str, Defini
 
     answers = {name: value or placeholder(name, setup.exercises) for name, value in winners.items()}
     aliases = {id(value): name for name, value in answers.items() if own.made(value)}
-    earlier = {name: _earlier(value, scopes, loader) for name, value in answers.items()}
+    earlier = {name: _earlier(name, answers, scopes, loader) for name in answers}
     definitions = {}
     for exercise in setup.exercises:
         name, _, method = exercise.partition(".")
@@ -45,7 +46,8 @@ def bind(loader: Loader, watch: Watch) -> tuple[dict[str, Any], dict[str, Defini
         elif not method and not inspect.isclass(value):
             answers[name] = watch(exercise, value, earlier[name])
         definition = definitions[exercise] = _describe(value, own)
-        definition.rebound = sorted(earlier[name][1])
+        now, then = earlier[name]
+        definition.rebound = sorted(n for n in then if n in answers or then[n] is not now.get(n))
         definition.rivals = _rivals(exercise, definition, scopes, own)
         if not definition.started:
             for near in (n for s in scopes for n in s.history if s.held(n)):
@@ -135,13 +137,17 @@ def _method(kind: type, method: str, scopes: list[Scope], loader: Loader) -> Any
     return value
 
 
-def _earlier(answer: Any, scopes: list[Scope], loader: Loader) -> Earlier:
-    def counts(name: str, value: Any) -> bool:
-        """Of another exercise it gets the graded answer, unless it meant a namesake."""
-        return name not in loader.setup.homes or not _fits(name, value, loader)
+def _earlier(name: str, answers: dict[str, Any], scopes: list[Scope], loader: Loader) -> Earlier:
+    def counts(scope: Scope, used: str, value: Any) -> bool:
+        """Under an exercise's name, only a namesake does: not the answer, nor a draft of it."""
+        if used not in answers:
+            return True
+        graded_here = any(each.value is answers[used] for each in scope.held(used))
+        kind, fits = _rank(used, value, loader)
+        return kind == OWN and value is not answers[used] and not (fits and graded_here)
 
     for scope in scopes:
-        if values := scope.as_written(answer, counts):
+        if values := scope.as_written(answers[name], partial(counts, scope)):
             return scope.names, values
     return {}, {}
 
@@ -151,8 +157,8 @@ def _rivals(exercise: str, graded: Definition, scopes: list[Scope], own: Own) ->
     values = [each.value for scope in scopes for each in scope.held(name)]
     values = [inspect.getattr_static(v, method, None) if method else v for v in values]
     others = [_describe(value, own) for value in values] if len(values) > 1 else []
-    alike = "", graded.code.strip()
-    return [other.label for other in others if other.started and other.code.strip() not in alike]
+    others = [o for o in others if o.started and o.code.strip() not in ("", graded.code.strip())]
+    return [f"{other.label}, line {other.line}" for other in others]
 
 
 def _describe(value: Any, own: Own) -> Definition:

@@ -43,7 +43,10 @@ class Scope:
         return [binding for binding in self.history.get(name, []) if _is_code(binding.value)]
 
     def as_written(self, answer: Any, counts: Callable[[str, Any], bool]) -> dict[str, Any]:
-        """The globals of an answer and its helpers that later code changed, as they were before."""
+        """The globals of an answer and its helpers, as they were when it was defined.
+
+        Only values that `counts` are considered. If none came before, the first after is taken.
+        """
         bindings = (binding for history in self.history.values() for binding in history)
         when = min((each.position for each in bindings if each.value is answer), default=None)
         if when is None:
@@ -56,13 +59,11 @@ class Scope:
                 if step.opname == "STORE_GLOBAL":  # resetting it would hide a leak between calls
                     stored.add(name)
                 elif step.opname == "LOAD_GLOBAL" and name not in found:
-                    history = self.history.get(name, [])
-                    before = [each for each in history if each.position <= when] or history[:1]
-                    if before and counts(name, before[-1].value):
+                    history = [b for b in self.history.get(name, []) if counts(name, b.value)]
+                    if before := [b for b in history if b.position <= when] or history[:1]:
                         found[name] = before[-1].value
                         waiting.append(found[name])
-        changed = (name for name, value in found.items() if value is not self.names.get(name))
-        return {name: found[name] for name in changed if name not in stored}
+        return {name: value for name, value in found.items() if name not in stored}
 
     def _steps(self, value: Any) -> Iterator[dis.Instruction]:
         """Of a function or a class that was defined here, with all that is nested in it."""

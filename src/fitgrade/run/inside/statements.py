@@ -2,7 +2,9 @@
 
 import ast
 import builtins
+import contextlib
 import copy
+import symtable
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,6 +45,17 @@ def bound_by(node: ast.AST) -> set[str]:
         case ast.Call() | ast.BinOp() | ast.Lambda() | ast.Expr():
             return set()
     return {name for child in ast.iter_child_nodes(node) for name in bound_by(child)}
+
+
+def reads_global(code: str, name: str) -> bool:
+    with contextlib.suppress(SyntaxError):
+        tables = [symtable.symtable(code, "cell", "exec")] if f"{name}." in code else []
+        for table in tables:
+            tables += table.get_children()
+            symbol = table.lookup(name) if name in table.get_identifiers() else None
+            if symbol and symbol.is_global() and symbol.is_referenced():
+                return True
+    return False
 
 
 def leftovers(node: ast.stmt, names: dict[str, Any], failed: bool) -> Iterator[ast.stmt]:
