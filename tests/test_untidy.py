@@ -386,6 +386,13 @@ def test_what_cannot_be_read_gets_no_score(grade, files, cause):
     assert cause in result.notes[0]
 
 
+def test_a_notebook_of_prose_alone_gets_no_score(grade):
+    data = notebook(f"My answer:\n```\n{MSE}\n```").replace('"code"', '"markdown"')
+    result = grade({"a.ipynb": data})
+    assert (result.status, result.score) == ("unreadable", None)
+    assert "no code cells" in result.notes[0]
+
+
 def test_a_missing_package_is_a_set_up_problem(grade):
     unused = grade({"a.ipynb": notebook("import absent_plots", *SOLUTION)})
     assert (unused.score, unused.missing_packages) == (100, ["absent_plots"])

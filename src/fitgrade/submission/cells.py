@@ -70,8 +70,6 @@ def read_notebook(name: str, data: bytes) -> tuple[list[Cell], dict[str, bytes]]
         raise Unreadable(f"{name} {cause} ({error.msg}, line {error.lineno}).") from error
     except (AttributeError, TypeError, ValueError, RecursionError) as error:
         raise Unreadable(f"{name} is JSON, but not a notebook.") from error
-    if not any(code.strip() for code in sources.values()):
-        raise Unreadable(f"{name} is empty: it has no code cells.")
     written: dict[str, bytes] = {}
     for code in (code for number, code in sources.items() if number not in prose):
         if match := _WRITE_FILE.match(code):

@@ -45,10 +45,12 @@ def choose(files: Files, homes: Mapping[str, str]) -> Work:
         if _is_notebook(name, data, homes):
             try:
                 cells, written = read_notebook(name, data)
+                if not (cells := _without_prose(cells, homes)):
+                    raise Unreadable(f"{name} is empty: it has no code cells.")
             except Unreadable as error:
                 unreadable[name] = str(error)
                 continue
-            notebooks[name] = _without_prose(cells, homes)
+            notebooks[name] = cells
             for path, source in written.items():
                 files.setdefault(str(PurePosixPath(name).with_name(path)), source)
     names = [n for n in files if n not in notebooks and n not in unreadable]
