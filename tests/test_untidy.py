@@ -142,6 +142,12 @@ def test_names_and_order(grade, cells):
     assert not any(verdict.causes for verdict in result.exercises.values())
 
 
+@pytest.mark.parametrize(("file", "skipped"), [("mine.py", False), ("lib/mine.py", True)])
+def test_writefile_has_a_note_only_if_it_is_skipped(grade, file, skipped):
+    result = grade({"a.ipynb": notebook(f"%%writefile {file}\nx = 1", IMPORTS, MSE)})
+    assert any("was skipped" in note for note in result.notes) == skipped
+
+
 def test_a_class_whose_name_is_reused_for_an_instance(grade):
     cells = *SOLUTION, "myLinearRegression = myLinearRegression()"
     assert grade({"a.ipynb": notebook(*cells)}).score == 100

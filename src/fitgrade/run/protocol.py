@@ -61,7 +61,7 @@ class Batch(Message):
     forbid: list[str]
     stand_ins: list[str]
     broken: list[str]  # exercises that are known to hang or kill the process
-    as_written: bool = False  # each answer gets the globals that it had when it was defined
+    as_written: bool  # each answer gets the globals that it had when it was defined
 
 
 # From it. All of these may be forged, and none is a verdict.

@@ -71,8 +71,9 @@ def read_notebook(name: str, data: bytes) -> tuple[list[Cell], dict[str, bytes]]
     except (AttributeError, TypeError, ValueError, RecursionError) as error:
         raise Unreadable(f"{name} is JSON, but not a notebook.") from error
     written: dict[str, bytes] = {}
-    for code in (code for number, code in sources.items() if number not in prose):
-        if match := _WRITE_FILE.match(code):
+    for key, code in sources.items():
+        if key not in prose and (match := _WRITE_FILE.match(code)):
+            sources[key] = "pass"  # its work is done here
             before = written.get(match[2], b"") + b"\n" if match[1] else b""
             written[match[2]] = before + code[match.end() :].encode(errors="replace")
     return [replace(cell, stray=cell.number in prose) for cell in _cells(name, sources)], written

@@ -21,8 +21,6 @@ class Shell:
             exec(f"from {PurePath(line.split()[-1]).stem} import *", self.names)
         elif magic == "pylab":
             exec("from pylab import *", self.names)
-        elif magic in ("writefile", "file") and line.strip().endswith(".py"):
-            pass  # it was written when the notebook was read
         elif magic not in ONLY_FOR_DISPLAY:
             self.note(f"`%{magic} {line}` was skipped.")
         return None

@@ -50,8 +50,8 @@ def bind(loader: Loader, watch: Watch) -> tuple[dict[str, Any], dict[str, Defini
         definition.rebound = sorted(n for n in then if n in answers or then[n] is not now.get(n))
         definition.rivals = _rivals(exercise, definition, scopes, own)
         if not definition.started:
-            for near in (n for s in scopes for n in s.history if s.held(n)):
-                if near.lower() == name.lower() and near != name:
+            for scope, near in ((s, n) for s in scopes for n in s.history if n != name):
+                if near.lower() == name.lower() and scope.held(near):
                     loader.note(f"{near} is defined, but the exercise is named {name}.")
             errors = (scope.errors[name] for scope in scopes if name in scope.errors)
             definition.error = next(errors, None)
@@ -66,9 +66,8 @@ def bind(loader: Loader, watch: Watch) -> tuple[dict[str, Any], dict[str, Defini
     return answers, definitions
 
 
-def _rank(name: str, value: Any, loader: Loader) -> tuple[int, bool]:
-    kind = STUB if is_stub(value) else OWN if loader.own.made(value) else LIBRARY
-    return kind, _fits(name, value, loader)
+def _rank(value: Any, own: Own) -> int:
+    return STUB if is_stub(value) else OWN if own.made(value) else LIBRARY
 
 
 def _fits(name: str, value: Any, loader: Loader) -> bool:
@@ -86,7 +85,7 @@ def _best(scope: Scope, name: str, loader: Loader) -> Binding | None:
     # An instance that happens to be callable does not displace its class.
     held = [each for each in held if not any(type(each.value) is other.value for other in held)]
     if len(held) > 1:
-        held.sort(key=lambda each: _rank(name, each.value, loader))
+        held.sort(key=lambda b: (_rank(b.value, loader.own), _fits(name, b.value, loader)))
     return held[-1] if held else None
 
 
@@ -109,20 +108,19 @@ def _restore(scope: Scope, loader: Loader) -> None:
 
 
 def _winner(name: str, loader: Loader) -> Any:
-    setup = loader.setup
+    setup, own = loader.setup, loader.own
     files = sorted(setup.answers, key=lambda file: file.rpartition("/")[2] != setup.homes[name])
     scopes = [loader.modules[file] for file in files]
     scopes.insert(0 if setup.live else len(scopes), loader.notebook)
     found = [(scope, best.value) for scope in scopes if (best := _best(scope, name, loader))]
-    ranked = [(_rank(name, value, loader)[0], scope, value) for scope, value in found]
-    started = {id(value): scope for rank, scope, value in ranked[::-1] if rank == OWN}
+    started = {id(value): scope for scope, value in found[::-1] if _rank(value, own) == OWN}
     scripts = [scope for scope in started.values() if scope is not loader.notebook]
     if scripts and loader.notebook in started.values():
         loader.note(
             f"{name} is started in both {scripts[-1].file} and {loader.notebook.file}. "
             f"{scripts[-1].file} is the one that is graded."
         )
-    return max(ranked, key=lambda each: each[0])[2] if ranked else None
+    return max((value for _, value in found), key=lambda value: _rank(value, own), default=None)
 
 
 def _method(kind: type, method: str, scopes: list[Scope], loader: Loader) -> Any:
@@ -142,9 +140,10 @@ def _earlier(name: str, answers: dict[str, Any], scopes: list[Scope], loader: Lo
         """Under an exercise's name, only a namesake does: not the answer, nor a draft of it."""
         if used not in answers:
             return True
+        if value is answers[used] or _rank(value, loader.own) != OWN:
+            return False
         graded_here = any(each.value is answers[used] for each in scope.held(used))
-        kind, fits = _rank(used, value, loader)
-        return kind == OWN and value is not answers[used] and not (fits and graded_here)
+        return not (graded_here and _fits(used, value, loader))
 
     for scope in scopes:
         if values := scope.as_written(answers[name], partial(counts, scope)):
