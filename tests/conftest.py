@@ -3,7 +3,7 @@ from corpus import ROOT
 
 from fitgrade.cases.draw import draw
 from fitgrade.course.folder import Course
-from fitgrade.judge.grade import grade as grade_files
+from fitgrade.judge.submission import grade as grade_files
 from fitgrade.run.launch import fastest_launcher
 from fitgrade.run.limits import Containment, Limits
 

@@ -9,9 +9,9 @@ import zipfile
 import pytest
 
 from fitgrade.errors import Unreadable
-from fitgrade.submission import archive
-from fitgrade.submission.archive import read_work, unpack
-from fitgrade.submission.listing import MB
+from fitgrade.lms import archive
+from fitgrade.lms.archive import read_work, unpack
+from fitgrade.lms.listing import MB
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):

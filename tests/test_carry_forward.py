@@ -1,10 +1,10 @@
 import pytest
 from helpers import SCRIPT, WRONG_MSE, not_passed
 
+from fitgrade.authoring.package import handout
 from fitgrade.cases.draw import cases_for
-from fitgrade.commands.package import handout
 from fitgrade.course.folder import Course
-from fitgrade.judge.grade import grade as grade_files
+from fitgrade.judge.submission import grade as grade_files
 from fitgrade.run.limits import Containment
 
 

@@ -7,9 +7,9 @@ import re
 import pytest
 
 from fitgrade.errors import Refusal
-from fitgrade.record import Origin, Result
-from fitgrade.reports.gradebook import Gradebook
-from fitgrade.result.table import as_text, number, to_csv
+from fitgrade.lms.gradebook import Gradebook
+from fitgrade.results.record import Origin, Result
+from fitgrade.spreadsheet import as_text, number, to_csv
 
 CANVAS = """\
 Student,ID,SIS User ID,SIS Login ID,Section,HW1 (55),Quiz (56),Final Score

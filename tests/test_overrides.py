@@ -5,8 +5,8 @@ import copy
 import pytest
 
 from fitgrade.errors import Refusal
-from fitgrade.record import Origin, Override, Result, Verdict
-from fitgrade.result.overrides import TEMPLATE, Correction, apply, read_overrides
+from fitgrade.results.overrides import TEMPLATE, Correction, apply, read_overrides
+from fitgrade.results.record import Origin, Override, Result, Verdict
 
 MAXIMA = {"MSE": 10, "R_squared": 20}
 

@@ -16,8 +16,8 @@ from msgspec import json
 from msgspec.structs import replace
 
 from fitgrade.files import zipped
-from fitgrade.record import Result
 from fitgrade.reports.pages import class_page
+from fitgrade.results.record import Result
 
 MARKUP = "</pre><script>document.title='run'</script><img src=x>\x1b[2J[bold]```"
 NOISY = f"def MAE(a, b):\n    print({MARKUP!r})\n    raise ValueError({MARKUP!r})"

@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from fitgrade.errors import Refusal, Unreadable
-from fitgrade.record import Origin
-from fitgrade.submission.roster import find_students
+from fitgrade.lms.roster import find_students
+from fitgrade.results.record import Origin
 
 COURSE = ("metrics.py", "robust.py", "lesson.ipynb")
 

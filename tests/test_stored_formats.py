@@ -8,7 +8,7 @@ from corpus import ROOT
 from helpers import WORDS, WORDS_ANSWER, results, run, scores, write
 from msgspec import msgpack
 
-from fitgrade.cases.store import Cases
+from fitgrade.cases.recorded import Cases
 from fitgrade.errors import Refusal
 
 STORED = ROOT / "tests" / "stored"
@@ -20,7 +20,8 @@ def test_a_results_folder_of_format_1(tmp_path):
     run("fitgrade", "grade", "late", "--out", out, "--course", WORDS, cwd=tmp_path)
     assert scores(out) == {"new": 10, "old": 8}
     before = results(STORED / "results-1")["old"]["exercises"]
-    assert results(out)["old"]["exercises"] == before
+    for name, verdict in results(out)["old"]["exercises"].items():
+        assert verdict.items() >= before[name].items()
 
 
 def test_a_handout_of_format_1(tmp_path):

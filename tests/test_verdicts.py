@@ -2,12 +2,12 @@ import pytest
 from corpus import RIGHT, ROOT, WRONG, misjudged
 from helpers import SCRIPT, not_passed
 
+from fitgrade.authoring.package import handout
 from fitgrade.cases.draw import draw
-from fitgrade.cases.store import Cases
-from fitgrade.commands.package import handout
+from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import RECORDED, Course
 from fitgrade.judge.diagnose import OBSERVED
-from fitgrade.judge.grade import grade as grade_files
+from fitgrade.judge.submission import grade as grade_files
 from fitgrade.reports.pages import student_page
 from fitgrade.run.limits import Containment
 

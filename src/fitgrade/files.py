@@ -9,17 +9,19 @@ import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from fitgrade.errors import Refusal
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+
+MB = 2**20
 
 Files = Mapping[str, bytes]
 """A folder held in memory, by relative path with forward slashes."""
 
 
 def text(data: bytes) -> str:
+    from bs4 import UnicodeDammit  # slow to import, and students' processes do without it
+
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 

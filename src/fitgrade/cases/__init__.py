@@ -1,1 +1,1 @@
-"""Step 2: cases, drawn once and replayed for everyone."""
+"""Cases, drawn once and replayed for everyone."""

@@ -15,7 +15,7 @@ from hypothesis.strategies import SearchStrategy
 
 from fitgrade import files, wire
 from fitgrade.cases.proxies import Recorder
-from fitgrade.cases.store import FORMAT, Case, Cases, Recording, Signature, Tape
+from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording, Signature, Tape
 from fitgrade.course.compare import Mismatch, is_undefined, listed
 from fitgrade.course.exercise import Arguments, Check, Data, Exercise, Function, Mistake
 from fitgrade.course.folder import RECORDED, Course

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from fitgrade import wire
-from fitgrade.cases.store import Step, Tape
+from fitgrade.cases.recorded import Step, Tape
 from fitgrade.course.compare import shaped_like
 from fitgrade.errors import CourseError
 

@@ -10,10 +10,10 @@ from fitgrade import files
 from fitgrade.commands.workers import Job, grade_job
 from fitgrade.course.folder import Course
 from fitgrade.errors import Refusal, Unreadable
-from fitgrade.judge.grade import ungraded
-from fitgrade.record import Result
-from fitgrade.result.store import Store
-from fitgrade.submission.roster import HandIn
+from fitgrade.judge.submission import ungraded
+from fitgrade.lms.roster import HandIn
+from fitgrade.results.record import Result
+from fitgrade.results.store import Store
 
 Pool = Callable[[], AbstractContextManager[Executor]]
 

@@ -80,7 +80,7 @@ def grade(
     # Started first, so that its libraries load while the cases are drawn.
     with nullcontext() if scheduler else fastest_launcher(chosen.settings) as launcher:
         from fitgrade.commands.grade import grade_class
-        from fitgrade.reports.gradebook import Gradebook
+        from fitgrade.lms.gradebook import Gradebook
 
         book = Gradebook.read(gradebook, column) if gradebook else None
         grade_class(
@@ -100,7 +100,7 @@ def grade(
 def handout(folder: Path, course: CourseOption = None, seed: Seed = None) -> None:
     """Write what students receive: stubs, graders, cases and the engine, but no solutions."""
     from fitgrade import files
-    from fitgrade.commands import package
+    from fitgrade.authoring import package
 
     files.write_new_folder(folder, package.handout(_course(course)[1], _or_random(seed)))
     print(f"Wrote {folder}. Zip it, or push it as a template repository.")
@@ -123,7 +123,8 @@ def audit(
     jobs: Jobs = None,
 ) -> None:
     """Check that a course passes right answers and catches wrong ones."""
-    from fitgrade.commands import audit, workers
+    from fitgrade.authoring import audit
+    from fitgrade.commands import workers
 
     (root, chosen), sound = _course(course), True
     print(f"Auditing {root}")
@@ -175,7 +176,7 @@ def pull_request(
 def gradescope(archive: Path, course: CourseOption = None, seed: Seed = None) -> None:
     """Write the autograder zip for Gradescope. It holds the solutions."""
     from fitgrade import files
-    from fitgrade.commands import package
+    from fitgrade.authoring import package
 
     files.write(archive, package.autograder(_course(course)[1], _or_random(seed)))
     print(f"Wrote {archive}. Upload it under Configure Autograder.")

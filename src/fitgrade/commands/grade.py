@@ -19,17 +19,17 @@ from fitgrade.commands import workers
 from fitgrade.commands.batch import Batch
 from fitgrade.course.folder import Course
 from fitgrade.errors import Refusal
-from fitgrade.record import Result
+from fitgrade.lms.feedback import feedback_zip
+from fitgrade.lms.gradebook import Gradebook
+from fitgrade.lms.roster import find_students
 from fitgrade.reports import pages, terminal
-from fitgrade.reports.feedback import feedback_zip
-from fitgrade.reports.gradebook import Gradebook
 from fitgrade.reports.grades import grades_csv
-from fitgrade.result import overrides
-from fitgrade.result.store import Store, open_store
+from fitgrade.results import overrides
+from fitgrade.results.record import Result
+from fitgrade.results.store import Store, open_store
 from fitgrade.run import cores
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
-from fitgrade.submission.roster import find_students
 
 ON_A_CLUSTER = 64  # submissions under way at once, unless --jobs says otherwise
 

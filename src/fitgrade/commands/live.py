@@ -13,16 +13,16 @@ import cloudpickle
 from IPython.display import SVG, display
 
 from fitgrade.cases.draw import cases_for
-from fitgrade.cases.store import Cases
+from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import Course, bundled, is_course
 from fitgrade.errors import Refusal, Unreadable
 from fitgrade.judge.verdicts import Judge
+from fitgrade.notebook.choose import Work, choose
 from fitgrade.reports.pages import svg
 from fitgrade.reports.terminal import details, one_line
 from fitgrade.run.inside.loader import live_code
 from fitgrade.run.launch import Spawner
 from fitgrade.run.limits import Containment
-from fitgrade.submission.choose import Work, choose
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

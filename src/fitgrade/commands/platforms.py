@@ -7,15 +7,16 @@ from pathlib import Path, PurePosixPath
 
 from fitgrade import files
 from fitgrade.cases.draw import cases_for
-from fitgrade.cases.store import Cases
+from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import FOLDERS, SETTINGS, Course, bundled
 from fitgrade.errors import Refusal, Unreadable
-from fitgrade.judge.grade import grade, ungraded
-from fitgrade.record import Result
+from fitgrade.files import MB
+from fitgrade.judge.submission import grade, ungraded
+from fitgrade.lms.archive import read_work, unpack
 from fitgrade.reports import ci
+from fitgrade.results.record import Result
 from fitgrade.run.launch import Spawner
-from fitgrade.run.limits import MB, Containment, Limits
-from fitgrade.submission.archive import read_work, unpack
+from fitgrade.run.limits import Containment, Limits
 
 # 768 MB and half a CPU for 10 minutes, shared with the grader and its libraries.
 GRADESCOPE = Limits(memory_mb=400, submission_seconds=200, exercise_seconds=60)

@@ -12,12 +12,12 @@ from fitgrade.cases.draw import cases_for
 from fitgrade.course.folder import Course
 from fitgrade.errors import Refusal, Unreadable
 from fitgrade.judge.verdicts import Judge
-from fitgrade.record import Verdict, points
+from fitgrade.lms.archive import read_work
+from fitgrade.notebook.choose import choose
 from fitgrade.reports.terminal import details, one_line, overview
+from fitgrade.results.record import Verdict, points
 from fitgrade.run.launch import Spawner
 from fitgrade.run.limits import Containment
-from fitgrade.submission.archive import read_work
-from fitgrade.submission.choose import choose
 
 
 class NotPassed(Exception):

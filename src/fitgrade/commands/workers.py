@@ -13,12 +13,12 @@ from multiprocessing.sharedctypes import Synchronized
 
 import psutil
 
-from fitgrade.cases.store import Cases
+from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import Course
 from fitgrade.errors import Refusal
 from fitgrade.files import Files
-from fitgrade.judge.grade import grade
-from fitgrade.record import Result
+from fitgrade.judge.submission import grade
+from fitgrade.results.record import Result
 from fitgrade.run import cores
 from fitgrade.run.launch import Launcher, fastest_launcher
 from fitgrade.run.limits import Containment

@@ -1,4 +1,4 @@
-"""Step 1: what an author writes, and how a course folder is read."""
+"""What an author writes, and how a course folder is read."""
 
 from fitgrade.course.compare import at_most, close, equal
 from fitgrade.course.exercise import Arguments, Data, Exercise, Mistake

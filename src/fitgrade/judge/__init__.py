@@ -1,1 +1,1 @@
-"""Step 5: from replies to verdicts."""
+"""From replies to verdicts."""

@@ -10,7 +10,7 @@ from msgspec import Raw, msgpack
 
 from fitgrade import wire
 from fitgrade.cases.proxies import Replayer
-from fitgrade.cases.store import Case
+from fitgrade.cases.recorded import Case
 from fitgrade.course.compare import Mismatch, is_undefined
 from fitgrade.course.exercise import Check, Exercise
 from fitgrade.errors import CourseError

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fitgrade import wire
-from fitgrade.cases.store import Signature
+from fitgrade.cases.recorded import Signature
 from fitgrade.course.compare import (
     TOLERANCE,
     Mismatch,

@@ -7,11 +7,11 @@ import numpy as np
 
 from fitgrade import wire
 from fitgrade.cases.draw import size
-from fitgrade.cases.store import Step
+from fitgrade.cases.recorded import Step
 from fitgrade.course.compare import Mismatch, distance, listed, numbers
 from fitgrade.judge.attempt import Failure
 from fitgrade.judge.diagnose import Diagnosis
-from fitgrade.record import Pairs, Plot
+from fitgrade.results.record import Pairs, Plot
 from fitgrade.run.process import Stopped
 from fitgrade.run.protocol import Error
 

@@ -6,7 +6,7 @@ from functools import cache, cached_property, partial
 from msgspec.structs import replace
 
 from fitgrade.cases.draw import record
-from fitgrade.cases.store import Cases
+from fitgrade.cases.recorded import Cases
 from fitgrade.course.exercise import Arguments
 from fitgrade.course.folder import Course
 from fitgrade.errors import CourseError
@@ -14,13 +14,13 @@ from fitgrade.judge import explain
 from fitgrade.judge.attempt import Attempt, Failure, Trial, attempt
 from fitgrade.judge.diagnose import behaviour, diagnose, observed
 from fitgrade.judge.shrink import shrink
-from fitgrade.record import Status, Verdict, points
+from fitgrade.notebook.choose import Work, choose
+from fitgrade.results.record import Status, Verdict, points
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
 from fitgrade.run.process import TimedOut
 from fitgrade.run.protocol import Answer, Ask, Error
 from fitgrade.run.session import Session
-from fitgrade.submission.choose import Work, choose
 
 
 class Judge:

@@ -1,1 +1,1 @@
-"""Step 7: views of the result record."""
+"""Views of the result record."""

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from fitgrade.record import Result
 from fitgrade.reports.terminal import as_text, details, one_line, printable
+from fitgrade.results.record import Result
 
 
 def github_log(result: Result, warnings: Sequence[str]) -> Iterator[str]:

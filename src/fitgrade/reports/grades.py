@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from fitgrade.record import Result
 from fitgrade.reports.terminal import corrections, one_line
-from fitgrade.result.table import as_text, to_csv
+from fitgrade.results.record import Result
+from fitgrade.spreadsheet import as_text, to_csv
 
 
 def grades_csv(exercises: Sequence[str], results: Sequence[Result]) -> str:

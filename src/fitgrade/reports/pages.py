@@ -8,8 +8,8 @@ from functools import cache
 import jinja2
 
 from fitgrade.files import file_name
-from fitgrade.record import Pairs, Plot, Result, Verdict
 from fitgrade.reports.terminal import corrections, lost, printable
+from fitgrade.results.record import Pairs, Plot, Result, Verdict
 
 WIDTH, HEIGHT, MARGIN = 420, 240, 40
 

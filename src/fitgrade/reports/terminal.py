@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from fitgrade.record import Result, Verdict
+from fitgrade.results.record import Result, Verdict
 
 _CONTROL = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"

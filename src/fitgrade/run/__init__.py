@@ -1,1 +1,1 @@
-"""Step 4: student code, run in a process of its own."""
+"""Student code, run in a process of its own."""

@@ -4,8 +4,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-MB = 2**20
-
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     call_seconds: float = 5

@@ -11,10 +11,11 @@ from typing import Any
 import msgspec
 import psutil
 
+from fitgrade.files import MB
 from fitgrade.run import cores
 from fitgrade.run import protocol as p
 from fitgrade.run.launch import START_SECONDS, Launcher
-from fitgrade.run.limits import MB, Limits
+from fitgrade.run.limits import Limits
 
 TICK = 0.05
 SLOWEST = 30  # how many times slower than its clock a process may run before it is stopped

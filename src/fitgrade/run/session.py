@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fitgrade.errors import NoSandbox
+from fitgrade.notebook.cells import Cell
+from fitgrade.notebook.choose import Work
 from fitgrade.run import protocol as p
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
 from fitgrade.run.process import Process, Stopped, TimedOut
-from fitgrade.submission.cells import Cell
-from fitgrade.submission.choose import Work
 
 MOST_NOTES = 40
 MOST_FATAL_STATEMENTS = 16

@@ -16,7 +16,7 @@ import numpy as np
 from msgspec import msgpack
 
 from fitgrade import wire
-from fitgrade.cases.store import Step
+from fitgrade.cases.recorded import Step
 from fitgrade.run.inside.loader import seed
 from fitgrade.run.inside.names import Earlier
 from fitgrade.run.inside.own import Own

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from fitgrade.run.limits import MB, Containment, Limits
+from fitgrade.files import MB
+from fitgrade.run.limits import Containment, Limits
 
 SYSTEM = """/usr/lib /usr/lib64 /usr/local/lib /lib /lib64 /bin /usr/bin /usr/share/fonts
 /usr/share/zoneinfo /etc/ld.so.cache /etc/localtime /dev/urandom /proc/self /proc/cpuinfo

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from fitgrade.errors import Refusal
-from fitgrade.result.table import Row, Table, as_text, key, number, read_table
+from fitgrade.spreadsheet import Row, Table, as_text, key, number, read_table
 
 _EXPECTED = "Give Canvas's gradebook export, or the grading worksheet of a Moodle assignment."
 _PARTICIPANT = re.compile(r"(\D+?)\s*(\d+)")

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from fitgrade.record import Origin, Result
-from fitgrade.reports.sheets import Person, Sheet, read_sheet
-from fitgrade.result.table import number, to_csv
+from fitgrade.lms.sheets import Person, Sheet, read_sheet
+from fitgrade.results.record import Origin, Result
+from fitgrade.spreadsheet import number, to_csv
 
 
 class _NoRow(Exception):

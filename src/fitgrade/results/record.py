@@ -7,7 +7,7 @@ from msgspec import Struct
 FORMAT = 1
 
 Points = int | float
-Status = Literal["passed", "failed", "not-started", "crashed", "timed-out", "blocked"]
+Status = Literal["passed", "failed", "not-started", "crashed", "timed-out", "blocked", "unmarked"]
 Pairs = list[tuple[float, float]]
 
 
@@ -26,6 +26,23 @@ class Override(Struct):
     was: Points | None
 
 
+class RubricItem(Struct):
+    points: Points
+    comment: str
+
+
+class Written(Struct, kw_only=True):
+    """The answer to a question that a person marks, with what the marker needs beside it."""
+
+    prompt: str  # Markdown
+    model_answer: str  # Markdown; never shown to students
+    rubric: list[RubricItem]
+    found: bool  # if not, the marker must look through the whole notebook
+    untouched: bool = False  # whether it is still as it was handed out
+    text: str = ""  # the answer as Markdown, with its code fenced
+    code_cells: list[int] = []  # where in the executed notebook its outputs are, counted from 0
+
+
 class Verdict(Struct, kw_only=True):
     status: Status
     score: Points
@@ -41,6 +58,8 @@ class Verdict(Struct, kw_only=True):
     line: int | None = None
     plot: Plot | None = None
     parts: dict[str, Status] = {}
+    methods: dict[str, "Verdict"] = {}  # of a class: each one's own verdict
+    written: Written | None = None
     override: Override | None = None
 
 
@@ -67,6 +86,7 @@ class Result(Struct, kw_only=True):
     exercises: dict[str, Verdict] = {}
     origin: Origin = Origin()
     override: Override | None = None  # of the total
+    executed: str = ""  # the notebook after Run All, as JSON, if a person marks part of it
 
 
 def points(value: float) -> Points:

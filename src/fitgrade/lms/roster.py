@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from fitgrade.errors import Refusal, Unreadable
-from fitgrade.record import Origin
-from fitgrade.submission import listing, lms
-from fitgrade.submission.archive import Contents, read_parts, read_work
-from fitgrade.submission.listing import CLUTTER, CODE, MB, Entry, Folder, inside, peek
+from fitgrade.files import MB
+from fitgrade.lms import downloads, listing
+from fitgrade.lms.archive import Contents, read_parts, read_work
+from fitgrade.lms.listing import CLUTTER, CODE, Entry, Folder, inside, peek
+from fitgrade.results.record import Origin
 
 MOST_BOMB = 1_000 * MB  # above a student's limit, so that one runaway notebook stops nobody else
 
@@ -97,7 +98,7 @@ def _unwrap(
     if len(names) == 1 and names[0] not in ("exercises", "submitted"):
         inner = inside(folder[names[0]])
         is_wrapper = is_zip or "submitted" in inner or _is_download(inner)
-        if inner and is_wrapper and not lms.uploads(folder, course_files):
+        if inner and is_wrapper and not downloads.uploads(folder, course_files):
             folder, passed = inner, [name for name in folder if name != names[0]]
     submitted = inside(folder.get("submitted", Entry()))
     if any(entry.children for entry in submitted.values()):
@@ -106,7 +107,7 @@ def _unwrap(
 
 
 def _is_download(folder: Folder) -> bool:
-    names = [upload.origin.name or upload.student for upload in lms.uploads(folder, ())]
+    names = [upload.origin.name or upload.student for upload in downloads.uploads(folder, ())]
     return len(set(names)) > 1 and len(names) > len(folder) / 2
 
 
@@ -133,11 +134,11 @@ def _may_be_work(name: str, entry: Entry) -> bool:
 
 
 def _in_class(folder: Folder, course_files: Collection[str]) -> Found:
-    uploads = lms.uploads(folder, course_files)
+    uploads = downloads.uploads(folder, course_files)
     placed = {upload.member for upload in uploads}
     rest = [name for name in folder if name not in placed and _may_be_work(name, folder[name])]
     if len(uploads) > len(rest):  # a stray in a download is nobody's, unless named like the others
-        rest = [name for name in rest if lms.like_canvas(name)]
+        rest = [name for name in rest if downloads.like_canvas(name)]
     elif uploads and uploads[0].origin.lms == "canvas" and len(uploads) < len(rest):
         rest, uploads, placed = sorted([*rest, *placed]), [], set()  # alike by chance
     by_student = defaultdict(list)
@@ -149,7 +150,7 @@ def _in_class(folder: Folder, course_files: Collection[str]) -> Found:
     hand_ins = [_from_lms(own, folder) for own in by_student.values()]
     hand_ins += [_from_files(stem, own) for stem, own in by_stem.items()]
     lines = _unplaced(folder.keys() - placed - set(rest))
-    if len(doubted := [name for name in rest if lms.like_canvas(name)]) > 1:
+    if len(doubted := [name for name in rest if downloads.like_canvas(name)]) > 1:
         lines.append(
             f"{doubted[0]} and {len(doubted) - 1} more are each taken as a student: their numbers "
             "do not work as Canvas's ids. If some are one student's, put those in a folder."
@@ -162,7 +163,7 @@ def _unplaced(names: Iterable[str]) -> list[str]:
     return [f"{name} could not be placed, and was not graded. {advice}" for name in sorted(names)]
 
 
-def _from_lms(uploads: list[lms.Upload], folder: Folder) -> HandIn:
+def _from_lms(uploads: list[downloads.Upload], folder: Folder) -> HandIn:
     attempts = defaultdict(list)
     for upload in sorted(uploads, key=lambda upload: upload.rank):
         attempts[upload.origin.submitted_at or ""].append(upload)

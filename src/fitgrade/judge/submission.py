@@ -2,15 +2,15 @@
 
 import traceback
 
-from fitgrade.cases.store import Cases
+from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import Course
 from fitgrade.errors import NoSandbox, Unreadable
 from fitgrade.files import Files
 from fitgrade.judge.verdicts import Judge
-from fitgrade.record import Result, points
+from fitgrade.notebook.choose import choose
+from fitgrade.results.record import Result, points
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
-from fitgrade.submission.choose import choose
 
 
 def grade(

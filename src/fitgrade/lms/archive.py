@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from fitgrade.errors import Unreadable
-from fitgrade.files import Files, digest
-from fitgrade.submission import listing
-from fitgrade.submission.listing import CODE, DAMAGE, MB, MOST_MEMBERS, Entry, Folder
+from fitgrade.files import MB, Files, digest
+from fitgrade.lms import listing
+from fitgrade.lms.listing import CODE, DAMAGE, MOST_MEMBERS, Entry, Folder
 
 MOST_FILES = 2_000
 MOST_BYTES = 200 * MB

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from fitgrade.record import Origin
-from fitgrade.submission.listing import Entry, Folder, peek
+from fitgrade.lms.listing import Entry, Folder, peek
+from fitgrade.results.record import Origin
 
 _CANVAS = re.compile(
     r"(?P<name>[^A-Z .]*?)_(?P<late>LATE_)?(?P<rest>[1-9]\d*_(?:[1-9]\d*_.+|(?:text|link)\.html))"

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from fitgrade import files
 from fitgrade.errors import Refusal
-from fitgrade.record import FORMAT, Result
+from fitgrade.results.record import FORMAT, Result
 
 # What a run would overwrite, and the mark of a handout, which must never hold results.
 IN_THE_WAY = "grades.csv", "gradebook.csv", "index.html", "feedback", "feedback.zip", "graders"

@@ -6,8 +6,10 @@ from functools import partial
 
 import msgspec
 
+from fitgrade.authoring.mutants import Mutant, mutants
+from fitgrade.authoring.stubs import stub_problems
 from fitgrade.cases.draw import draw, missteps
-from fitgrade.cases.store import Cases
+from fitgrade.cases.recorded import Cases
 from fitgrade.course.compare import Mismatch
 from fitgrade.course.folder import Course
 from fitgrade.course.modules import MISTAKES
@@ -15,13 +17,11 @@ from fitgrade.errors import CourseError, Unreadable
 from fitgrade.files import Files, text
 from fitgrade.judge.attempt import Failure
 from fitgrade.judge.diagnose import matching
-from fitgrade.judge.mutants import Mutant, mutants
-from fitgrade.judge.stubs import stub_problems
 from fitgrade.judge.verdicts import Judge
+from fitgrade.notebook.choose import choose
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
 from fitgrade.run.protocol import Error
-from fitgrade.submission.choose import choose
 
 EQUIVALENT = "reference/equivalent.toml"
 Finding = tuple[str, list[str]]  # what was checked, and the problems found

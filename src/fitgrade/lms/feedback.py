@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 import msgspec
 
 from fitgrade.files import zipped
-from fitgrade.record import Result
 from fitgrade.reports.pages import student_page, svg
 from fitgrade.reports.terminal import as_text, printable
+from fitgrade.results.record import Result
 
 
 def feedback_zip(title: str, results: Sequence[Result]) -> bytes:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from fitgrade.course.folder import SETTINGS
 from fitgrade.errors import Unreadable
 from fitgrade.files import Files
-from fitgrade.submission.cells import MOST_CODE, Cell, read_notebook, read_script
+from fitgrade.notebook.cells import MOST_CODE, Cell, read_notebook, read_script
 
 COURSE_FOLDERS = "graders/", "reference/", "engine/", "tests/", "examples/", "benchmarks/"
 _NOTEBOOK = re.compile(rb'(?s)\A.{0,4}\s*\{.*"(cells|worksheets)"\s*:')

@@ -16,9 +16,8 @@ from pathlib import Path
 from typing import IO
 
 from fitgrade.errors import Unreadable
-from fitgrade.files import text
+from fitgrade.files import MB, text
 
-MB = 1_000_000
 MOST_MEMBERS = 200_000  # in any one zip, clutter included
 MOST_UNPACKED = 20_000 * MB
 DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)

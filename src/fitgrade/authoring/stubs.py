@@ -13,8 +13,8 @@ import numpy as np
 from fitgrade.course.compare import Mismatch, close, equal, numbers
 from fitgrade.course.folder import Course
 from fitgrade.errors import Unreadable
-from fitgrade.submission.cells import read_script
-from fitgrade.submission.choose import is_stub, started_in
+from fitgrade.notebook.cells import read_script
+from fitgrade.notebook.choose import is_stub, started_in
 
 WORKED_TOLERANCE = 1e-3  # worked values are written to a few decimals
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from fitgrade.errors import Refusal
-from fitgrade.record import Override, Points, Result, points
-from fitgrade.result.table import Row, as_text, key, number, read_table
+from fitgrade.results.record import Override, Points, Result, points
+from fitgrade.spreadsheet import Row, as_text, key, number, read_table
 
 COLUMNS = ("student", "exercise", "points", "reason")
 TEMPLATE = ",".join(COLUMNS) + "\n"

@@ -7,11 +7,11 @@ from importlib.resources import files as resources
 import nbformat
 
 from fitgrade import files
+from fitgrade.authoring.stubs import stub_problems
 from fitgrade.cases.draw import draw
 from fitgrade.course.folder import RECORDED, SETTINGS, Course, engine_files
 from fitgrade.course.modules import is_secret
 from fitgrade.errors import CourseError
-from fitgrade.judge.stubs import stub_problems
 
 ENGINE_PROJECT = """\
 [build-system]
@@ -89,4 +89,4 @@ def _without_outputs(data: bytes) -> bytes:
 
 
 def _template(name: str) -> bytes:
-    return (resources("fitgrade.commands") / "templates" / name).read_bytes().replace(b"\r", b"")
+    return (resources("fitgrade.authoring") / "templates" / name).read_bytes().replace(b"\r", b"")

@@ -10,7 +10,7 @@ import nbformat
 
 from fitgrade.errors import Unreadable
 from fitgrade.files import text
-from fitgrade.submission.mend import Broken, mend
+from fitgrade.notebook.mend import Broken, mend
 
 MOST_CODE = 2_000_000
 MOST_CELLS = 2_000

@@ -1,0 +1,1 @@
+"""The author's tools: the audit, the handout and the autograder zip."""

@@ -1,0 +1,1 @@
+"""Downloads, who is who in them, and what goes back: gradebooks and feedback zips."""

@@ -1,1 +1,0 @@
-"""Step 6: the one result record, and where it is kept."""

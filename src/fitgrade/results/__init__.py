@@ -1,0 +1,1 @@
+"""The result record, where it is kept, and the corrections to it."""
