@@ -18,7 +18,7 @@ from fitgrade.course.folder import Course, bundled, is_course
 from fitgrade.errors import Refusal, Unreadable
 from fitgrade.judge.verdicts import Judge
 from fitgrade.notebook.choose import Work, choose
-from fitgrade.reports.pages import svg
+from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import details, one_line
 from fitgrade.run.inside.loader import live_code
 from fitgrade.run.launch import Spawner

@@ -9,7 +9,8 @@ from pathlib import PurePosixPath
 import msgspec
 
 from fitgrade.files import zipped
-from fitgrade.reports.pages import student_page, svg
+from fitgrade.reports.pages import student_page
+from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import as_text, printable
 from fitgrade.results.record import Result
 

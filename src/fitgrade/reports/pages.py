@@ -8,10 +8,9 @@ from functools import cache
 import jinja2
 
 from fitgrade.files import file_name
+from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import corrections, lost, printable
-from fitgrade.results.record import Pairs, Plot, Result, Verdict
-
-WIDTH, HEIGHT, MARGIN = 420, 240, 40
+from fitgrade.results.record import Result, Verdict
 
 
 @dataclass
@@ -80,33 +79,3 @@ def class_page(title: str, results: Sequence[Result], notices: Sequence[str]) ->
         )
     )
     return printable(page)
-
-
-def svg(plot: Plot) -> str:
-    xs, ys = zip(*plot.points, *plot.right, strict=True)
-    left, right, span = min(xs), max(xs), (max(ys) - min(ys)) or 1
-    # A wild curve may leave the frame, rather than flatten the data.
-    heights = [*ys, *(min(max(y, min(ys) - span), max(ys) + span) for _, y in plot.yours)]
-    low, high = min(heights), max(heights)
-
-    def placed(pairs: Pairs) -> Pairs:
-        across = (WIDTH - 2 * MARGIN) / ((right - left) or 1)
-        up = (HEIGHT - 2 * MARGIN) / ((high - low) or 1)
-        return [
-            (
-                round(MARGIN + 10 + (x - left) * across, 1),
-                round(HEIGHT - MARGIN - (y - low) * up, 1),
-            )
-            for x, y in pairs
-        ]
-
-    return (
-        _templates()
-        .get_template("plot.svg")
-        .render(
-            points=placed(plot.points),
-            yours=placed(plot.yours),
-            right=placed(plot.right),
-            ticks=[f"{value:.3g}" for value in (left, right, low, high)],
-        )
-    )
