@@ -21,6 +21,7 @@ class Mismatch(AssertionError):
     what: str = ""
     relation: str = ""
     plot: Sketch | None = None
+    note: str = ""  # why it is wrong, where the two values do not say so
 
 
 def numbers(value: Any) -> np.ndarray | None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from fitgrade.course.symptom import Symptom
+
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
@@ -57,6 +59,7 @@ class Exercise:
     forbid: Sequence[str] = ()
     combines: Sequence[str] = ()
     checks: list[Check] = field(default_factory=list, init=False)
+    symptoms: list[Symptom] = field(default_factory=list, init=False)
     grader: str = field(default="", init=False)
 
     @property

@@ -9,6 +9,7 @@ import msgspec
 
 from fitgrade.course.exercise import Exercise, Mistake
 from fitgrade.course.modules import MISTAKES, Modules, is_secret
+from fitgrade.course.symptom import Symptom
 from fitgrade.errors import CourseError
 from fitgrade.files import Files, digest, text
 
@@ -36,6 +37,9 @@ class Course:
             raise CourseError(f"{SETTINGS}: {error}. See docs/authoring.md.") from error
         self.has_reference = bool(self.paths("reference/*.py"))
         self.exercises = self._exercises()
+        self.symptoms = self._symptoms()
+        for exercise in self.exercises.values():
+            exercise.symptoms = [s for s in self.symptoms if not s.of or exercise.id in s.of]
         self.parts: dict[str, list[Exercise]] = defaultdict(list)
         for exercise in self.exercises.values():
             self.parts[exercise.name].append(exercise)
@@ -114,7 +118,29 @@ class Course:
         if MISTAKES not in self.files:
             return []
         found = vars(self._modules.load(MISTAKES)).values()
+        if any(isinstance(value, Symptom) and value not in self.symptoms for value in found):
+            raise CourseError(
+                f"{MISTAKES} declares a symptom, which a handout would lack. "
+                "Move it to another file in graders/."
+            )
         return [value for value in found if isinstance(value, Mistake)]
+
+    def _symptoms(self) -> list[Symptom]:
+        found = []
+        for path in self.paths("graders/*.py"):
+            if is_secret(path):
+                continue
+            for value in vars(self._modules.load(path)).values():
+                if not isinstance(value, Symptom) or value in found:
+                    continue
+                if unknown := set(value.of) - self.declared:
+                    raise CourseError(
+                        f"{path}: {value.shows.__name__} is a symptom of {min(unknown)}, which no "
+                        "grader declares. Correct the name, or drop an exercise by giving it 0 "
+                        "points."
+                    )
+                found.append(value)
+        return found
 
     def _exercises(self) -> dict[str, Exercise]:
         found: dict[str, Exercise] = {}

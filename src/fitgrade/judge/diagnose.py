@@ -1,7 +1,8 @@
 """Names a mistake by its behaviour. No name is better than a wrong one."""
 
+import contextlib
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -19,7 +20,9 @@ from fitgrade.course.compare import (
     magnitude,
     numbers,
 )
+from fitgrade.course.symptom import Miss, Symptom
 from fitgrade.judge.attempt import Failure
+from fitgrade.run.protocol import Error
 
 # A few cases lie at the edge of a tolerance, or divide by a rounding error.
 AGREEMENT = 0.93
@@ -29,6 +32,8 @@ OBSERVED = {
     "the docstring says what is off limits.",
     "changes-input": "The call changed one of its arguments, so the caller's data is no longer "
     "what it was. Which of your operations work in place?",
+    "attribute-not-set": "The result is read from attributes with exactly these names. Is it "
+    "kept under other names, in local variables, or only returned?",
     "printed-not-returned": "A value was printed, but nothing was returned. Printing shows a "
     "value to a person; the caller gets only what is returned.",
     "not-reduced": "Many numbers came back where one was asked for. What should combine them?",
@@ -40,7 +45,7 @@ OBSERVED = {
 
 @dataclass(frozen=True)
 class Diagnosis:
-    mistake: str
+    mistake: str | None  # None: a hint that names no mistake
     hint: str
     share: float = 0
 
@@ -50,7 +55,10 @@ def observed(mistake: str) -> Diagnosis:
 
 
 @np.errstate(all="ignore")
-def diagnose(failures: list[Failure], signatures: list[Signature]) -> Diagnosis | None:
+def diagnose(
+    failures: list[Failure], signatures: list[Signature], symptoms: Sequence[Symptom], code: str
+) -> Diagnosis | None:
+    """The surest evidence comes first: conduct, equal values, slips of form, then symptoms."""
     outcomes = [failure.outcome for failure in failures if failure.outcome]
     if any(outcome.shortcut for outcome in outcomes):
         return observed("library-shortcut")
@@ -60,7 +68,54 @@ def diagnose(failures: list[Failure], signatures: list[Signature]) -> Diagnosis 
         return None
     if found := matching(failures, signatures):
         return Diagnosis(found[0].mistake, found[0].hint, found[0].share)
-    return _from_values([f for f in failures if f.check is failures[0].check])
+    of_first_check = [failure for failure in failures if failure.check is failures[0].check]
+    if all(map(unset_attributes, of_first_check)):
+        return observed("attribute-not-set")
+    return _from_values(of_first_check) or _from_symptoms(of_first_check, symptoms, code)
+
+
+def unset_attributes(failure: Failure) -> list[str]:
+    """The attributes that a check read and found missing or None, where no call had raised."""
+    if not failure.outcome:
+        return []
+    tape, nothing = failure.case.student, wire.encode(None)
+    names = []
+    for step, right, reply in zip(tape.steps, tape.answers, failure.outcome.replies, strict=False):
+        is_read = step.target is not None and step.arguments is None
+        # An error with a label was raised by the student's own code, as in a property.
+        missing = isinstance(reply, Error) and reply.kind == "AttributeError" and not reply.label
+        if is_read and (missing or (reply == nothing and right != nothing)):
+            names.append(step.name)
+        elif isinstance(reply, Error):
+            break
+    return list(dict.fromkeys(names))
+
+
+def is_crash(failure: Failure) -> bool:
+    """Whether the student's code raised, rather than our reading of an attribute."""
+    return isinstance(failure.problem, Error) and not unset_attributes(failure)
+
+
+def _from_symptoms(
+    failures: list[Failure], symptoms: Sequence[Symptom], code: str
+) -> Diagnosis | None:
+    misses = [_miss(failure) for failure in failures]
+    for symptom in symptoms:
+        # A student may return anything at all. What a symptom cannot read does not show it.
+        with contextlib.suppress(Exception):
+            if symptom.shows(misses, code):
+                return Diagnosis(symptom.id, symptom.hint)
+    return None
+
+
+def _miss(failure: Failure) -> Miss:
+    values = wire.decode(failure.case.arguments)
+    arguments = dict(zip(failure.check.parameters, values, strict=False))
+    if isinstance(failure.problem, Mismatch):
+        return Miss(arguments, failure.problem.actual, failure.problem.expected)
+    if isinstance(failure.problem, Error):
+        return Miss(arguments, error=failure.seen, line=failure.problem.source)
+    return Miss(arguments)
 
 
 def matching(failures: list[Failure], signatures: list[Signature]) -> list[Signature]:

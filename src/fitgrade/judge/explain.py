@@ -10,13 +10,14 @@ from fitgrade.cases.draw import size
 from fitgrade.cases.recorded import Step
 from fitgrade.course.compare import Mismatch, distance, listed, numbers
 from fitgrade.judge.attempt import Failure
-from fitgrade.judge.diagnose import Diagnosis
+from fitgrade.judge.diagnose import Diagnosis, is_crash, unset_attributes
 from fitgrade.results.record import Pairs, Plot
 from fitgrade.run.process import Stopped
 from fitgrade.run.protocol import Error
 
 BY_HAND = 24  # numbers
 LONGEST_CALL = 1500  # characters
+FARTHEST = 1e300  # in a plot; the difference of two heights must not overflow
 Rows = list[tuple[str, str]]
 
 
@@ -45,13 +46,26 @@ def summarise(failure: Failure, diagnosis: Diagnosis | None) -> str:
     match failure.problem:
         case Stopped() as stopped:
             return f"It {stopped}."
-        case _ if diagnosis:
+        case _ if diagnosis and diagnosis.mistake == "attribute-not-set":
+            return _sets_nothing(failure)
+        case _ if diagnosis and diagnosis.mistake:
             return f"Mistake: {diagnosis.mistake}."
         case Error() as error:
             return error.summary
         case Mismatch(actual=None):
             return "It gave None. Is a `return` missing?"
     return f"It breaks the rule: {failure.check.rule}"
+
+
+def _sets_nothing(failure: Failure) -> str:
+    """As in "fit sets no `w` and `b`.", after the last call before they were read."""
+    names, caller = unset_attributes(failure), "It"
+    for step in failure.case.student.steps:
+        if step.name in names:
+            break
+        if step.arguments is not None:
+            caller = step.name
+    return f"{caller} sets no {' and '.join(f'`{name}`' for name in names)}."
 
 
 def locate(error: Error) -> Rows:
@@ -65,16 +79,17 @@ def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | Non
     arguments = zip(check.parameters, wire.decode(failure.case.arguments), strict=False)
     given = [f"{name} = {show(value)}" for name, value in arguments if name != "_"]
     rows = [("input", "\n".join(given))]
+    named = diagnosis is not None and diagnosis.mistake is not None  # the summary is then its name
     if outcome and outcome.shortcut:
         path = outcome.shortcut[:200].split(".")
         library, function = path[0], path[-1]
         private = function == "wrapper" or function.startswith("_")
         rows = [("called", library if private else f"{function}, from {library}")]
     elif isinstance(problem, Mismatch):
-        rows += [("rule", check.rule)] if diagnosis else []
+        rows += [("rule", check.rule)] if named else []
         rows += _comparison(problem)
-    elif isinstance(problem, Error):
-        rows += locate(problem) + ([("raised", problem.summary)] if diagnosis else [])
+    elif isinstance(problem, Error) and is_crash(failure):
+        rows += locate(problem) + ([("raised", problem.summary)] if named else [])
         if problem.kind == "NotImplementedError":
             rows.append(("hint", "Once your answer is written, delete the `raise` line."))
     if outcome and outcome.printed.strip():
@@ -97,6 +112,8 @@ def _comparison(mismatch: Mismatch) -> Rows:
         ("expected", wanted + show(mismatch.expected)),
         ("yours", label + show(mismatch.actual)),
     ]
+    if mismatch.note:
+        return [*rows, ("note", mismatch.note)]
     actual, expected = numbers(mismatch.actual), numbers(mismatch.expected)
     if actual is not None and expected is not None:
         if actual.shape != expected.shape:
@@ -161,9 +178,11 @@ def plot(failure: Failure) -> Plot | None:
     x, y, yours, right = failure.problem.plot()
     grid = np.linspace(np.min(x), np.max(x), 60)
 
-    def pairs(xs: np.ndarray, ys: np.ndarray) -> Pairs:
-        both = np.column_stack([xs, ys])[:200]
-        return [(round(a, 5), round(b, 5)) for a, b in both.tolist() if abs(b) < 1e15]
-
     with np.errstate(all="ignore"):
-        return Plot(pairs(x, y), pairs(grid, yours(grid)), pairs(grid, right(grid)))
+        return Plot(_pairs(x, y), _pairs(grid, yours(grid)), _pairs(grid, right(grid)))
+
+
+def _pairs(xs: np.ndarray, ys: np.ndarray) -> Pairs:
+    """Points that JSON can hold: an infinite height is the farthest one, and NaN is left out."""
+    both = np.column_stack([xs, np.clip(ys, -FARTHEST, FARTHEST)])[:200]
+    return [(round(x, 5), round(y, 5)) for x, y in both.tolist() if not np.isnan(y)]

@@ -12,7 +12,7 @@ from fitgrade.course.folder import Course
 from fitgrade.errors import CourseError
 from fitgrade.judge import explain
 from fitgrade.judge.attempt import Attempt, Failure, Trial, attempt
-from fitgrade.judge.diagnose import behaviour, diagnose, observed
+from fitgrade.judge.diagnose import behaviour, diagnose, is_crash, observed
 from fitgrade.judge.shrink import shrink
 from fitgrade.notebook.choose import Work, choose
 from fitgrade.results.record import Status, Verdict, points
@@ -191,14 +191,15 @@ class Judge:
             return say("blocked", f"Waits for {' and '.join(causes)}, which it calls.")
 
         failure = self._to_show(id, result)
-        diagnosis = diagnose(result.failures, self.cases.exercises[id].signatures)
+        signatures = self.cases.exercises[id].signatures
+        diagnosis = diagnose(result.failures, signatures, exercise.symptoms, verdict.code)
         if isinstance(failure.problem, Error):
             self._place(verdict, id, failure.problem)
             diagnosis = observed(verdict.mistake) if verdict.mistake else diagnosis
         if diagnosis:
             verdict.mistake, verdict.hint = diagnosis.mistake, diagnosis.hint
             verdict.score = points(diagnosis.share * exercise.points)
-        elif not result.stopped:
+        if not verdict.mistake and not result.stopped:
             verdict.behaviour = behaviour(result.failures)
         verdict.plot = explain.plot(failure)
         rows = explain.evidence(failure, result.failures, diagnosis)
@@ -245,4 +246,4 @@ def _status(failure: Failure) -> Status:
     if not failure.outcome:
         return "timed-out" if isinstance(failure.problem, TimedOut) else "crashed"
     misconduct = failure.outcome.shortcut or failure.outcome.changed_input
-    return "crashed" if isinstance(failure.problem, Error) and not misconduct else "failed"
+    return "crashed" if is_crash(failure) and not misconduct else "failed"
