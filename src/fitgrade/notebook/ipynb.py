@@ -1,0 +1,46 @@
+"""Reads the cells of an .ipynb file, however little of it is valid."""
+
+import json
+from typing import Any
+
+from fitgrade.errors import Unreadable
+from fitgrade.files import text
+
+Json = dict[str, Any]
+
+
+def all_cells(data: bytes, name: str = "The notebook") -> list[tuple[str, str]]:
+    """Each cell's kind (code, markdown or raw) and source. Raises Unreadable."""
+    return [(kind_of(cell), source_of(cell)) for cell in read_json(data, name)["cells"]]
+
+
+def read_json(data: bytes, name: str) -> Json:
+    """The notebook with its cells under "cells", as in version 4, and each source as one string."""
+    if data.startswith(b"%PDF"):
+        raise Unreadable(f"{name} is a PDF, not a notebook.")
+    source = text(data).strip()
+    if not source:
+        raise Unreadable(f"{name} is empty.")
+    try:
+        notebook = json.loads(source, strict=False)
+        sheets = notebook.get("worksheets") or [notebook]
+        cells = [
+            {**cell, "source": "".join(cell.get("source") or cell.get("input") or "")}
+            for sheet in sheets
+            for cell in sheet["cells"]
+        ]
+    except json.JSONDecodeError as error:
+        cause = "is cut off or damaged" if source[0] == "{" else "is not a notebook"
+        raise Unreadable(f"{name} {cause} ({error.msg}, line {error.lineno}).") from error
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise Unreadable(f"{name} is JSON, but not a notebook.") from error
+    return {**notebook, "cells": cells}
+
+
+def kind_of(cell: Json) -> str:
+    kind = cell.get("cell_type", "code")
+    return str(kind) if kind in ("code", "raw") else "markdown"
+
+
+def source_of(cell: Json) -> str:
+    return str(cell["source"]).replace("\r\n", "\n").replace("\r", "\n")
