@@ -53,7 +53,7 @@ def _resembles_marker(line: str) -> bool:
     if len(said) == 1:
         # A bare "# SOLUTION" is Otter's marker.
         is_bare = bool(comment) and said[0].startswith("s") and _is_solution(said[0])
-        return is_bare or _is_near(said[0], _RUN_TOGETHER, 0.85)
+        return is_bare or _is_near(said[0], _RUN_TOGETHER, 0.87)
     if len(words) < 2 or (len(words) > 2 and not comment):
         return False
     first, second = words[:2]
