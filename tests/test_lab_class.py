@@ -25,6 +25,8 @@ SOLVED = (LAB / "reference/lab.ipynb").read_bytes()
 HANDED_OUT = (LAB / "exercises/lab.ipynb").read_bytes()
 INPUTS = ["area", "rooms", "age"]
 
+pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")  # students use it
+
 
 @pytest.fixture
 def failures(monkeypatch):
@@ -171,6 +173,7 @@ def test_the_solved_notebook_is_right(failures):
 @pytest.mark.parametrize("student", STUDENTS, ids=lambda student: student.name)
 def test_a_student_fails_what_the_label_says(student, failures):
     assert failures(notebook_of(student).encode(), VARIED) == student.fails
+    assert student.fails or failures(notebook_of(student).encode(), GIVEN) == []
     assert set(student.mistakes) <= set(student.fails)
     assert {*student.cells, *student.after} <= set(TIDY)
 

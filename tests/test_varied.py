@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 import re
@@ -88,6 +89,8 @@ def test_what_is_not_a_measurement_stays(title, cells):
         (lambda x: f" {-x:.3f}", r" -\d+\.\d{3}", ","),
         (lambda x: f"{x:.2f} €".replace(".", ","), r"\d+,\d\d €", ";"),
         (lambda x: f"${x * 100:,.2f}", r"\$\d+,\d{3}\.\d\d", ","),
+        (lambda x: f"{x * 100:_.0f}".replace("_", "\xa0"), r"\d+\xa0\d{3}", ";"),
+        (lambda x: f"{x * 100:_.1f}".replace(".", ",").replace("_", "."), r"\d+\.\d{3},\d", ";"),
         (lambda x: f"{x / 9:.1f}%", r"\d\d?\.\d%", ","),
         (lambda x: f"{x / 901:.3f}", r"0\.\d{3}", ","),
         (lambda x: f"{x / 1e9:.3E}", r"\d\.\d{3}E-0\d", ","),
@@ -114,6 +117,13 @@ def test_signs_zeros_and_gap_codes_stay():
 def test_a_sorted_column_stays_sorted():
     varied = column_after("time", [f"{size:.2f}" for size in sorted(SIZES)])
     assert varied == sorted(varied, key=float)
+
+
+def test_an_unnamed_index_column_is_part_of_the_header():
+    varied = vary_csv(pd.Series(SIZES, name="size").to_csv().encode(), 0)
+    sizes = pd.read_csv(io.BytesIO(varied), index_col=0)["size"]
+    assert list(sizes.index) == list(range(60))
+    assert np.abs(sizes / SIZES - 1).min() > 0.04
 
 
 def test_duplicate_rows_stay_duplicates():
@@ -145,3 +155,16 @@ def test_only_digits_change(resave):
 def test_a_file_with_nothing_to_vary_is_refused(data):
     with pytest.raises(CourseError, match="give a strategy"):
         vary_csv(data, 0)
+
+
+def test_any_bytes_are_varied_or_refused():
+    rng = np.random.default_rng(0)
+    bits = [*'0123456789,,,,\n\n\n.-;" ', "1e999", "1e-320", "9" * 30, "NA", "\r\n"]
+    changed = 0
+    for seed in range(150):
+        data = "".join(rng.choice(bits, rng.integers(1, 60))).encode()
+        with contextlib.suppress(CourseError):
+            varied = vary_csv(data, seed)
+            assert varied.count(b"\n") == data.count(b"\n")
+            changed += varied != data
+    assert changed > 10

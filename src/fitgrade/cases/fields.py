@@ -4,7 +4,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,14 @@ Integers = NDArray[np.int64]
 # A cell's shape is the cell with 0 for each digit. A column has few, so each is parsed just once.
 _SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
 _CURRENCY = rb"(?:\$|\xe2\x82\xac|\xc2?[\xa3\xa5]|\x80)"  # in UTF-8 or Windows-1252
+_SPACE = rb"(?: |'|\xc2?\xa0|\xe2\x80\xaf)"  # between thousands
 _NUMBER = re.compile(
-    rb'([ "]{0,40}[+-]?%s? ?-?)((?:0|[.,]0)[0.,]{0,40}(?:[eE][+-]?0{1,3})?)( ?(?:%%|%s)?[ "]{0,40})'
-    % (_CURRENCY, _CURRENCY)
+    rb'([ "]{0,40}[+-]?%s? ?-?)' % _CURRENCY
+    + rb"([.,]?0(?:[0.,]|%s000){0,40}(?:[eE][+-]?0{1,3})?)" % _SPACE
+    + rb'( ?(?:%%|%s)?[ "]{0,40})' % _CURRENCY
 )
-_DIGITS = re.compile(rb"(0*|0{1,3}(?:,000)+)(?:\.(0*))?([eE].*)?")
+_DIGITS = re.compile(rb"(?:0*|0{1,3}(?:(,|%s)000)+)(?:\.(0*))?(?:([eE])[+-]?0+)?" % _SPACE)
+_SPACE_BYTES = b" '\xc2\xa0\xe2\x80\xaf"
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _ROWS_AT_ONCE = 20_000
 
@@ -56,7 +59,7 @@ class Style:
     after: int
     is_negative: bool
     places: int
-    is_grouped: bool
+    separator: bytes  # between thousands, if any
     exponent: str  # "e", "E" or ""
 
 
@@ -117,7 +120,8 @@ def _evenness(start: bytes, delimiter: bytes) -> int:
 def _header_row(top: list[list[bytes]]) -> int:
     """Titles and notes above the header fill fewer of the columns."""
     filled = [sum(1 for cell in row if cell.strip(b' "')) for row in top]
-    return next((row for row, count in enumerate(filled) if 2 * count > max(filled)), 0)
+    fit = (row for row, count in enumerate(filled) if 2 * count >= max(filled) and top[row][1:])
+    return next(fit, 0)
 
 
 def _slices(data: bytes, starts: Integers, stops: Integers) -> Iterator[bytes]:
@@ -141,7 +145,7 @@ def read_column(grid: Grid, index: int) -> Column | None:
     if 2 * is_number.sum() <= has_digits.sum() or words > 8 + is_number.sum() // 100:
         return None
     starts, stops = _digit_spans(grid, index, styles, style_of_row)
-    marks = (_SWAP_MARKS, b".") if comma else (None, b",")
+    marks = (_SWAP_MARKS, b"." + _SPACE_BYTES) if comma else (None, b"," + _SPACE_BYTES)
     digits = _slices(grid.data, starts[is_number], stops[is_number])
     values = np.full(len(starts), np.nan)
     values[is_number] = np.fromiter((float(each.translate(*marks)) for each in digits), float)
@@ -167,10 +171,11 @@ def _style(number: re.Match[bytes], has_decimal_comma: bool) -> Style | None:
     parts = _DIGITS.fullmatch(digits.translate(_SWAP_MARKS) if has_decimal_comma else digits)
     if parts is None:
         return None
-    whole, decimals, exponent = parts.groups(b"")
-    return Style(
-        len(before), len(after), b"-" in before, len(decimals), b"," in whole, exponent[:1].decode()
-    )
+    separator, decimals, exponent = parts.groups(b"")
+    if has_decimal_comma:
+        separator = separator.translate(_SWAP_MARKS)
+    is_negative = b"-" in before
+    return Style(len(before), len(after), is_negative, len(decimals), separator, exponent.decode())
 
 
 def _digit_spans(
@@ -187,36 +192,38 @@ def rewrite(grid: Grid, changes: list[tuple[Column, Floats]]) -> bytes:
     done = 0
     for first in range(0, len(grid.widths), _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
-        part = Grid(
-            grid.data, grid.delimiter, [], grid.edges, grid.first_fields[rows], grid.widths[rows]
-        )
-        edits = sorted(edit for column, new in changes for edit in _edits(part, column, new, rows))
-        written = []
-        for start, stop, number in edits:
-            written += [grid.data[done:start], number]
-            done = stop
-        pieces.append(b"".join(written))
+        edits = [_edits(grid, column, new, rows) for column, new in changes]
+        starts, stops, numbers = (np.concatenate(each) for each in zip(*edits, strict=True))
+        order = np.argsort(starts, kind="stable")
+        resumes = np.concatenate([[done], stops[order]])
+        between = _slices(grid.data, resumes[:-1], starts[order])
+        pieces.append(b"".join(map(bytes.__add__, between, numbers[order])))
+        done = resumes[-1]
     return b"".join([*pieces, grid.data[done:]])
 
 
 def _edits(
-    part: Grid, column: Column, new: Floats, rows: slice
-) -> Iterator[tuple[int, int, bytes]]:
-    styles = column.style_of_row[rows]
-    starts, stops = _digit_spans(part, column.index, column.styles, styles)
-    changed = np.isfinite(new[rows]) & (new[rows] != column.values[rows])
-    formats = [_format(style) if style else "" for style in column.styles]
-    marks = _SWAP_MARKS if column.has_decimal_comma else None
-    numbers = [
-        format(value, formats[style]).encode().translate(marks)
-        for value, style in zip(
-            np.abs(new[rows][changed]).tolist(), styles[changed].tolist(), strict=True
-        )
-    ]
-    return zip(starts[changed].tolist(), stops[changed].tolist(), numbers, strict=True)
+    grid: Grid, column: Column, new: Floats, rows: slice
+) -> tuple[Integers, Integers, NDArray[np.object_]]:
+    """Where the digits that change in these rows start and stop, and what replaces them."""
+    changed = rows.start + np.flatnonzero(np.isfinite(new[rows]) & (new[rows] != 0))
+    part = replace(grid, first_fields=grid.first_fields[changed], widths=grid.widths[changed])
+    style_of_row = column.style_of_row[changed]
+    starts, stops = _digit_spans(part, column.index, column.styles, style_of_row)
+    numbers = np.empty(len(changed), object)
+    for index in np.unique(style_of_row):
+        alike = style_of_row == index
+        if style := column.styles[index]:
+            numbers[alike] = _written(np.abs(new[changed[alike]]), style, column.has_decimal_comma)
+    return starts, stops, numbers
 
 
-def _format(style: Style) -> str:
+def _written(values: Floats, style: Style, has_decimal_comma: bool) -> list[bytes]:
     if style.exponent:
-        return f".{max(style.places, 2)}{style.exponent}"
-    return f",.{style.places}f" if style.is_grouped else f".{style.places}f"
+        form = f"{{:.{max(style.places, 2)}{style.exponent}}}"
+    else:
+        form = f"{{:_.{style.places}f}}"
+    lines = "\n".join(map(form.format, values.tolist())).encode()
+    if has_decimal_comma:
+        lines = lines.replace(b".", b",")
+    return lines.replace(b"_", style.separator).split(b"\n")

@@ -1,8 +1,8 @@
 """Varies the measurements in a CSV file, so that a pasted statistic is no longer right.
 
 All of a column's values move the same way, up or down, which moves every mean, median and
-extreme. They move by uneven amounts, which moves correlations. Of several such plans, the one
-that leaves the fewest correlations and fitted lines where they were is carried out.
+extreme. They move by uneven amounts, which moves correlations. A column's move is drawn again
+while that leaves fewer correlations and fitted lines near where they were.
 """
 
 import re
@@ -17,7 +17,7 @@ from fitgrade.errors import CourseError
 LEAST_MOVE = 0.05
 FEW_VALUES = 12
 
-_PLANS = 40
+_REDRAWS = 150
 _SAMPLE_ROWS = 2_000
 _SAMPLE_COLUMNS = 12
 _LABELS = {"id", "no", "nr", "index", "key", "code", "zip", "zipcode", "postcode", "fips", "phone"}
@@ -34,6 +34,7 @@ class _Measure:
     values: Floats  # NaN where there is a gap
     places: NDArray[np.int16]  # the decimals to round each to
     spread: float  # sets how unevenly the values move
+    most_reach: float  # half the range of the logarithms of the factors that they move by
     may_grow: bool
 
 
@@ -111,8 +112,11 @@ def _measure(column: Column) -> _Measure:
     is_sorted = len(known) > 20 and bool(np.all(steps >= 0) or np.all(steps <= 0))
     spread = 0.0 if is_sorted else float(known.std())  # moving evenly keeps the order
     largest = np.abs(known).max()
-    may_grow = not any(largest <= ceiling < 1.7 * largest for ceiling in _CEILINGS)
-    return _Measure(values, places, spread, may_grow)
+    # Values on both sides of zero are small for their spread, and need larger factors.
+    most_reach = 0.35 if known.min() < 0 < known.max() else 0.21
+    highest = largest * np.exp(2 * LEAST_MOVE + 2 * most_reach)
+    may_grow = not any(largest <= ceiling < highest for ceiling in _CEILINGS)
+    return _Measure(values, places, spread, most_reach, may_grow)
 
 
 def _best_plan(
@@ -133,7 +137,17 @@ def _best_plan(
             change = np.abs(after / before - 1)
         return float(np.nansum(np.maximum(LEAST_MOVE - change, 0) ** 2))
 
-    return min(([_draw_move(each, rng) for each in measures] for _ in range(_PLANS)), key=shortfall)
+    best = [_draw_move(each, rng) for each in measures]
+    least = shortfall(best)
+    for turn in range(_REDRAWS):
+        if least == 0:
+            break
+        column = turn % len(sample)
+        plan = [*best[:column], _draw_move(measures[column], rng), *best[column + 1 :]]
+        short = shortfall(plan)
+        if short < least:
+            best, least = plan, short
+    return best
 
 
 def _draw_move(measure: _Measure, rng: np.random.Generator) -> _Move:
@@ -150,7 +164,7 @@ def _moved(measure: _Measure, move: _Move, keys: Keys) -> Floats:
     """Zeros stay zero, and nothing else becomes zero or changes its sign."""
     size = np.abs(measure.values)
     with np.errstate(all="ignore"):
-        reach = np.fmin(move.unevenness * measure.spread / size, 0.21)
+        reach = np.fmin(move.unevenness * measure.spread / size, measure.most_reach)
         exact = size * np.exp(move.direction * (move.least + 2 * reach * _shares(keys, move.salt)))
         # Rounding onward, not to the nearest, keeps small whole numbers from falling back.
         unit = 10.0**-measure.places
