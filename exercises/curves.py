@@ -16,8 +16,9 @@ def polynomial_fit(x: np.ndarray, y: np.ndarray, degree: int) -> np.ndarray:
     `x` has at least n + 1 different values. The result has shape (n + 1,).
 
     Return the result rather than printing it, do not round it, and do not change the arguments.
-    Off limits: scikit-learn, statsmodels, np.polyfit, the fitting functions of np.polynomial,
-    and scipy.stats.linregress. Anything in np.linalg, scipy.linalg or scipy.optimize is fine.
+    Off limits: ready-made regression, such as scikit-learn, statsmodels, np.polyfit, the fitting
+    functions of np.polynomial, scipy.stats.linregress, statistics.linear_regression, seaborn's
+    regplot and torch.nn.Linear. Anything in np.linalg, scipy.linalg or scipy.optimize is fine.
 
     >>> polynomial_fit(np.array([0, 1, 2, 3]), np.array([0, 2, 0, 6]), 2)
     [1.0, -1.4, 0.6]
@@ -34,8 +35,9 @@ def sinusoid_fit(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     constant. Either of a and b may be negative.
 
     Return the result rather than printing it, do not round it, and do not change the arguments.
-    Off limits: scikit-learn, statsmodels, np.polyfit, the fitting functions of np.polynomial,
-    and scipy.stats.linregress. Anything in np.linalg, scipy.linalg or scipy.optimize is fine.
+    Off limits: ready-made regression, such as scikit-learn, statsmodels, np.polyfit, the fitting
+    functions of np.polynomial, scipy.stats.linregress, statistics.linear_regression, seaborn's
+    regplot and torch.nn.Linear. Anything in np.linalg, scipy.linalg or scipy.optimize is fine.
 
     >>> sinusoid_fit(np.array([-np.pi / 2, 0, np.pi / 2]), np.array([-9, -5, -1]))
     (4.0, -5.0)

@@ -41,8 +41,9 @@ def normal_equation(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     result has shape (p + 1,).
 
     Return the result rather than printing it, do not round it, and do not change the arguments.
-    Off limits: scikit-learn, statsmodels, np.polyfit, the fitting functions of np.polynomial,
-    and scipy.stats.linregress. Anything in np.linalg, scipy.linalg or scipy.optimize is fine.
+    Off limits: ready-made regression, such as scikit-learn, statsmodels, np.polyfit, the fitting
+    functions of np.polynomial, scipy.stats.linregress, statistics.linear_regression, seaborn's
+    regplot and torch.nn.Linear. Anything in np.linalg, scipy.linalg or scipy.optimize is fine.
 
     >>> normal_equation(np.array([[0, 0], [1, 0], [0, 1], [1, 1]]), np.array([1, 2, 4, 7]))
     [0.5, 2.0, 4.0]

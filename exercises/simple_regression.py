@@ -14,8 +14,9 @@ class myLinearRegression:
     Each instance keeps its own `w` and `b`. Arrays hold floats or integers.
 
     In every method, do not round and do not change the arguments.
-    Off limits: scikit-learn, statsmodels, np.polyfit, the fitting functions of np.polynomial,
-    and scipy.stats.linregress.
+    Off limits: ready-made regression, such as scikit-learn, statsmodels, np.polyfit, the fitting
+    functions of np.polynomial, scipy.stats.linregress, statistics.linear_regression, seaborn's
+    regplot and torch.nn.Linear.
     """
 
     w: float

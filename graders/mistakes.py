@@ -4,11 +4,13 @@ A hint says what happened and what to think about, never the code that fixes it.
 """
 
 import numpy as np
+from symptoms import star_for_matmul, transposed
 
 from fitgrade.course import Mistake
 from reference.curves import polynomial_fit, sinusoid_fit
 from reference.metrics import MAE, MSE, RMSE, RSS, R_squared
 from reference.multiple_regression import design_matrix, normal_equation
+from reference.robust import lad_fit
 from reference.simple_regression import myLinearRegression
 
 FIT, PREDICT, SCORE = (f"myLinearRegression.{part}" for part in ("fit", "predict", "score"))
@@ -28,6 +30,17 @@ def cov(x, y, ddof=0):
 
 def slope(x, y):
     return cov(x, y) / np.var(x)
+
+
+def negate(coefficients, index):
+    result = np.array(coefficients)
+    result[index] *= -1
+    return result
+
+
+def adding_the_means(X, y):
+    slopes = normal_equation(X, y)[1:]
+    return np.r_[y.mean() + slopes @ X.mean(axis=0), slopes]
 
 
 def r_squared(mistake, *variants):
@@ -208,6 +221,81 @@ no_intercept = (
 )
 
 
+def fit_swapped(self, x, y):
+    myLinearRegression.fit(self, x, y)
+    self.w, self.b = self.b, self.w
+
+
+swapped_results = (
+    Mistake(
+        "swapped-results",
+        "The slope and the intercept are right, but each is in the other's place. Which of the "
+        "two is w?",
+    )
+    .of(FIT, fit_swapped)
+    .of(PREDICT, lambda self, x: self.b * x + self.w)
+    .of("lad_fit", lambda x, y: lad_fit(x, y)[::-1])
+)
+intercept_sign = (
+    Mistake(
+        "intercept-sign",
+        "The slope is right, but a sign has slipped in the intercept. Put a point that the line "
+        "must pass through into its equation: does it hold?",
+    )
+    .of(FIT, fit(b=lambda x, y, w: y.mean() + w * x.mean()))
+    .of(FIT, fit(b=lambda x, y, w: w * x.mean() - y.mean()))
+    .of(FIT, fit(b=lambda x, y, w: -w * x.mean() - y.mean()))
+    .of(PREDICT, lambda self, x: self.w * x - self.b)
+    .of("normal_equation", lambda X, y: negate(normal_equation(X, y), 0))
+    .of("normal_equation", adding_the_means)
+    .of("linear_predict", lambda X, beta: X @ beta[1:] - beta[0])
+    .of("sinusoid_fit", lambda x, y: negate(sinusoid_fit(x, y), 1))
+    .of("sinusoid_fit", lambda x, y: adding_the_means(np.sin(x)[:, None], y)[::-1])
+    .of("lad_fit", lambda x, y: negate(lad_fit(x, y), 1))
+)
+stray_root = (
+    Mistake(
+        "stray-root",
+        "A square root is taken that the definition does not have. A norm and a standard "
+        "deviation each hold one. In which units should each quantity be?",
+    )
+    .of("MSE", RMSE, MAE, lambda e, c: RSS(e, c) ** 0.5 / len(c), lambda e, c: RSS(e, c) ** 0.5)
+    .of("RSS", lambda e, c: RSS(e, c) ** 0.5, lambda e, c: MAE(e, c) * len(c))
+    .of("RMSE", lambda e, c: RMSE(e, c) ** 0.5)
+    .of("MAE", RMSE, lambda e, c: MAE(e, c) ** 0.5)
+    .of(FIT, fit(w=lambda x, y: cov(x, y) / np.std(x)))
+    .of(FIT, fit(w=lambda x, y: cov(x, y, ddof=1) / np.std(x, ddof=1)))
+    .of(FIT, fit(w=lambda x, y: cov(x, y) * len(x) / squares(x - x.mean()) ** 0.5))
+)
+r_squared(
+    stray_root,
+    lambda e, c: 1 - RMSE(e, c) / np.std(c),
+    lambda e, c: 1 - RMSE(e, c) / np.var(c),
+    lambda e, c: 1 - MSE(e, c) / np.std(c),
+)
+sums_and_means = Mistake(
+    "sums-and-means",
+    "A sum meets a mean, so something is off by a factor of N. Which of your terms are divided "
+    "by the number of points, and which are not?",
+).of(
+    FIT,
+    fit(w=lambda x, y: slope(x, y) * len(x)),
+    fit(w=lambda x, y: slope(x, y) / len(x)),
+    fit(w=lambda x, y: slope(x, y) * (len(x) - 1)),
+    fit(w=lambda x, y: slope(x, y) / (len(x) - 1)),
+    fit(w=lambda x, y: (x @ y - x.mean() * y.mean()) / (x @ x - x.mean() ** 2)),
+    fit(w=lambda x, y: (x @ y - x.sum() * y.sum()) / (x @ x - x.sum() ** 2)),
+    fit(b=lambda x, y, w: y.sum() - w * x.sum()),
+    fit(b=lambda x, y, w: y.sum() - w * x.mean()),
+    fit(b=lambda x, y, w: y.mean() - w * x.sum()),
+)
+r_squared(
+    sums_and_means,
+    lambda e, c: 1 - RSS(e, c) / np.var(c),
+    lambda e, c: 1 - MSE(e, c) / squares(c - c.mean()),
+)
+
+
 def fit_once(self, x, y):
     if not hasattr(self, "w"):
         myLinearRegression.fit(self, x, y)
@@ -280,6 +368,24 @@ elementwise_inverse = Mistake(
     "elementwise-inverse",
     "Each entry of A^T A is inverted on its own. Does that matrix times A^T A give the identity?",
 ).of("normal_equation", lambda X, y: 1 / ((A := design_matrix(X)).T @ A) @ A.T @ y)
+
+
+def inverse(X):
+    A = design_matrix(X)
+    return np.linalg.inv(A.T @ A)
+
+
+# These two mostly crash, as symptoms.py knows. Here they give a value of the wrong shape.
+transposed_matrix = Mistake(transposed.id, transposed.hint).of(
+    "design_matrix", lambda X: design_matrix(X).T
+)
+elementwise_product = (
+    Mistake(star_for_matmul.id, star_for_matmul.hint)
+    .of("linear_predict", lambda X, beta: design_matrix(X) * beta)
+    .of("linear_predict", lambda X, beta: X * beta[1:] + beta[0])
+    .of("normal_equation", lambda X, y: inverse(X) @ design_matrix(X).T * y)
+    .of("normal_equation", lambda X, y: inverse(X) * (design_matrix(X).T @ y))
+)
 
 
 def one_at_a_time(X, y):

@@ -5,7 +5,18 @@ import numpy as np
 from fitgrade.course import close
 
 LIBRARIES = ["sklearn.*", "statsmodels.*"]
-FITTERS = [*LIBRARIES, "numpy.*.polyfit", "numpy.polynomial.*fit", "scipy.stats.*.linregress"]
+FITTERS = [
+    *LIBRARIES,
+    "numpy.*.polyfit",
+    "numpy.polynomial.*fit",
+    "scipy.stats.*.linregress",
+    "statistics.linear_regression",
+    "seaborn.regression.*",
+    "pingouin.regression.*",
+    "xarray.*.polyfit",
+    "torch.nn.modules.linear.*",
+    "keras.*",
+]
 
 
 def is_rounded(values):

@@ -132,20 +132,6 @@ def waves(draw: st.DrawFn, rows: st.SearchStrategy[int]) -> Arguments:
     return x, draw(targets(rng, rng.choice([-1, 1]) * np.sin(x)))
 
 
-@st.composite
-def lines_with_outliers(draw: st.DrawFn, rows: st.SearchStrategy[int]) -> Arguments:
-    rng, n, spread = draw(generators), draw(rows), draw(st.sampled_from([10, 1, 3]))
-    x = rng.uniform(-1, 1, n) + rng.uniform(-0.5, 0.5)
-    x[:2] = -1, 1
-    if draw(st.booleans()):  # ties
-        x[2::3] = x[1]
-    x = stored(rng.permutation(x) * spread, draw(decimals), spread)
-    w, b = rng.choice([-1, 1], 2) * rng.uniform(1, 8, 2) * [1 / spread, 1]
-    y = w * x + b + rng.uniform(0.3, 1) * noise(rng, n, outliers=True)
-    scale = draw(st.sampled_from([10, 1, 50]))
-    return x, stored(y * scale, draw(decimals), scale)
-
-
 def of_all_sizes(strategy, *ladder: Arguments) -> Data:
     shares = (strategy(FEW), 72), (strategy(MANY), 28), (strategy(HUGE), 2)
     return Data(*shares, ladder=[arrays(*case) for case in ladder])
@@ -225,16 +211,4 @@ WAVES = of_all_sizes(
     ([1, 2, 4, 5], [-4, -3, 2, 5]),
     ([0.5, 2.0, 4.5], [1.5, 2.0, 4.0]),
     ([0, 90, 180, 400], [1, 4, -2, 0]),
-)
-OUTLIERS = Data(
-    (lines_with_outliers(st.integers(4, 12)), 70),
-    (lines_with_outliers(st.integers(13, 30)), 30),
-    ladder=[
-        arrays([0, 1, 2], [1, 8, 5]),
-        arrays([0, 1, 2, 3, 4], [1, 3, 15, 7, 9]),
-        arrays([1, 2, 4], [5, 3, -1]),
-        arrays([0, 1, 2, 3, 5], [1, 1, 9, 1, 1]),
-        arrays([0, 1, 2], [1e6, 9e6, 5e6]),
-        arrays([0] * 21 + [1, 2, 3, 4], [4, 5, 6] * 7 + [7, 9, 30, 13]),
-    ],
 )

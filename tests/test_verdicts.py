@@ -27,7 +27,7 @@ def test_a_handout_gives_the_same_verdicts_and_names(course, launcher):
 
 def test_the_answers_cover_every_mistake(course):
     assert len(RIGHT) >= 3
-    ids = {mistake.id for mistake in course.mistakes} | set(OBSERVED)
+    ids = {each.id for each in course.mistakes + course.symptoms if each.id} | set(OBSERVED)
     assert ids == {answer["mistake"] for answer in WRONG if "mistake" in answer}
 
 
