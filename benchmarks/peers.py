@@ -1,10 +1,13 @@
-"""Times fitgrade beside nbgrader and Otter on one class of 60 notebooks, two workers each.
+"""Times fitgrade beside nbgrader and Otter on one class of notebooks, two workers each.
 
-    python benchmarks/peers.py DIR     # DIR keeps the peers' environments between runs
+    python benchmarks/peers.py DIR             # 60 students, with answers in eight styles
+    python benchmarks/peers.py DIR one-line    # 300 students, with one-line NumPy answers
 
-The peers get three fixed asserts an exercise. Their set-up is not timed; ours is.
+DIR keeps the peers' environments between runs. The peers get three fixed asserts an exercise.
+Their set-up is not timed; ours is. They get the first 60 notebooks, and rates are compared.
 """
 
+import argparse
 import csv
 import json
 import os
@@ -13,7 +16,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 import nbformat
@@ -24,7 +29,8 @@ from nbformat import v4
 from fitgrade.course.folder import Course, bundled
 from fitgrade.run.launch import ONE_THREAD
 
-STUDENTS, WORKERS, TARGET = 60, 2, 5
+WORKERS, PEERS_SAMPLE = 2, 60
+COURSE = Course.read(bundled())
 DATA = [
     "[0., 1, 2, 3], [0., 2, 0, 6]",
     "[1., 2, 4, 7], [5., 3, 2, -1]",
@@ -75,19 +81,20 @@ def timed(jobs: list) -> float:
     return time.perf_counter() - start
 
 
-def time_fitgrade(work: Path) -> tuple[float, int]:
+def time_fitgrade(work: Path, style: notebooks.Style) -> tuple[float, int]:
     command = "fitgrade", "grade", "class", "--out", "ours", "--jobs", WORKERS
     seconds = timed([lambda: run(Path(sys.prefix), *command, cwd=work)])
     results = json.loads((work / "ours/results.json").read_text())["submissions"]
     for number, result in enumerate(results):
-        wrong = notebooks.answers(number)[1]
+        wrong = notebooks.answers(number, style)[1]
         assert "files" in result["protections"]
         assert all(result["exercises"][name]["mistake"] for name in wrong), result["student"]
     return seconds, sum(result["score"] == 100 for result in results)
 
 
-def time_nbgrader(work: Path, env: Path) -> tuple[float, int]:
-    def with_tests(notebook):
+def time_nbgrader(work: Path, env: Path, students: int) -> tuple[float, int]:
+    def with_tests(number):
+        notebook = nbformat.read(work / f"class/s{number:04}.ipynb", as_version=4)
         for name in CALLS:
             marks = {"grade": True, "grade_id": name, "locked": True, "solution": False}
             marks |= {"points": 1, "schema_version": 3, "task": False}
@@ -103,10 +110,10 @@ def time_nbgrader(work: Path, env: Path) -> tuple[float, int]:
     # It has no parallel mode, so each worker gets a course of its own with half the class.
     courses = [work / f"nbgrader{worker}" for worker in range(WORKERS)]
     for worker, course in enumerate(courses):
-        write(with_tests(notebooks.notebook(0)), course / "source/hw/hw.ipynb")
+        write(with_tests(0), course / "source/hw/hw.ipynb")
         run(env, "nbgrader", "generate_assignment", "hw", cwd=course)
-        for n in range(worker, STUDENTS, WORKERS):
-            write(with_tests(notebooks.notebook(n)), course / f"submitted/s{n:02}/hw/hw.ipynb")
+        for n in range(worker, students, WORKERS):
+            write(with_tests(n), course / f"submitted/s{n:02}/hw/hw.ipynb")
     seconds = timed([lambda c=c: run(env, "nbgrader", "autograde", "hw", cwd=c) for c in courses])
     rows = []
     for course in courses:
@@ -115,7 +122,7 @@ def time_nbgrader(work: Path, env: Path) -> tuple[float, int]:
     return seconds, sum(row["score"] == row["max_score"] for row in rows)
 
 
-def time_otter(work: Path, env: Path) -> tuple[float, int]:
+def time_otter(work: Path, env: Path, students: int) -> tuple[float, int]:
     folder = work / "otter"
     (folder / "tests").mkdir(parents=True)
     for name in CALLS:
@@ -128,24 +135,61 @@ def time_otter(work: Path, env: Path) -> tuple[float, int]:
         (folder / path.stem).mkdir()
         run(env, "otter", "run", path, "-a", "autograder.zip", "-o", path.stem, cwd=folder)
 
-    seconds = timed([lambda path=path: grade(path) for path in sorted(work.glob("class/*"))])
+    paths = sorted(work.glob("class/*"))[:students]
+    seconds = timed([lambda path=path: grade(path) for path in paths])
     results = [json.loads(path.read_text())["tests"] for path in folder.glob("s*/results.json")]
     return seconds, sum(all(t.get("score") == t.get("max_score") for t in r) for r in results)
 
 
-if __name__ == "__main__":
-    COURSE, root = Course.read(bundled()), Path(sys.argv[1]).resolve()
-    root.mkdir(exist_ok=True)
+@dataclass(frozen=True)
+class Scenario:
+    style: notebooks.Style
+    students: int
+    peers: dict[str, Callable[[Path, Path, int], tuple[float, int]]]
+    target: float  # our rate, as a multiple of the faster peer's
+
+
+SCENARIOS = {
+    "varied": Scenario(
+        notebooks.VARIED, 60, {"nbgrader": time_nbgrader, "otter-grader": time_otter}, target=7
+    ),
+    "one-line": Scenario(notebooks.ONE_LINE, 300, {"nbgrader": time_nbgrader}, target=18),
+}
+
+
+def report(name: str, students: int, seconds: float, full: int) -> float:
+    """Print one grader's row, and return its notebooks a second."""
+    rate = students / seconds
+    print(
+        f"{name:<13}{students:4} notebooks {seconds:6.1f} s {rate:6.2f} a second   "
+        f"{full} with full marks ({(students + 1) // 2} are right)",
+        flush=True,
+    )
+    return rate
+
+
+def compare(root: Path, scenario: Scenario, students: int) -> float:
+    """Our rate, as a multiple of the faster peer's."""
     work = Path(tempfile.mkdtemp(dir=root))
-    notebooks.write_class(work / "class", STUDENTS)
-    times = {
-        "nbgrader": time_nbgrader(work, environment(root, "nbgrader")),
-        "otter-grader": time_otter(work, environment(root, "otter-grader")),
-        "fitgrade": time_fitgrade(work),
-    }
+    notebooks.write_class(work / "class", students, scenario.style)
+    sample = min(students, PEERS_SAMPLE)
+    rates = [
+        report(name, sample, *time_peer(work, environment(root, name), sample))
+        for name, time_peer in scenario.peers.items()
+    ]
+    ours = report("fitgrade", students, *time_fitgrade(work, scenario.style))
     shutil.rmtree(work)
-    for name, (seconds, full) in times.items():
-        print(f"{name:<13}{seconds:6.1f} s   {full} with full marks ({STUDENTS // 2} are right)")
-    ratio = min(times["nbgrader"][0], times["otter-grader"][0]) / times["fitgrade"][0]
-    print(f"{ratio:.1f}x the faster peer (target: {TARGET}x)")
-    sys.exit(ratio < TARGET)
+    return ours / max(rates)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("scenario", nargs="?", choices=SCENARIOS, default="varied")
+    parser.add_argument("--students", type=int, help="a smaller class, to try the script")
+    options = parser.parse_args()
+    options.folder.mkdir(exist_ok=True)
+    scenario = SCENARIOS[options.scenario]
+    ratio = compare(options.folder.resolve(), scenario, options.students or scenario.students)
+    print(f"{ratio:.1f}x the faster peer (target: {scenario.target}x)")
+    sys.exit(ratio < scenario.target)
