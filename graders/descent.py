@@ -78,7 +78,10 @@ def on_the_way(yours, right):
 
 def leaves_one_out(pairs):
     """Whether the first or the last coefficient never moves, which more steps would not mend."""
-    return any(len(pairs) > 5 and len({p[0][end] for p in pairs}) == 1 for end in (0, -1))
+    finite = [yours for yours, _ in pairs if np.isfinite(yours).all()]
+    if len(finite) < 5:
+        return False
+    return any(len({yours[end] for yours in finite}) == 1 for end in (0, -1))
 
 
 def did_not_arrive(misses, code):

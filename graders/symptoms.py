@@ -66,6 +66,18 @@ def missing_self(misses, code):
 
 
 @symptom(
+    "attribute-not-set",
+    "fit sets no `w` and `b`: they keep the values that they started with. Is the result kept "
+    "under other names, in local variables, or only returned?",
+    of=["myLinearRegression.fit"],
+)
+def keeps_starting_values(misses, code):
+    lines = {tuple(yours) for yours, _ in results(misses)}
+    fit = re.search(r"def fit\(.*?(?=\bdef |\Z)", code, re.DOTALL)
+    return len(misses) > 5 and len(lines) == 1 and not re.search(r"self\.[wb]\b", fit[0])
+
+
+@symptom(
     "elementwise-product",
     "`*` multiplies entry by entry, and adds nothing up. Where does the formula ask for a "
     "matrix product?",

@@ -43,6 +43,7 @@ def test_descent_is_named_whatever_its_rate_and_steps(grade, rate, steps):
         ("fit-other-attribute-names", "fit sets no `w` and `b`."),
         ("fit-keeps-locals", "fit sets no `w` and `b`."),
         ("fit-leaves-none", "fit sets no `w` and `b`."),
+        ("fit-leaves-zeros", "fit sets no `w` and `b`"),
         ("fit-sets-only-w", "fit sets no `b`."),
     ],
 )
