@@ -5,8 +5,9 @@ import os
 import resource
 import signal
 import socket
+import sqlite3
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
@@ -46,15 +47,23 @@ def outcome(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
+def graded_so_far(out):
+    if not (out / "state/class.db").exists():
+        return 0
+    with closing(sqlite3.connect(out / "state/class.db", timeout=60)) as database:
+        return database.execute("SELECT count(*) FROM results").fetchone()[0]
+
+
 @contextmanager
-def under_way(room, out, *options):
+def under_way(room, out, *options, says=b""):
     command = [BIN / "fitgrade", *map(str, (*GRADE[1:], "--out", out, *options))]
     with subprocess.Popen(
         command, cwd=room, start_new_session=True, stderr=subprocess.PIPE
     ) as process:
-        wait_until(lambda: len(list(out.glob("state/students/*.json"))) >= 2)
+        wait_until(lambda: graded_so_far(out) >= 2)
         yield psutil.Process(process.pid)
-        assert b"Traceback" not in process.communicate()[1]
+        errors = process.communicate()[1]
+        assert b"Traceback" not in errors and says in errors, errors
 
 
 def test_the_example_class(tmp_path):
@@ -172,9 +181,7 @@ def test_regrading_and_overrides(tmp_path):
         assert "Ties were not taught" in (out / report).read_text()
 
     write(tmp_path, {"late/d.py": WRONG})
-    assert "kept from an earlier run" in run(
-        "fitgrade", "grade", "late", "--out", "out", cwd=tmp_path
-    )
+    assert "3 unchanged" in run("fitgrade", "grade", "late", "--out", "out", cwd=tmp_path)
     assert scores(out) == {"a": 12, "b": 12, "c": 10, "d": 8}
 
 
@@ -188,25 +195,62 @@ def test_a_package_that_is_installed_later_is_picked_up(tmp_path):
     assert scores(tmp_path / "out") == {"a": 10}
 
 
-def test_on_a_cluster_with_a_worker_that_dies(room, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    address, elsewhere = (
-        f"tcp://127.0.0.1:{port}",
-        write(tmp_path, {"elsewhere/.keep": ""}) / "elsewhere",
-    )
-    quiet = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-    commands = [["scheduler", "--port", str(port), *quiet]]
-    commands += [["worker", address, "--nthreads", "1", "--no-nanny", *quiet]] * 2
-    servers = [
-        subprocess.Popen([BIN / "dask", *c], cwd=elsewhere, stderr=subprocess.DEVNULL)
-        for c in commands
-    ]
-    try:
-        with under_way(room, tmp_path / "out", "--scheduler", address):
-            wait_until(psutil.Process(servers[1].pid).children)
-            servers[1].kill()
-    finally:
-        for server in servers:
-            server.kill(), server.wait()
-    assert outcome(tmp_path / "out") == outcome(room / "calm")
+class Dask:
+    """A scheduler on a free port of this machine, and its workers."""
+
+    def __init__(self, folder):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.folder, self.address, self.servers = folder, f"tcp://127.0.0.1:{port}", []
+        self.scheduler = self._start("scheduler", "--port", str(port))
+        wait_until(lambda: self._listens(port))
+
+    def _listens(self, port):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    def _start(self, *command, **environment):
+        quiet = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+        server = subprocess.Popen(
+            [BIN / "dask", *command, *quiet],
+            cwd=self.folder,
+            env=os.environ | environment,
+            stderr=subprocess.DEVNULL,
+        )
+        self.servers.append(server)
+        return server
+
+    def worker(self, **environment):
+        return self._start("worker", self.address, "--nthreads", "1", "--no-nanny", **environment)
+
+
+@pytest.fixture
+def dask(tmp_path_factory):
+    cluster = Dask(tmp_path_factory.mktemp("elsewhere"))
+    yield cluster
+    for server in cluster.servers:
+        server.kill()
+        server.wait()
+
+
+def test_on_a_cluster_with_a_worker_that_dies(room, tmp_path, dask):
+    doomed, _ = dask.worker(), dask.worker()
+    with under_way(room, tmp_path, "--scheduler", dask.address):
+        wait_until(psutil.Process(doomed.pid).children)
+        doomed.kill()
+    assert outcome(tmp_path) == outcome(room / "calm")
+
+
+def test_a_cluster_where_no_worker_has_fitgrade(room, tmp_path, dask):
+    write(tmp_path, {"site/fitgrade.py": "raise ImportError"})
+    dask.worker(PYTHONPATH=str(tmp_path / "site"))
+    command = *GRADE, "--out", tmp_path / "out", "--scheduler", dask.address
+    assert "no worker that has fitgrade. Run `dask worker" in run(*command, cwd=room, expect=2)
+
+
+def test_a_lost_scheduler_gives_advice_and_loses_nothing(room, tmp_path, dask):
+    dask.worker()
+    with under_way(room, tmp_path, "--scheduler", dask.address, says=b"no longer answers"):
+        dask.scheduler.kill()
+    assert "unchanged since the last run" in run(*GRADE, "--out", tmp_path, cwd=room)
+    assert outcome(tmp_path) == outcome(room / "calm")

@@ -8,6 +8,7 @@ import pytest
 
 from fitgrade.errors import Refusal
 from fitgrade.lms.gradebook import Gradebook
+from fitgrade.lms.sheets import read_sheet
 from fitgrade.results.record import Origin, Result
 from fitgrade.spreadsheet import as_text, number, to_csv
 
@@ -44,24 +45,29 @@ def result(student, score, lms=None, *ids):
 
 @pytest.fixture
 def fill(tmp_path):
-    def fill(sheet, *results, column=None):
+    def fill(sheet, *results, column=None, may_replace=True):
         path = tmp_path / "export.csv"
         path.write_bytes(sheet if isinstance(sheet, bytes) else sheet.encode())
-        data, lines = Gradebook.read(path, column).filled(results)
-        return data.decode(), "\n".join(lines)
+        book = Gradebook(read_sheet(path, column))
+        filled = book.filled(results, lambda result, grade: may_replace)
+        return filled.as_csv(), "\n".join(filled.lines)
 
     return fill
 
 
-def grades(sheet, title):
-    return [row[title] for row in csv.DictReader(io.StringIO(sheet))]
+def grades(sheet):
+    """By Canvas's user id, or by Moodle's participant number."""
+    header, *rows = csv.reader(io.StringIO(sheet))
+    if header[0] == "Student":
+        return {int(row[1]): float(row[-1]) for row in rows}
+    return {int(re.sub(r"\D", "", row[0])): float(row[1]) for row in rows}
 
 
 JO = result("doejo_41", 85, "canvas", "41")
 
 
 @pytest.mark.parametrize("column", ["HW1 (55)", "hw1", "55"])
-def test_canvas_changes_only_the_matched_cell(fill, column):
+def test_canvas_gets_only_the_matched_cell(fill, column):
     others = [
         result("doejo_42", None, "canvas", "42"),
         result("núñezana_43", 50, "canvas", "43"),
@@ -69,7 +75,8 @@ def test_canvas_changes_only_the_matched_cell(fill, column):
         result("doejo_99", 50, "canvas", "99"),
     ]
     sheet, lines = fill(CANVAS, JO, *others, column=column)
-    assert sheet == CANVAS.replace("jdoe,A,,", "jdoe,A,8.50,")
+    header = "Student,ID,SIS User ID,SIS Login ID,Section,HW1 (55)"
+    assert sheet == f'{header}\n"Doe, Jo",41,S001,jdoe,A,8.50\n'
     assert all(why in lines for why in ("unreadable", "excused", "N/A", "no row has the ID 99"))
 
 
@@ -105,6 +112,7 @@ def test_saved_forms_give_the_same_file(fill, form):
     [
         (CANVAS, None, r'--column NAME, with one of: "HW1 \(55\)", "Quiz \(56\)"'),
         (CANVAS, "Final Score", "'Final Score' is no grade column"),
+        (CANVAS.replace("HW1", "HW1 Final Grade"), "55", "Rename the assignment"),
         (CANVAS.replace("Quiz", "HW1"), "HW1", "several columns"),
         (CANVAS.replace("10.00", "0.00"), "HW1", "above 0"),
         (CANVAS.replace("10.00", '"1,000"'), "HW1", "thousands"),
@@ -127,60 +135,97 @@ def test_refusals(fill, sheet, column, message):
 @pytest.mark.parametrize(
     "results, expected, said",
     [
-        ([result("S001", 0), result("42", 100)], ["0.00", "5.00"], "had 4.50"),
-        ([result("Doe, Jo", 50)], ["4.50", ""], "not entered"),
-        ([JO, result("jdoe", 50)], ["4.50", ""], "doejo_41 and jdoe match that one row"),
-        ([result("Jo Doe_41", 50, "moodle", "41")], ["4.50", ""], "from Moodle"),
-        ([result("anon_41", 50, "canvas")], ["4.50", ""], "no id"),
-        ([result("doejo_41", 50, "canvas", "41", "42")], ["4.50", ""], "lines 4 and 5"),
-        ([result("doejo_41", 50, "canvas", "41", "7")], ["2.50", ""], "had 4.50"),
-        ([result("team_7", 50, "canvas", "7", "41")], ["4.50", ""], "may be 7 or 41"),
-        ([result("team_8", 50, "canvas", "8", "41")], ["2.50", ""], "other members"),
+        ([result("S001", 0), result("42", 100)], {41: 0, 42: 5}, "had 4.50"),
+        ([result("Doe, Jo", 50)], {}, "not entered"),
+        ([JO, result("jdoe", 50)], {}, "doejo_41 and jdoe match that one row"),
+        ([result("Jo Doe_41", 50, "moodle", "41")], {}, "from Moodle"),
+        ([result("anon_41", 50, "canvas")], {}, "no id"),
+        ([result("doejo_41", 50, "canvas", "41", "42")], {}, "lines 4 and 5"),
+        ([result("doejo_41", 50, "canvas", "41", "7")], {41: 2.5}, "had 4.50"),
+        ([result("team_7", 50, "canvas", "7", "41")], {}, "may be 7 or 41"),
+        ([result("team_8", 50, "canvas", "8", "41")], {41: 2.5}, "other members"),
     ],
 )
 def test_canvas_matching(fill, results, expected, said):
     sheet, lines = fill(CANVAS, *results, column="Quiz")
-    assert grades(sheet, "Quiz (56)")[2:] == [*expected, "1.00", "2.00"]
+    assert grades(sheet) == expected
     assert said in lines
 
 
 @pytest.mark.parametrize(
     "student, lms, expected",
     [
-        ("Jo Doe_73", "moodle", ["10.00", "1.50", "", ""]),
-        ("Zoe ONeil_74", "moodle", ["", "10.00", "", ""]),
-        ("Participant_5", "moodle", ["", "1.50", "10.00", ""]),
-        ("Team A_5", "moodle", ["10.00", "10.00", "", ""]),
-        ("Team B_73", "moodle", ["", "1.50", "10.00", ""]),  # the other member is locked
-        ("Team C_5", "moodle", ["", "1.50", "", ""]),
-        ("Jo Doe_99", "moodle", ["", "1.50", "", ""]),
-        ("jodoe_73", "canvas", ["", "1.50", "", ""]),
-        ("Al@example.org", None, ["", "1.50", "10.00", ""]),
-        ("73", None, ["", "1.50", "", ""]),
+        ("Jo Doe_73", "moodle", {73: 10}),
+        ("Zoe ONeil_74", "moodle", {74: 10}),
+        ("Participant_5", "moodle", {5: 10}),
+        ("Team A_5", "moodle", {73: 10, 74: 10}),
+        ("Team B_73", "moodle", {5: 10}),  # the other member is locked
+        ("Team C_5", "moodle", {}),
+        ("Jo Doe_99", "moodle", {}),
+        ("jodoe_73", "canvas", {}),
+        ("Al@example.org", None, {5: 10}),
+        ("73", None, {}),
     ],
 )
 def test_moodle_matching(fill, student, lms, expected):
     sheet, _ = fill(MOODLE, result(student, 50, lms, *student.split("_")[1:]))
-    assert grades(sheet, "Grade") == expected
+    assert grades(sheet) == expected
 
 
 def test_a_name_that_excel_could_not_encode(fill):
     sheet, _ = fill(
         MOODLE.replace("Jo Doe", "?ukasz ?"), result("Łukasz 李_73", 50, "moodle", "73")
     )
-    assert grades(sheet, "Grade")[0] == "10.00"
+    assert grades(sheet) == {73: 10}
 
 
 @pytest.mark.parametrize("column", [None, "Bewertung"])
 def test_translated_moodle(fill, column):
     sheet, _ = fill(GERMAN, result("Jo Doe_73", 50, "moodle", "73"), column=column)
-    assert grades(sheet, "Bewertung") == ["12.00", "13.50"]
-    assert grades(fill(GERMAN, result("1002", 25))[0], "Bewertung") == ["", "6.00"]
+    assert sheet.splitlines() == [
+        "ID,Bewertung,Zuletzt geändert (Abgabe),Zuletzt geändert (Bewertung)",
+        "Teilnehmer/in73,12.00,-,-",
+    ]
+    assert grades(fill(GERMAN, result("1002", 25))[0]) == {74: 6}
 
 
-def test_only_students_text_is_guarded(fill):
-    assert fill(MOODLE)[0] == MOODLE.replace("=2*3", '"\'=2*3"').replace("@Bo", '"\'@Bo"')
-    assert '"\'=Roe, Al",7' in fill(CANVAS.replace("Roe", "=Roe"), column="HW1")[0]
+def test_moodle_gets_only_what_its_import_needs(fill):
+    sheet, _ = fill(MOODLE, result("Jo Doe_73", 50, "moodle", "73"))
+    assert sheet == "Identifier,Grade,Last modified (grade)\nParticipant 73,10.00,-\n"
+
+
+def test_a_marker_between_group_and_grade(fill):
+    sheet = GERMAN.replace("Status,", "Status,Gruppe,Bewerter,")
+    sheet = sheet.replace("Abgegeben,", "Abgegeben,Team A,Jo Doe,")
+    assert grades(fill(sheet, result("Team A_5", 50, "moodle", "5"))[0]) == {73: 12, 74: 12}
+    assert grades(fill(sheet, result("Jo Doe_73", 50, "moodle", "73"))[0]) == {73: 12}
+
+
+@pytest.mark.parametrize(
+    "status, late, said",
+    [
+        ("Submitted for grading - 2 days 3 hours late", True, "late"),
+        ("Draft (not submitted)", False, "draft"),
+        ("Submitted for grading - Extension granted until: 2 March 2026", False, ""),
+    ],
+)
+def test_moodles_late_and_draft_rows(tmp_path, status, late, said):
+    (tmp_path / "export.csv").write_text(MOODLE.replace("Submitted", status), "utf-8")
+    book = Gradebook(read_sheet(tmp_path / "export.csv", None))
+    jo = book.informed(result("Jo Doe_73", 50, "moodle", "73"))
+    assert (jo.name, jo.origin.late, len(jo.attention)) == ("Jo Doe", late, bool(said))
+    assert said in "".join(jo.attention)
+
+
+def test_a_grade_that_is_not_ours_stays_unless_it_is_the_same(fill):
+    sheet, lines = fill(CANVAS, JO, column="Quiz", may_replace=False)
+    assert grades(sheet) == {} and '--overwrite "doejo_41"' in lines
+    same = result("doejo_41", 90, "canvas", "41")
+    assert grades(fill(CANVAS, same, column="Quiz", may_replace=False)[0]) == {41: 4.5}
+
+
+def test_a_name_stays_text(fill):
+    assert '"\'=Doe, Jo",41' in fill(CANVAS.replace("Doe", "=Doe"), JO, column="HW1")[0]
 
 
 def test_cells():

@@ -71,8 +71,8 @@ def rendered(page, tmp_path):
 
 
 def test_the_gradebook_is_filled_by_id(graded):
-    cells = [row[-1] for row in rows(graded[0] / "gradebook.csv")[2:]]
-    assert [float(cell) for cell in cells[:3]] == [9, 7.2, 9.6] and cells[3:] == ["7.00", "EX"]
+    cells = {row[1]: float(row[-1]) for row in rows(graded[0] / "gradebook.csv")[1:]}
+    assert cells == {"41": 9, "42": 7.2, "43": 9.6}
 
 
 def test_names_stay_text_in_the_csv_and_the_terminal(graded):
@@ -99,7 +99,8 @@ def test_the_instructors_page(graded, tmp_path):
         return [(row.td.text, [a.text for a in row.select("a")]) for row in table.select("tr")]
 
     # No score comes first. The others have a right MSE above their wrong one.
-    assert section("Needs attention") == [(s, [s]) for s in ("poeed_44", "doejo_41", "doejo_42")]
+    names = {"poeed_44": "Poe, Ed", "doejo_41": "Doe, Jo", "doejo_42": "Doe, Jo"}
+    assert section("Needs attention") == [(f"{s} ({name})", [s]) for s, name in names.items()]
     assert section("Mistakes, commonest first") == [
         ("sum-not-mean", ["doejo_41", "doejo_42"]),
         ("no-intercept", ["doejo_42"]),

@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from fitgrade.errors import Refusal, Unreadable
+from fitgrade.lms.downloads import Known
 from fitgrade.lms.roster import find_students
 from fitgrade.results.record import Origin
 
@@ -103,6 +104,70 @@ def test_names_that_only_look_like_canvas(find, stems):
     found, _ = find([f"{stem}.ipynb" for stem in stems])
     assert listed(found) == {stem: [f"{stem}.ipynb"] for stem in stems}
     assert all(hand_in.origin == Origin() for hand_in in found.values())
+
+
+@pytest.mark.parametrize("others", [[], ["lab_2_4_carol.py"]])
+def test_numbered_files_of_two_kinds_are_two_people(find, others):
+    found, _ = find(["hw_1_2_alice.ipynb", "hw_1_3_bob.py", *others])
+    assert listed(found)["hw_1_2_alice"] == ["hw_1_2_alice.ipynb"]
+    assert listed(found)["hw_1_3_bob"] == ["hw_1_3_bob.py"]
+
+
+def test_one_late_student_with_a_notebook_and_a_helper(find):
+    found, _ = find(["doejo_41_907_hw.ipynb", "doejo_41_908_helper.py"])
+    assert listed(found) == {"doejo_41": ["helper.py", "hw.ipynb"]}
+
+
+def test_the_gradebook_settles_what_names_leave_open(tmp_path):
+    path = make(tmp_path / "late.zip", ["doejo_4_7_2026_a.ipynb", "doejo_4_8_2027_b.ipynb"])
+    [hand_in], _ = find_students([path], COURSE, known=Known({"4": {"doejo"}}))
+    assert (hand_in.key, list(hand_in.read()[0])) == ("canvas:4", ["2026_a.ipynb", "2027_b.ipynb"])
+
+
+@pytest.mark.parametrize("more", [[], ["team_1_41_909_helper.py"]])
+def test_groups_whose_names_reduce_alike(find, more):
+    found, _ = find(["team_1_41_907_hw.ipynb", "team_1_45_908_hw.py", "b_2_50_910_hw.py", *more])
+    assert {student: hand_in.key for student, hand_in in found.items()} == {
+        "b_2": "canvas:50",
+        "team_1_41": "canvas:41",
+        "team_1_45": "canvas:45",
+    }
+    assert listed(found)["team_1_45"] == ["hw.py"]
+
+
+def test_a_moodle_group_with_a_participants_number(find):
+    found, _ = find([f"{name}_5_assignsubmission_file/hw.py" for name in ("Team A", "Jo Doe")])
+    assert len({hand_in.key for hand_in in found.values()}) == 2
+
+
+@pytest.mark.parametrize(
+    "code_page, people, file",
+    [
+        ("cp932", ["山田 太郎", "十川 花子"], "課題表.py"),  # 十 and 表 end in a backslash's byte
+        ("cp932", ["Jo", "Al"], "表.py"),
+        ("cp950", ["許功蓋", "陳大文"], "功.py"),
+        ("gbk", ["王伟", "李娜"], "作業乗.py"),
+        ("cp850", ["Jörg Müller", "Jürg Müller"], "Übung.py"),
+    ],
+)
+def test_a_windows_code_page_loses_no_file(tmp_path, code_page, people, file):
+    names = [f"{who}_{n}_assignsubmission_file/{file}" for n, who in enumerate(people, 1)]
+    raw = {chr(65 + n) * len(name.encode(code_page)): name for n, name in enumerate(names)}
+    path = make(tmp_path / "all.zip", raw)
+    for stand_in, name in raw.items():
+        path.write_bytes(path.read_bytes().replace(stand_in.encode(), name.encode(code_page)))
+    hand_ins = sorted(find_students([path], COURSE)[0], key=lambda hand_in: hand_in.key)
+    work = [hand_in.read()[0] for hand_in in hand_ins]
+    assert [list(files.values()) for files in work] == [[name.encode()] for name in names]
+    assert all(name.endswith(".py") for files in work for name in files)
+    if code_page == "cp932":
+        assert ([h.origin.name for h in hand_ins], list(work[0])) == (people, [file])
+
+
+def test_an_old_results_folder_is_no_student(find):
+    old = ["old/state/run.json", "old/overrides.csv", "old/results.json", "old/feedback.zip"]
+    found, lines = find(["s01.py", *old])
+    assert (list(found), lines) == (["s01"], [])
 
 
 def test_a_file_name_cannot_claim_to_be_a_classmate(find):

@@ -1,5 +1,6 @@
 """What users stored opens in every later release. Never regenerate tests/stored: add to it."""
 
+import os
 import shutil
 import zlib
 
@@ -7,6 +8,7 @@ import pytest
 from corpus import ROOT
 from helpers import WORDS, WORDS_ANSWER, results, run, scores, write
 from msgspec import msgpack
+from term import RIGHT, Term, command, interrupted, snapshot
 
 from fitgrade.cases.recorded import Cases
 from fitgrade.errors import Refusal
@@ -24,6 +26,80 @@ def test_a_results_folder_of_format_1(tmp_path):
         assert verdict.items() >= before[name].items()
 
 
+@pytest.fixture
+def term(tmp_path):
+    """A Canvas class as 0.1.0 left it, with the course last edited before that."""
+    term = Term(tmp_path)
+    shutil.copytree(STORED / "canvas-1/out", term.out)
+    for path in term.course.rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    return term
+
+
+OLD = {"doejo_41": 8, "poeed_43": 5, "roeal_42": 10}
+
+
+def test_format_1_opens_whole_wherever_the_migration_is_killed(term):
+    for step in range(0, 10**6, 3):
+        shutil.rmtree(term.out)
+        shutil.copytree(STORED / "canvas-1/out", term.out)
+        has_finished = interrupted(lambda: command("export", term.out), kill_at=step)
+        command("export", term.out)
+        assert (term.scores(), term.entered()) == (OLD, {41: 8, 42: 10, 43: 5})
+        if has_finished:
+            break
+    assert step > 30
+    for name, old in results(STORED / "canvas-1/out").items():
+        new = term.result(name)
+        assert all(new[field] == old[field] for field in ("notes", "origin", "override", "status"))
+
+
+def test_its_download_is_recognised_so_that_overrides_stay(term):
+    term.grade(STORED / "canvas-1/download.zip", *term.gradebook({41: "8.00", 42: "9"}))
+    assert (term.scores(), term.entered()) == (OLD, {41: 8, 43: 5})
+    assert not term.result("doejo_41")["attention"]
+
+
+def test_files_without_an_lms_are_recognised_too(term):
+    shutil.rmtree(term.out)
+    shutil.copytree(STORED / "plain-1/out", term.out)
+    term.grade(STORED / "plain-1/class.zip")
+    assert term.scores() == {"Zoë": 3} and not term.result("Zoë")["attention"]
+
+
+def test_its_overrides_are_not_about_newer_work(term):
+    term.grade(term.download("late.zip", {"poeed_LATE_43_950_hw.py": RIGHT}))
+    assert term.entered() == {41: 8, 42: 10} and term.result("poeed_43")["held"]
+
+
+@pytest.mark.parametrize("graded_since", [False, True])
+def test_scores_that_cannot_be_regraded_are_held_once_the_graders_change(term, graded_since):
+    if graded_since:
+        term.grade()
+    with (term.course / "graders/mistakes.py").open("a") as file:
+        file.write("# mended")
+    assert "Give the download again" in term.grade()
+    assert (term.scores(), term.entered()) == (OLD, {43: 5})
+    command("keep", term.out, "all")
+    assert term.entered() == {41: 8, 42: 10, 43: 5}
+
+
+def test_format_1_is_not_touched_for_another_assignment(term):
+    before = snapshot(term.out)
+    with pytest.raises(Refusal, match="another assignment"):
+        command("grade", "--out", term.out)
+    with pytest.raises(Refusal, match="another assignment"):
+        term.grade(*term.gradebook()[:3], "HW2")
+    assert snapshot(term.out) == before
+
+
+def test_a_results_folder_of_format_2(term):
+    shutil.rmtree(term.out)
+    shutil.copytree(STORED / "results-2", term.out)
+    term.grade()
+    assert (term.scores(), term.entered()) == (OLD | {"poeed_43": 10}, {41: 8, 42: 10})
+
+
 def test_a_handout_of_format_1(tmp_path):
     handout = shutil.copytree(STORED / "handout-1", tmp_path / "handout")
     (handout / "graders/test_counting.py.txt").rename(handout / "graders/test_counting.py")
@@ -35,6 +111,6 @@ def test_a_handout_of_format_1(tmp_path):
 def test_a_later_format_is_refused_and_left_alone(tmp_path):
     with pytest.raises(Refusal, match="Upgrade"):
         Cases.load(zlib.compress(msgpack.encode({"format": 2})), "cases.bin")
-    write(tmp_path, {"class/a.py": WORDS_ANSWER, "out/results.json": '{"format": 2}'})
+    write(tmp_path, {"class/a.py": WORDS_ANSWER, "out/results.json": '{"format": 3}'})
     assert "Upgrade" in run("fitgrade", "grade", "class", "--out", "out", cwd=tmp_path, expect=2)
-    assert (tmp_path / "out/results.json").read_text() == '{"format": 2}'
+    assert (tmp_path / "out/results.json").read_text() == '{"format": 3}'

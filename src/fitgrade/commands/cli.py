@@ -39,6 +39,20 @@ LimitOptions = Annotated[
     list[str] | None,
     Option(metavar="NAME=N", help=f"Change a limit: {', '.join(Limits.__struct_fields__)}."),
 ]
+Folder = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
+GradebookOption = Annotated[
+    Path | None,
+    Option(metavar="CSV", exists=True, help="A Canvas or Moodle export. Default: the last one."),
+]
+Column = Annotated[str | None, Option(help="The gradebook's column to fill in.")]
+Overwrite = Annotated[
+    list[str] | None,
+    Option(metavar="STUDENT", help="Replace a grade that was typed into the LMS. Or: all."),
+]
+SameAssignment = Annotated[
+    bool,
+    Option("--same-assignment", help="Go on though the course or the column seems another one."),
+]
 
 
 def _version(asked: bool) -> None:
@@ -56,44 +70,123 @@ def options(
 
 @app.command()
 def grade(
-    paths: Annotated[
-        list[Path], Argument(exists=True, help="Files, LMS downloads or folders of students.")
-    ],
     out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="Where results go.")],
+    paths: Annotated[
+        list[Path] | None,
+        Argument(exists=True, help="Files, LMS downloads or folders of students. None to regrade."),
+    ] = None,
     course: CourseOption = None,
     seed: Seed = None,
     jobs: Jobs = None,
-    gradebook: Annotated[
-        Path | None,
-        Option(metavar="CSV", exists=True, help="A Canvas or Moodle export to fill in."),
-    ] = None,
-    column: Annotated[str | None, Option(help="The gradebook's column to fill in.")] = None,
+    gradebook: GradebookOption = None,
+    column: Column = None,
+    overwrite: Overwrite = None,
+    same_assignment: SameAssignment = False,
     scheduler: Annotated[str | None, Option(help="Grade on Dask: tcp://host:port.")] = None,
     limit: LimitOptions = None,
     no_sandbox: NoSandbox = False,
 ) -> None:
-    """Grade a class. Run it again to continue, or to regrade what has changed."""
-    if column and not gradebook:
-        raise Refusal("--column names a column of the --gradebook. Give that too.")
+    """Grade a class. Run it again to continue, to add work, or to regrade what has changed."""
+    from fitgrade.course.folder import bundled
+
     root, chosen = _course(course)
-    containment = _containment([root, out, *paths, *filter(None, [gradebook])], limit, no_sandbox)
     # Started first, so that its libraries load while the cases are drawn.
     with nullcontext() if scheduler else fastest_launcher(chosen.settings) as launcher:
-        from fitgrade.commands.grade import grade_class
-        from fitgrade.lms.gradebook import Gradebook
+        from fitgrade.commands import opening
+        from fitgrade.commands.grade import Run, grade_class
 
-        book = Gradebook.read(gradebook, column) if gradebook else None
-        grade_class(
-            paths,
-            out,
-            chosen,
-            containment,
-            launcher,
+        earlier = opening.look_into(out)
+        limits = earlier.limits | _limit_settings(limit)
+        hidden = [root, out, *(paths or []), *filter(None, [gradebook])]
+        run = Run(
+            paths=paths or [],
+            out=out,
+            course=chosen,
+            course_root=root,
+            is_bundled=not course and root == bundled(),
             seed=seed,
+            limits=limits,
+            containment=_containment(hidden, limits, no_sandbox),
+            launcher=launcher,
             jobs=jobs,
             scheduler=scheduler,
-            gradebook=book,
+            sheet=opening.new_sheet(gradebook, column, earlier),
+            overwrite=overwrite or [],
+            same_assignment=same_assignment,
         )
+        grade_class(run, earlier)
+
+
+@app.command()
+def export(
+    folder: Folder,
+    gradebook: GradebookOption = None,
+    column: Column = None,
+    overwrite: Overwrite = None,
+    same_assignment: SameAssignment = False,
+) -> None:
+    """Write the reports again, with the overrides as they are now. It grades nothing."""
+    from fitgrade.commands import amend
+
+    amend.export(folder, gradebook, column, overwrite or [], same_assignment)
+
+
+@app.command()
+def attempts(
+    folder: Folder,
+    student: Annotated[str | None, Argument(help="Default: list the downloads.")] = None,
+    save: Annotated[
+        Path | None, Option(metavar="DIR", help="Write each attempt's files and page here.")
+    ] = None,
+) -> None:
+    """List a student's attempts and the decisions about them."""
+    from fitgrade.commands import history
+
+    if save and not student:
+        raise Refusal("--save writes one student's attempts. Name the student too.")
+    history.show(folder, student, save)
+
+
+@app.command()
+def choose(
+    folder: Folder,
+    student: str,
+    attempt: Annotated[
+        int | None, Argument(min=1, help="As `attempts` numbers them. Default: the newest.")
+    ] = None,
+) -> None:
+    """Choose the attempt that counts. It also brings back a dropped student."""
+    from fitgrade.commands import amend
+
+    amend.choose(folder, student, attempt)
+
+
+@app.command()
+def keep(
+    folder: Folder,
+    students: Annotated[list[str], Argument(help="Or: all.")],
+    exercise: Annotated[str | None, Option(help="Only this override. Or: total.")] = None,
+) -> None:
+    """Keep an override that is held because the work has changed."""
+    from fitgrade.commands import amend
+
+    amend.keep(folder, students, exercise)
+
+
+@app.command()
+def drop(
+    folder: Folder,
+    students: Annotated[list[str] | None, Argument()] = None,
+    download: Annotated[
+        list[str] | None, Option(help="Its path, or its number as `attempts` lists them.")
+    ] = None,
+) -> None:
+    """Take students, or a download that was graded by mistake, out of the results."""
+    from fitgrade.commands import amend
+
+    if not students and not download:
+        raise Refusal("Name a student to drop, or a --download.")
+    amend.drop(folder, students or [], download or [])
 
 
 @app.command()
@@ -164,7 +257,7 @@ def pull_request(
         base,
         head,
         _course(course)[1] if course else None,
-        _containment([repository, course or repository], limit, no_sandbox),
+        _containment([repository, course or repository], _limit_settings(limit), no_sandbox),
         seed=_or_random(seed),
         pass_mark=pass_mark,
         junit=junit,
@@ -197,8 +290,12 @@ def _course(root: Path | None) -> tuple[Path, "Course"]:
     return root, Course.read(root)
 
 
-def _containment(hidden: list[Path], settings: list[str] | None, no_sandbox: bool) -> Containment:
-    given = dict(setting.replace("-", "_").partition("=")[::2] for setting in settings or [])
+def _limit_settings(settings: list[str] | None) -> dict[str, str]:
+    pairs = (setting.partition("=") for setting in settings or [])
+    return {name.replace("-", "_"): value for name, _, value in pairs}
+
+
+def _containment(hidden: list[Path], given: dict[str, str], no_sandbox: bool) -> Containment:
     try:
         limits = msgspec.convert(given, Limits, strict=False)
     except msgspec.ValidationError as error:
@@ -224,6 +321,8 @@ def main() -> None:
     except (Refusal, OSError) as error:
         from fitgrade.reports.terminal import printable
 
-        again = "\nPut that right and run the same command. Finished grades are kept."
-        print(printable(f"fitgrade: {error}") + again * isinstance(error, OSError), file=sys.stderr)
+        print(printable(f"fitgrade: {error}"), file=sys.stderr)
+        if isinstance(error, OSError):
+            again = "Put that right and run the same command. Finished grades are kept."
+            print(again, file=sys.stderr)
         sys.exit(2)

@@ -1,32 +1,30 @@
-"""`fitgrade grade`: a download in; grades, feedback and an overview out."""
+"""`fitgrade grade`: downloads in; grades, feedback and an overview out."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
-from rich import box
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Table
-from rich.text import Text
 
-from fitgrade import files
 from fitgrade.cases.draw import cases_for
-from fitgrade.commands import workers
-from fitgrade.commands.batch import Batch
+from fitgrade.commands import libraries, migrate, opening, publish, workers
+from fitgrade.commands.batch import Batch, due
+from fitgrade.commands.cluster import on_a_cluster
+from fitgrade.commands.intake import place_of, take_in
+from fitgrade.commands.opening import Earlier
 from fitgrade.course.folder import Course
 from fitgrade.errors import Refusal
-from fitgrade.lms.feedback import feedback_zip
-from fitgrade.lms.gradebook import Gradebook
-from fitgrade.lms.roster import find_students
-from fitgrade.reports import pages, terminal
-from fitgrade.reports.grades import grades_csv
-from fitgrade.results import overrides
-from fitgrade.results.record import Result
-from fitgrade.results.store import Store, open_store
+from fitgrade.files import digest
+from fitgrade.lms.roster import Found, find_students
+from fitgrade.lms.sheets import Sheet
+from fitgrade.results.assignment import Assignment
+from fitgrade.results.attempts import Attempt
+from fitgrade.results.overrides import read_overrides
+from fitgrade.results.store import Store
 from fitgrade.run import cores
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
@@ -34,125 +32,149 @@ from fitgrade.run.limits import Containment
 ON_A_CLUSTER = 64  # submissions under way at once, unless --jobs says otherwise
 
 
-def grade_class(
-    paths: Sequence[Path],
-    out: Path,
-    course: Course,
-    containment: Containment,
-    launcher: Launcher | None,
-    *,
-    seed: int | None,
-    jobs: int | None,
-    scheduler: str | None,
-    gradebook: Gradebook | None,
-) -> None:
-    course.require_reference()
-    if any(out.resolve() == path.resolve() for path in paths):
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """What the command line asks for."""
+
+    paths: Sequence[Path]
+    out: Path
+    course: Course
+    course_root: Path
+    is_bundled: bool  # whether the course is that only for want of another
+    seed: int | None
+    limits: dict[str, str]
+    containment: Containment
+    launcher: Launcher | None
+    jobs: int | None
+    scheduler: str | None
+    sheet: Sheet | None
+    overwrite: Sequence[str]
+    same_assignment: bool
+
+
+def grade_class(run: Run, earlier: Earlier) -> None:
+    run.course.require_reference()
+    assignment = _assignment(run, earlier)
+    if not run.same_assignment:
+        opening.require_same_assignment(run.out, earlier, assignment, run.sheet)
+    hand_ins, unplaced = _find(run, earlier)
+    read_overrides(run.out / "overrides.csv", run.course.points)  # so that a slip shows at once
+    with opening.grading_lock(run.out), opening.open_or_create(run.out, assignment) as store:
+        cases = _cases(store, run.course, assignment)
+        assignment = replace(assignment, terms=_terms(run, assignment, cases))
+        remarks = _why_regraded(store.assignment(), assignment)
+        _record_set_up(store, run, assignment)
+        publish.read_in_overrides(store)  # before new work arrives, which they are not about
+        if run.paths:
+            limits = {name: getattr(run.containment.limits, name) for name in run.limits}
+            remarks += take_in(store, hand_ins, limits)
+            store.put("not placed", [f"Not placed: {line}" for line in unplaced])
+        publish.allow_overwriting(store, run.overwrite)
+        students = [student for student in store.students() if not student.is_dropped]
+        waiting = [due(store, student, assignment.terms) for student in students]
+        _grade(store, run, assignment, cases, [attempt for own in waiting for attempt in own])
+        report = publish.publish(store, remarks)
+    publish.print_table(report.results)
+    publish.print_report(report, unchanged=waiting.count([]))
+
+
+def _assignment(run: Run, earlier: Earlier) -> Assignment:
+    seed = run.seed
+    if seed is None:
+        seed = earlier.assignment.seed if earlier.assignment else secrets.randbelow(10**9)
+    return Assignment(
+        title=run.course.settings.title,
+        points=dict(run.course.points),
+        seed=seed,
+        course_path="" if run.is_bundled else place_of(run.course_root),
+        limits=run.limits,
+        versions=libraries.versions(run.course),
+        graders=digest(run.course.grading_files),
+    )
+
+
+def _find(run: Run, earlier: Earlier) -> Found:
+    if any(run.out.resolve() == path.resolve() for path in run.paths):
         raise Refusal("--out must be a folder of its own, not the folder of submissions.")
-    hand_ins, unplaced = find_students(paths, course.files_in("exercises").keys(), [out])
-    if not hand_ins:
+    if not run.paths and earlier.is_empty:
+        raise Refusal(f"{run.out} holds no work to regrade. Give a download or a folder to grade.")
+    known = opening.who_is_known(earlier, run.sheet)
+    course_files = run.course.files_in("exercises").keys()
+    hand_ins, unplaced = find_students(run.paths, course_files, [run.out], known)
+    if run.paths and not hand_ins:
         raise Refusal("\n".join(["No submission was found.", *unplaced]))
-    with ExitStack() as stack:
-        store = stack.enter_context(open_store(out, seed))
-        corrections_file = out / "overrides.csv"
-        if not corrections_file.exists():
-            files.write(corrections_file, overrides.TEMPLATE)
-        overrides.read_overrides(corrections_file, course.points)  # so that a slip shows at once
-        cases_for(course, store.seed, store.cases)
-        job = workers.Job(
-            course.fingerprint,
-            store.seed,
-            containment,
-            launcher,
-            course.grading_files,
-            store.cases.read_bytes(),
-        )
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        # No refreshing thread, since the workers are forked while it shows.
-        with Progress(*columns, console=Console(stderr=True), auto_refresh=False) as progress:
-            bar = progress.add_task("Grading", total=len(hand_ins))
-            batch = Batch(
-                course, job, store, partial(progress.update, bar, advance=1, refresh=True)
+    return hand_ins, unplaced
+
+
+def _cases(store: Store, course: Course, assignment: Assignment) -> bytes:
+    """They hold the reference's answers, which another version of a library may not give."""
+    path = store.folder / "state" / "cases.bin"
+    if store.setting("cases drawn with", dict[str, str]) != assignment.versions:
+        path.unlink(missing_ok=True)
+        store.put("cases drawn with", assignment.versions)
+    cases_for(course, assignment.seed, path)
+    return path.read_bytes()
+
+
+def _terms(run: Run, assignment: Assignment, cases: bytes) -> str:
+    containment = run.containment.sandbox, run.containment.limits
+    context = ascii((run.course.fingerprint, assignment.versions, containment))
+    return digest({"cases": cases, "context": context.encode()})
+
+
+def _why_regraded(old: Assignment, new: Assignment) -> list[str]:
+    if old.terms in ("", new.terms):
+        return []
+    causes = [
+        f"{name} {old.versions.get(name, 'missing')} -> {version}"
+        for name, version in new.versions.items()
+        if old.versions.get(name) != version
+    ]
+    others = {
+        "the course": old.graders != new.graders,
+        "the seed": old.seed != new.seed,
+        "the limits": old.limits != new.limits,
+    }
+    causes += [what for what, has_changed in others.items() if has_changed]
+    return [
+        f"Regraded the class, for a change in: {', '.join(causes) or 'fitgrade or its set-up'}."
+    ]
+
+
+def _record_set_up(store: Store, run: Run, assignment: Assignment) -> None:
+    paths = [run.course_root / path for path in run.course.grading_files]
+    edited = max(path.stat().st_mtime for path in paths if path.exists())
+    with store.transaction():
+        migrate.vouch_for_inherited(store, assignment, edited)
+        store.put("assignment", assignment)
+        if run.sheet:
+            store.put("gradebook", run.sheet)
+
+
+def _grade(
+    store: Store, run: Run, assignment: Assignment, cases: bytes, attempts: list[Attempt]
+) -> None:
+    if not attempts:
+        return
+    job = workers.Job(
+        secrets.token_hex(),
+        run.course.fingerprint,
+        assignment.versions,
+        run.containment,
+        run.launcher,
+        run.course.grading_files,
+        cases,
+    )
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    # No refreshing thread, since the workers are forked while it shows.
+    with Progress(*columns, console=Console(stderr=True), auto_refresh=False) as progress:
+        bar = progress.add_task("Grading", total=len(attempts))
+        advance = partial(progress.update, bar, advance=1, refresh=True)
+        batch = Batch(run.course, assignment.terms, store, advance)
+        if run.scheduler:
+            batch.grade(
+                attempts, partial(on_a_cluster, run.scheduler, job), run.jobs or ON_A_CLUSTER
             )
-            if scheduler:
-                batch.grade(hand_ins, partial(workers.cluster, scheduler), jobs or ON_A_CLUSTER)
-            else:
-                jobs = min(jobs or cores.count(), len(hand_ins))
-                batch.grade(hand_ins, partial(workers.local_pool, jobs), jobs + 1)
-
-        results = _with_earlier_students(store, {each.student for each in hand_ins})
-        corrections = overrides.read_overrides(corrections_file, course.points)
-        results, unapplied = overrides.apply(results, corrections)
-        results = [replace(r, attention=[]) if r.override else r for r in results]  # seen to
-        notices = [*_set_up_problems(results), *(f"Not placed: {u}" for u in unplaced), *unapplied]
-        notices += _write_reports(store, course, results, notices, gradebook)
-        _print(store, results, notices, batch.unchanged)
-
-
-def _with_earlier_students(store: Store, present: set[str]) -> list[Result]:
-    """Grading a few late submissions into the folder does not drop the rest of the class."""
-    current = {store.stored[student].course for student in present}
-    results = []
-    for student, stored in sorted(store.stored.items()):
-        result = stored.result
-        if student not in present:
-            stale = "" if stored.course in current else ", under other graders or another seed"
-            note = (
-                f"Not in this run's input: kept from an earlier run{stale}. "
-                f"To drop it, delete state/students/{files.file_name(student)}.json."
-            )
-            result = replace(result, attention=[*result.attention, note])
-        results.append(result)
-    return results
-
-
-def _set_up_problems(results: Sequence[Result]) -> Iterable[str]:
-    wanting = defaultdict(list)
-    for result in results:
-        for package in result.missing_packages:
-            wanting[package].append(result.student)
-    for package, students in sorted(wanting.items()):
-        who = ", ".join(students[:5]) + f" and {len(students) - 5} more" * (len(students) > 5)
-        yield f"Set-up problem: {package} is imported by {who}, but not installed or handed in."
-
-
-def _write_reports(
-    store: Store,
-    course: Course,
-    results: list[Result],
-    notices: list[str],
-    gradebook: Gradebook | None,
-) -> list[str]:
-    out, title, unfilled = store.folder, course.settings.title, list[str]()
-    if gradebook:
-        filled, unfilled = gradebook.filled(results)
-        files.write(out / "gradebook.csv", filled)
-    elif (out / "gradebook.csv").exists():
-        unfilled = [
-            "gradebook.csv is from an earlier run. Give --gradebook to bring it up to date."
-        ]
-    files.write(out / "grades.csv", grades_csv(list(course.parts), results))
-    for result in results:
-        page = files.student_file(out / "feedback", result.student, ".html")
-        files.write(page, pages.student_page(title, result))
-    if any(result.origin.feedback_path for result in results):
-        files.write(out / "feedback.zip", feedback_zip(title, results))
-    files.write(out / "index.html", pages.class_page(title, results, notices + unfilled))
-    store.publish(results)  # last, so that an interrupted run still knows the earlier scores
-    return unfilled
-
-
-def _print(store: Store, results: list[Result], notices: list[str], unchanged: int) -> None:
-    table = Table("Student", "Score", "Points lost on", box=box.SIMPLE_HEAD)
-    table.columns[0].overflow, table.columns[1].no_wrap = "fold", True
-    for result in results:
-        score = result.status if result.score is None else f"{result.score}/{result.max_score}"
-        name = terminal.one_line(result.student) + " (late)" * result.origin.late
-        table.add_row(Text(name), score, Text(terminal.lost(result)))
-    Console().print(table)
-    changes = terminal.changes(store.previous.submissions if store.previous else [], results)
-    lines = [f"Changed: {change}" for change in changes] + notices
-    lines += [f"Look at {r.student}: {' '.join(r.attention)}" for r in results if r.attention]
-    reused = f" ({unchanged} unchanged since the last run)" if unchanged else ""
-    lines.append(f"Submissions: {len(results)}{reused}. Open {store.folder / 'index.html'}")
-    print("\n".join(map(terminal.one_line, lines)))
+        else:
+            jobs = min(run.jobs or cores.count(), len(attempts))
+            batch.grade(attempts, partial(workers.on_this_machine, jobs, job), jobs + 1)

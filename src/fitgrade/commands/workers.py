@@ -1,4 +1,4 @@
-"""Where submissions are graded: processes on this machine, or a Dask cluster."""
+"""What a worker does with a submission, and the workers on this machine."""
 
 import contextlib
 import multiprocessing
@@ -7,13 +7,15 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from dataclasses import dataclass, field
 from multiprocessing.sharedctypes import Synchronized
+from typing import Protocol
 
 import psutil
 
 from fitgrade.cases.recorded import Cases
+from fitgrade.commands import libraries
 from fitgrade.course.folder import Course
 from fitgrade.errors import Refusal
 from fitgrade.files import Files
@@ -26,40 +28,91 @@ from fitgrade.run.limits import Containment
 
 @dataclass(frozen=True)
 class Job:
-    """All that a worker needs beside a submission. It needs no shared folder."""
+    """All that a worker needs beside a submission. It is large, and is sent once a worker."""
 
+    id: str
     fingerprint: str
-    seed: int
+    versions: dict[str, str]
     containment: Containment
     launcher: Launcher | None  # None on a cluster, where each worker has its own
-    course: Files = field(compare=False, repr=False)
-    cases: bytes = field(compare=False, repr=False)
+    course: Files = field(repr=False)
+    cases: bytes = field(repr=False)
 
 
-_opened: dict[tuple[str, int], tuple[Course, Cases, Launcher]] = {}
-_launchers, _lock = contextlib.ExitStack(), threading.Lock()
+class Pool(Protocol):
+    """Workers that have a job."""
+
+    def submit(self, student: str, files: Files) -> Future[Result]: ...
+
+    def check(self) -> None:
+        """Raises if what was submitted may never finish."""
 
 
-def grade_job(job: Job, student: str, files: Files) -> Result:
+@dataclass
+class _Opened:
+    course: Course
+    cases: Cases
+    launcher: Launcher
+    containment: Containment
+    cleanup: contextlib.ExitStack
+
+
+_received: dict[str, Job] = {}
+_opened: dict[str, _Opened] = {}
+_lock = threading.Lock()
+
+
+def receive(job: Job) -> None:
+    _received[job.id] = job
+
+
+def forget(job_id: str) -> None:
+    _received.pop(job_id, None)
+    if opened := _opened.pop(job_id, None):
+        opened.cleanup.close()
+
+
+def grade_job(job_id: str, student: str, files: Files) -> Result:
     with _lock:
-        if (key := (job.fingerprint, job.seed)) not in _opened:
-            course = Course(job.course)
-            if course.fingerprint != job.fingerprint:
-                raise Refusal("A worker has another version of fitgrade. Install the same one.")
-            own = (launcher for _, _, launcher in _opened.values())
-            launcher = job.launcher or next(own, None)
-            launcher = launcher or _launchers.enter_context(fastest_launcher(course.settings))
-            _opened.clear()
-            _opened[key] = course, Cases.load(job.cases, "the cases"), launcher
-        course, cases, launcher = _opened[key]
-    return grade(student, files, course, cases, job.launcher or launcher, job.containment)
+        if job_id not in _opened:
+            _opened[job_id] = _open(_received[job_id])
+    job = _opened[job_id]
+    return grade(student, files, job.course, job.cases, job.launcher, job.containment)
+
+
+def _open(job: Job) -> _Opened:
+    course, cleanup = Course(job.course), contextlib.ExitStack()
+    if course.fingerprint != job.fingerprint:
+        raise Refusal("A worker has another version of fitgrade. Install the same one.")
+    if not job.launcher and (others := libraries.unlike_ours(job.versions)):
+        raise Refusal(f"A worker has {others}. Install the same versions on every machine.")
+    launcher = job.launcher or cleanup.enter_context(fastest_launcher(course.settings))
+    return _Opened(course, Cases.load(job.cases, "the cases"), launcher, job.containment, cleanup)
+
+
+@dataclass
+class _Local:
+    executor: Executor
+    job_id: str
+
+    def submit(self, student: str, files: Files) -> Future[Result]:
+        return self.executor.submit(grade_job, self.job_id, student, files)
+
+    def check(self) -> None:
+        """The executor notices a dead worker by itself."""
 
 
 @contextlib.contextmanager
-def local_pool(jobs: int) -> Iterator[Executor]:
+def on_this_machine(jobs: int, job: Job) -> Iterator[Pool]:
+    with local_pool(jobs, job) as executor:
+        yield _Local(executor, job.id)
+
+
+@contextlib.contextmanager
+def local_pool(jobs: int, job: Job | None = None) -> Iterator[Executor]:
     method = "fork" if sys.platform == "linux" and hasattr(os, "fork") else "spawn"
     context = multiprocessing.get_context(method)
-    with ProcessPoolExecutor(jobs, context, _start_worker, (jobs, context.Value("i"))) as pool:
+    with ProcessPoolExecutor(jobs, context, _start_worker, (jobs, context.Value("i"), job)) as pool:
         try:
             yield pool
         except BaseException:
@@ -68,23 +121,7 @@ def local_pool(jobs: int) -> Iterator[Executor]:
             raise
 
 
-@contextlib.contextmanager
-def cluster(address: str) -> Iterator[Executor]:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise Refusal(
-            '--scheduler needs Dask. In the checkout: pip install ".[cluster]"'
-        ) from error
-    try:
-        client = Client(address, timeout=15)
-    except (OSError, ValueError) as error:
-        raise Refusal(f"No Dask scheduler answers at {address}: {error}") from error
-    with client:
-        yield client.get_executor(pure=False)
-
-
-def _start_worker(jobs: int, started: "Synchronized[int]") -> None:
+def _start_worker(jobs: int, started: "Synchronized[int]", job: Job | None) -> None:
     """A worker leaves Ctrl-C to its parent, and does not outlive it."""
 
     def follow() -> None:
@@ -96,6 +133,8 @@ def _start_worker(jobs: int, started: "Synchronized[int]") -> None:
         with started.get_lock():
             cores.keep_to(started.value)
             started.value += 1
+    if job:
+        receive(job)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
 

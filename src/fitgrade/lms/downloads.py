@@ -3,8 +3,8 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from fitgrade.lms.listing import Entry, Folder, peek
@@ -31,19 +31,31 @@ class Upload:
     origin: Origin
     file: str | None  # its original name; "" for a folder of files, None for a receipt
     rank: int = 0  # the higher wins where two have the same name
+    user: str | None = None  # the likeliest of the origin's ids, where it has several
 
 
-def uploads(folder: Folder, course_files: Collection[str]) -> list[Upload]:
+@dataclass(frozen=True)
+class Known:
+    """What the gradebook and earlier runs say, where names alone leave a doubt."""
+
+    canvas_names: Mapping[str, set[str]] = field(default_factory=dict)  # by id, as in file names
+    logins: Collection[str] = ()  # in lower case
+
+
+NOBODY = Known()
+
+
+def uploads(folder: Folder, course_files: Collection[str], known: Known = NOBODY) -> list[Upload]:
     """By the one scheme that fits most names, since a student's file name may imitate another."""
     schemes = _moodle(folder), _blackboard(folder), _brightspace(folder)
-    return max(*map(list, schemes), _canvas(folder, course_files), key=len)
+    return max(*map(list, schemes), _canvas(folder, course_files, known), key=len)
 
 
 def like_canvas(member: str) -> bool:
     return bool(_CANVAS.fullmatch(member))
 
 
-def _canvas(folder: Folder, course_files: Collection[str]) -> list[Upload]:
+def _canvas(folder: Folder, course_files: Collection[str], known: Known) -> list[Upload]:
     found, named = [], defaultdict(list)
     for member in (name for name, entry in folder.items() if not entry.children):
         if match := _ANONYMOUS.fullmatch(member):
@@ -52,19 +64,60 @@ def _canvas(folder: Folder, course_files: Collection[str]) -> list[Upload]:
             found.append(Upload(member, student, origin, _undo(file or text), int(attachment or 0)))
         elif match := _CANVAS.fullmatch(member):
             named[match["name"], match["rest"].partition("_")[0]].append(match)
+    people = {
+        (name, number): list(_canvas_people(name, number, matches, known))
+        for (name, number), matches in named.items()
+    }
     # Ordinary names fit the pattern too. One taken for Canvas's would merge several students.
-    names_per_id = Counter(number for _, number in named)
+    names_per_id = Counter(n for (_, n), own in people.items() if not own or own[0].user == n)
     one_name = len({name for name, _ in named}) == 1
-    for (name, number), matches in named.items():
-        own = list(_canvas_student(f"{name}_{number}", matches))
-        if one_name and _several_answers(own, course_files):
-            return found
-        if names_per_id[number] == 1 or (own and own[0].origin.ids != (number,)):
+    for (name, number), own in people.items():
+        is_confirmed = name in known.canvas_names.get(number, ()) or any(u.origin.late for u in own)
+        if is_confirmed or (own and own[0].user != number):
+            found += own
+        elif own and _may_be_numbered_files(own, course_files, one_name):
+            if one_name:
+                return [upload for upload in found if not upload.user]
+        elif names_per_id[number] == 1:
             found += own
     return found
 
 
-def _canvas_student(student: str, matches: list[re.Match[str]]) -> Iterator[Upload]:
+def _canvas_people(
+    name: str, number: str, matches: list[re.Match[str]], known: Known
+) -> Iterator[Upload]:
+    """One student with that id, or each of the groups whose names end in that number."""
+    readings = [_readings(match["rest"], certain=bool(match["late"])) for match in matches]
+    if not _ends_a_group_name(name, number, readings, known):
+        yield from _canvas_student(f"{name}_{number}", matches, number)
+        return
+    groups = defaultdict(list)
+    for match, reading in zip(matches, readings, strict=True):
+        groups[list(reading)[1]].append(match)
+    for user, own in groups.items():
+        student = f"{name}_{number}_{user}" if len(groups) > 1 else f"{name}_{number}"
+        yield from _canvas_student(student, own, user)
+
+
+def _ends_a_group_name(
+    name: str, number: str, readings: list[dict[str, tuple[int, str]]], known: Known
+) -> bool:
+    """Whether team_7_41_907_x is user 41's file x, and not user 7's file 907_x."""
+    if any(len(reading) < 2 for reading in readings) or name in known.canvas_names.get(number, ()):
+        return False
+    seconds = [(user, file[0]) for reading in readings for user, file in list(reading.items())[1:]]
+    if len(set(seconds)) == len(seconds) > len({user for user, _ in seconds}):
+        return True  # read the other way, two files would be one attachment
+    if all(user in known.canvas_names for user, _ in seconds):
+        return True
+    if number in known.canvas_names:
+        return False
+    # Groups have small numbers, and there are more attachments than users.
+    is_plausible = all(not attachment or attachment > int(user) for user, attachment in seconds)
+    return int(number) < 1000 and is_plausible and len({a for _, a in seconds}) == len(seconds)
+
+
+def _canvas_student(student: str, matches: list[re.Match[str]], likely: str) -> Iterator[Upload]:
     """The user id is one that all their files allow, each with an attachment id of its own."""
     readings = [_readings(match["rest"], certain=bool(match["late"])) for match in matches]
     ids = tuple(
@@ -72,12 +125,15 @@ def _canvas_student(student: str, matches: list[re.Match[str]]) -> Iterator[Uplo
         for user in readings[0]
         if len({reading[user][0] for reading in readings if user in reading}) == len(readings)
     )
-    for match, reading in zip(matches, readings, strict=True) if ids else ():
-        attachment, file = max(reading[user] for user in ids)
+    if not ids:
+        return
+    user = likely if likely in ids else ids[0]
+    for match, reading in zip(matches, readings, strict=True):
+        attachment, file = reading[user]
         feedback = _safe(match[0]) if attachment else None
         name, late = match["name"], bool(match["late"])
         origin = Origin(lms="canvas", name=name, ids=ids, late=late, feedback_path=feedback)
-        yield Upload(match[0], student, origin, _undo(file), attachment)
+        yield Upload(match[0], student, origin, _undo(file), attachment, user)
 
 
 def _readings(rest: str, certain: bool) -> dict[str, tuple[int, str]]:
@@ -89,9 +145,15 @@ def _readings(rest: str, certain: bool) -> dict[str, tuple[int, str]]:
     return readings
 
 
-def _several_answers(own: list[Upload], course_files: Collection[str]) -> bool:
+def _may_be_numbered_files(own: list[Upload], course_files: Collection[str], alone: bool) -> bool:
+    """Such as hw_1_2_alice.ipynb and hw_1_3_bob.py. `alone`: no file starts with another name."""
     files = {upload.file or "" for upload in own}.difference(course_files)
-    return any(sum(f.endswith(kind) for f in files) > 1 for kind in (".ipynb", ".py", ".zip"))
+    answers = [sum(f.endswith(kind) for f in files) for kind in (".ipynb", ".py", ".zip")]
+    too_small_for_ids = int(own[0].user or 0) < 10, all(0 < upload.rank < 100 for upload in own)
+    if not alone:
+        return sum(answers) > 1 and all(too_small_for_ids)
+    is_mixed = sum(answers) > 1 and any(too_small_for_ids)
+    return max(answers) > 1 or is_mixed or all(too_small_for_ids)
 
 
 def _undo(file: str) -> str:

@@ -9,14 +9,17 @@ from pathlib import PurePosixPath
 import msgspec
 
 from fitgrade.files import zipped
-from fitgrade.reports.pages import student_page
+from fitgrade.reports.pages import plots, student_page
 from fitgrade.reports.plots import svg
-from fitgrade.reports.terminal import as_text, printable
+from fitgrade.reports.terminal import as_text, is_right, printable
 from fitgrade.results.record import Result
+from fitgrade.results.standing import outcome
 
 
 def feedback_zip(title: str, results: Sequence[Result]) -> bytes:
-    paths = [(result.origin.feedback_path, result) for result in results]
+    """Without students whose score still waits for a person."""
+    ready = [r for r in results if not r.held and outcome(r) != "unmarked"]
+    paths = [(result.origin.feedback_path, result) for result in ready]
     claims = Counter(path for path, _ in paths)  # as in the gradebook, a disputed place is left
     members = ((p, _feedback(title, result, p)) for p, result in paths if p and claims[p] == 1)
     return zipped((path, data) for path, data in members if data)
@@ -39,10 +42,12 @@ def _feedback(title: str, result: Result, path: str) -> bytes:
 def _notebook(title: str, result: Result) -> bytes:
     texts = [f"# {title}: feedback", _fenced(as_text(result))]
     for name, verdict in result.exercises.items():
-        if verdict.code and verdict.status not in ("passed", "not-started"):
+        if is_right(verdict):
+            continue
+        if verdict.code and verdict.status != "not-started":
             texts.append(f"## Your `{name}`\n\n{_fenced(printable(verdict.code))}")
-        if verdict.plot:
-            picture = base64.b64encode(svg(verdict.plot).encode()).decode()
+        for plot in plots(verdict).values():
+            picture = base64.b64encode(svg(plot).encode()).decode()
             texts.append(f"![Your curve and the right one](data:image/svg+xml;base64,{picture})")
     cells = [{"cell_type": "markdown", "metadata": {}, "source": text} for text in texts]
     return msgspec.json.encode({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells})

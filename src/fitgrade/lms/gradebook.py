@@ -3,12 +3,33 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from fitgrade.lms.sheets import Person, Sheet, read_sheet
+from msgspec.structs import replace
+
+from fitgrade.lms.sheets import Person, Sheet
+from fitgrade.reports.terminal import some
+from fitgrade.results.assignment import is_same_title
 from fitgrade.results.record import Origin, Result
-from fitgrade.spreadsheet import number, to_csv
+from fitgrade.results.standing import outcome
+from fitgrade.spreadsheet import Row, number, to_csv
+
+MayReplace = Callable[[Result, float | None], bool]
+"""Whether this result may take the place of a grade that the LMS has already."""
+
+
+@dataclass
+class Filled:
+    """The rows to import. Any other row stays out, since importing it could undo a grade."""
+
+    header: Row
+    rows: list[Row] = field(default_factory=list)
+    entered: list[Result] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)  # for the instructor
+
+    def as_csv(self) -> str:
+        return to_csv([self.header, *self.rows])
 
 
 class _NoRow(Exception):
@@ -21,60 +42,92 @@ class Gradebook:
         self._index: dict[tuple[str, str], list[Person]] = defaultdict(list)
         for person in sheet.people:
             self._index["id", person.id].append(person)
-            self._index["group", _group_key(person.group)].append(person)
+            for group in set(map(_group_key, person.groups)):
+                self._index["group", group].append(person)
             for login in {login.casefold() for login in person.logins}:
                 self._index["login", login].append(person)
 
-    @classmethod
-    def read(cls, path: Path, column: str | None) -> "Gradebook":
-        return cls(read_sheet(path, column))
+    def people(self, student: str, origin: Origin) -> list[Person]:
+        """The rows that are certainly this student's, or this group's."""
+        try:
+            return self._rows_of(student, origin)
+        except _NoRow:
+            return []
 
-    def filled(self, results: Sequence[Result]) -> tuple[bytes, list[str]]:
-        """The file to import, and lines for the instructor."""
-        claims, lines, absent = defaultdict(list), [], []
+    def informed(self, result: Result) -> Result:
+        """With what the gradebook adds to the download."""
+        people = self.people(result.student, result.origin)
+        result = replace(result, name=people[0].name if len(people) == 1 else "")
+        if any(person.is_late for person in people):
+            result.origin = replace(result.origin, late=True)
+            result.attention = [*result.attention, "Moodle says that it was handed in late."]
+        if any(person.is_draft for person in people):
+            draft = "Moodle says that it is a draft, which was never submitted."
+            result.attention = [*result.attention, draft]
+        return result
+
+    def filled(self, results: Sequence[Result], may_replace: MayReplace) -> Filled:
+        filled, claims, absent = Filled(self.sheet.header), defaultdict(list), []
         for result in results:
             try:
-                for person in self._rows_of(result):
+                for person in self._rows_of(result.student, result.origin):
                     claims[person.line].append(result)
             except _NoRow as cause:
-                lines.append(f"{result.student} is not entered in the gradebook: {cause}.")
-        rows = {line: list(row) for line, row in self.sheet.table.rows.items()}
+                filled.lines.append(f"{result.student} is not entered in the gradebook: {cause}.")
+        unmarked = []
         for person in self.sheet.people:
-            if person.line in claims:
-                lines += self._enter(person, claims[person.line], rows[person.line])
-            else:
+            own = claims[person.line]
+            if not own:
                 absent.append(person.name)
-        if absent:
-            more = f" and {len(absent) - 20} more" if absent[20:] else ""
-            lines.append(f"Left as they were, with no submission: {'; '.join(absent[:20])}{more}.")
-        return to_csv([self.sheet.table.header, *rows.values()]).encode(), lines
+            elif len(own) == 1 and outcome(own[0]) == "unmarked":
+                unmarked.append(person.name)
+            elif obstacle := self._obstacle(person, own, may_replace):
+                filled.lines.append(f"{person.name} ({person.id}) is left as it was: {obstacle}.")
+            else:
+                self._enter(person, own[0], filled)
+        for why, names in ("questions to mark", unmarked), ("no submission", absent):
+            if names:
+                filled.lines.append(f"Left as they were, with {why}: {some(names, 20)}.")
+        return filled
 
-    def _enter(self, person: Person, results: list[Result], row: list[str]) -> list[str]:
-        result, column, maximum = results[0], self.sheet.column, self.sheet.maximum
-        who = f"{person.name} ({person.id})"
+    def grade_of(self, person: Person) -> str:
+        return re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", person.cells[self.sheet.column].strip())
+
+    def _obstacle(self, person: Person, results: list[Result], may_replace: MayReplace) -> str:
+        result, old = results[0], self.grade_of(person)
         if len(results) > 1:
             rivals = " and ".join(result.student for result in results)
-            return [f"{who} is left as it was: {rivals} match that one row. Enter it by hand."]
-        if person.closed or result.score is None:
-            cause = person.closed or f"{result.student} has no score ({result.status})"
-            return [f"{who} is left as it was: {cause}."]
-        share = result.score / result.max_score if result.max_score else 0
-        old, new = row[column].strip(), min(round(share * maximum, 2), maximum)
-        row[column] = f"{new:.2f}" if new == round(new, 2) else str(new)
-        lines = (
-            [f"{who} had {old}, and now has {row[column]}."] if old and number(old) != new else []
-        )
-        if result.origin.lms == "canvas" and not _is_canvas_name(result.origin, person):
-            lines.append(
-                f"{result.student} is entered for {who} by id, though the name differs. "
-                "If it is a group, enter the other members by hand."
+            return f"{rivals} match that one row. Drop one of them, or enter it by hand"
+        if person.closed or result.held:
+            return person.closed or result.held
+        if result.score is None:
+            return f"{result.student} has no score ({result.status})"
+        new = scaled(share_of(result), self.sheet.maximum)
+        if old not in ("", "-") and number(old) != new and not may_replace(result, number(old)):
+            return (
+                f"it has {old}, which fitgrade did not export. To put {new:g} in its place, "
+                f'add --overwrite "{result.student}"'
             )
-        return lines
+        return ""
 
-    def _rows_of(self, result: Result) -> list[Person]:
-        origin, lms = result.origin, self.sheet.lms
+    def _enter(self, person: Person, result: Result, filled: Filled) -> None:
+        who, row, old = f"{person.name} ({person.id})", list(person.cells), self.grade_of(person)
+        new = scaled(share_of(result), self.sheet.maximum)
+        row[self.sheet.column] = f"{new:.2f}" if new == round(new, 2) else str(new)
+        filled.rows.append(row)
+        filled.entered.append(result)
+        if old and number(old) != new:
+            filled.lines.append(f"{who} had {old}, and now has {row[self.sheet.column]}.")
+        if result.origin.lms == "canvas" and not _is_canvas_name(result.origin, person):
+            filled.lines.append(
+                f"{result.student} is entered for {who} by id, though the name differs. If it is "
+                "a group, Canvas grades the other members too, unless they are graded individually."
+            )
+
+    def _rows_of(self, student: str, origin: Origin) -> list[Person]:
+        lms = self.sheet.lms
         if origin.lms is None:
-            found = self._index["login", result.student.casefold()]
+            found = self._index["login", student.casefold()]
             return _only(found, "no row has that SIS id, login, ID or e-mail address")
         if origin.lms != lms:
             raise _NoRow(f"the work is from {origin.lms.title()}, the gradebook from {lms.title()}")
@@ -94,11 +147,46 @@ class Gradebook:
         """A folder's number is a participant's or a group's, and only its name tells which."""
         confirmed = [person for person in numbered if _is_moodle_name(origin, person)]
         members = self._index["group", _group_key(origin.name)] if _group_key(origin.name) else []
-        if not members:
+        # In a translated worksheet, what seems to be a group may be a marker of the same name.
+        is_theirs = any(_words(person.name) == _words(origin.name) for person in confirmed)
+        if not members or (self.sheet.is_translated and is_theirs):
             return _only(confirmed, f"no row has both the number {origin.ids[0]} and that name")
-        if len({p.group for p in members}) > 1 or any(p not in members for p in confirmed):
+        key = _group_key(origin.name)
+        groups = {group for p in members for group in p.groups if _group_key(group) == key}
+        if len(groups) > 1 or any(person not in members for person in confirmed):
             raise _NoRow("its name fits more than one group or participant. Enter it by hand")
         return members
+
+
+def share_of(result: Result) -> float:
+    return (result.score or 0) / result.max_score if result.max_score else 0
+
+
+def scaled(share: float, maximum: float) -> float:
+    return min(round(share * maximum, 2), maximum)
+
+
+def other_column(old: Sheet, new: Sheet) -> str | None:
+    """Why `new` seems to take the grades of another assignment than `old` did."""
+    if old.lms != new.lms:
+        return f"its gradebook is from {old.lms.title()}, and this one from {new.lms.title()}"
+    if new.lms == "moodle":  # which numbers participants anew for each assignment
+        is_same = not {p.id for p in old.people}.isdisjoint(p.id for p in new.people)
+        return None if is_same else "this worksheet has none of its participants"
+    ids = column_id(old), column_id(new)
+    is_same = ids[0] == ids[1] if all(ids) else is_same_title(old.title, new.title)
+    return None if is_same else f'its grades go to "{old.title}", and not to "{new.title}"'
+
+
+def column_id(sheet: Sheet) -> str | None:
+    """Canvas's id of the assignment, which outlasts a change of title."""
+    match = re.search(r"\((\d+)\)$", sheet.title)
+    return match[1] if match else None
+
+
+def canvas_names(people: Iterable[Person]) -> Mapping[str, set[str]]:
+    """By id, as Canvas writes them in file names."""
+    return {p.id: {re.sub(r"\W", "", p.name.lower()), "".join(_words(p.name))} for p in people}
 
 
 def _only(found: list[Person], if_none: str) -> list[Person]:

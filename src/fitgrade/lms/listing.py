@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -38,6 +39,7 @@ class Entry:
     open: Callable[[], IO[bytes]] | None = None
     children: Callable[[], "Folder"] | None = None
     target: str = ""  # of a link in a zip
+    dated: float = 0  # when a file was last changed, if that is known
 
 
 Folder = dict[str, Entry]
@@ -55,7 +57,7 @@ def _on_disk(path: Path, leave_out: Container[Path]) -> Entry:
 
     status = path.lstat()
     if stat.S_ISREG(status.st_mode):
-        return Entry(status.st_size, open=lambda: path.open("rb"))
+        return Entry(status.st_size, open=lambda: path.open("rb"), dated=status.st_mtime)
     return Entry(children=children if stat.S_ISDIR(status.st_mode) else None)
 
 
@@ -69,23 +71,55 @@ def from_zip(source: Path | IO[bytes], size: int, most: int) -> Folder:
             raise Unreadable(f"it holds more than {MOST_MEMBERS:,} files")
         if unpacked > min(MOST_UNPACKED, max(most, 100 * size)):
             raise Unreadable(f"it would unpack to {unpacked // MB:,} MB, which is over the limit")
-        return from_paths(_member(archive, member) for member in members)
+        named = zip(_member_names(members), members, strict=True)
+        return from_paths((name, _member(archive, member)) for name, member in named)
     except DAMAGE as error:
         raise Unreadable(f"it is damaged, or is not a zip ({error})") from error
 
 
-def _member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> tuple[str, Entry]:
+def _member_names(members: list[zipfile.ZipInfo]) -> list[str]:
+    """Names that are not UTF-8 share one code page, so a folder is spelt one way throughout."""
+    # Without the UTF-8 flag, zipfile has assumed cp437. macOS writes UTF-8 all the same.
+    raw = [m.orig_filename.encode("utf-8" if m.flag_bits & 0x800 else "cp437") for m in members]
+    legacy = b"\n".join(name for name in raw if not _decodes(name, "utf-8"))
+    is_japanese = re.search(rb"[\x81-\x9f][\x80-\xfc\\]", legacy) and _decodes(legacy, "cp932")
+    code_page = "cp932" if is_japanese else "cp1252" if _decodes(legacy, "cp1252") else "cp437"
+    # In East Asian code pages, the second byte of a letter may be that of a backslash.
+    backslash_divides = is_japanese or re.search(rb"[\x00-\x7f]\\", b"\n".join(raw))
+    names = []
+    for name in raw:
+        if not _decodes(name, "utf-8"):
+            whole = name if backslash_divides else name.replace(b"\\", b"_")
+            name = whole.decode(code_page).encode()
+        names.append(name_of(name))
+    return names
+
+
+def _decodes(raw: bytes, encoding: str) -> bool:
+    try:
+        raw.decode(encoding)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Entry:
     if info.flag_bits & 0x1:
         raise Unreadable("it is encrypted")
     # zipfile puts no bound on what one read of bzip2 or LZMA data unpacks to.
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise Unreadable("it uses another compression method than the usual one, Deflate")
-    # Without the UTF-8 flag, zipfile has assumed cp437. macOS writes UTF-8 all the same.
-    name = name_of(info.orig_filename.encode("utf-8" if info.flag_bits & 0x800 else "cp437"))
     if stat.S_ISLNK(info.external_attr >> 16):
         with archive.open(info) as link:
-            return name, Entry(target=name_of(link.read(4096)).replace("\\", "/"))
-    return name, Entry(info.file_size, open=partial(archive.open, info))
+            return Entry(target=name_of(link.read(4096)).replace("\\", "/"))
+    return Entry(info.file_size, open=partial(archive.open, info), dated=_dated(info))
+
+
+def _dated(info: zipfile.ZipInfo) -> float:
+    with suppress(ValueError):
+        if info.date_time[0] > 1980:  # the year that stands for no date
+            return datetime(*info.date_time).timestamp()
+    return 0
 
 
 def from_paths(entries: Iterable[tuple[str, Entry]]) -> Folder:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,9 @@ from fitgrade.errors import Refusal, Unreadable
 from fitgrade.files import MB
 from fitgrade.lms import downloads, listing
 from fitgrade.lms.archive import Contents, read_parts, read_work
+from fitgrade.lms.downloads import NOBODY, Known
 from fitgrade.lms.listing import CLUTTER, CODE, Entry, Folder, inside, peek
+from fitgrade.results.attempts import student_key
 from fitgrade.results.record import Origin
 
 MOST_BOMB = 1_000 * MB  # above a student's limit, so that one runaway notebook stops nobody else
@@ -32,45 +34,103 @@ class HandIn:
     origin: Origin
     notes: tuple[str, ...]
     read: Callable[[], Contents]  # may raise Unreadable
+    entries: tuple[Entry, ...]  # what `read` reads
     doubtful: bool = False  # whether the instructor should read the notes too
+    user: str | None = None  # their id in the LMS
+    attachment: int = 0  # the highest of their files' ids in Canvas
+    source: Path = Path()  # the PATH that held it
+    label: str = ""  # `student`, before namesakes are told apart
+
+    @property
+    def key(self) -> str:
+        return student_key(self.student, self.origin, self.user)
+
+    def files(self) -> list[Entry]:
+        return list(_files_below(self.entries))
 
 
 Found = tuple[list[HandIn], list[str]]
 
 
 def find_students(
-    paths: Sequence[Path], course_files: Collection[str], leave_out: Collection[Path] = ()
+    paths: Sequence[Path],
+    course_files: Collection[str],
+    leave_out: Collection[Path] = (),
+    known: Known = NOBODY,
 ) -> Found:
-    """The hand-ins, sorted by student, and lines on what could not be placed."""
+    """The hand-ins, sorted by student, and lines on what could not be placed.
+
+    Hand-ins with one key are one student's attempts.
+    """
     claims, lines = defaultdict(list), []
     for path in {path.resolve(): Path(os.path.abspath(path)) for path in paths}.values():
-        hand_ins, unplaced = _in_path(path, course_files, leave_out)
+        hand_ins, unplaced = _in_path(path, course_files, leave_out, known)
         lines += [f"{path.name}: {line}" for line in unplaced]
-        for hand_in in hand_ins:
-            claims[hand_in.student].append((path, hand_in))
-    found = {name: rivals[0][1] for name, rivals in claims.items() if len(rivals) == 1}
-    for name in sorted(claims.keys() - found.keys()):
-        shared = os.path.commonpath([path for path, _ in claims[name]])
-        for path, hand_in in claims[name]:
-            student = f"{name} ({path.relative_to(shared).as_posix()})"
-            while student in found:
-                student += "+"
-            found[student] = replace(hand_in, student=student)
-            lines.append(f"{path.name}: {name} is not the only one of that name, so is {student}.")
-    return [found[student] for student in sorted(found)], lines
+        for hand_in in _with_own_keys(hand_ins):
+            claims[hand_in.key].append(replace(hand_in, source=path, label=hand_in.student))
+    found = []
+    for rivals in claims.values():
+        found += rivals if _are_one_person(rivals, known) else _told_apart(rivals)
+    return sorted(found, key=lambda hand_in: hand_in.student), lines
 
 
-def _in_path(path: Path, course_files: Collection[str], leave_out: Collection[Path]) -> Found:
+def _with_own_keys(hand_ins: list[HandIn]) -> list[HandIn]:
+    """Within a download, two names are two people: a group may have a participant's number."""
+    bearers = Counter(hand_in.key for hand_in in hand_ins)
+    return [each if bearers[each.key] == 1 else replace(each, user=None) for each in hand_ins]
+
+
+def _are_one_person(rivals: list[HandIn], known: Known) -> bool:
+    """A mere file name does not say so: each of two sections may have an s01."""
+    first = rivals[0]
+    is_nbgraders = all(hand_in.origin.submitted_at for hand_in in rivals)
+    has_id = first.origin.lms or is_nbgraders or first.student.casefold() in known.logins
+    return len(rivals) == 1 or bool(has_id)
+
+
+def _told_apart(rivals: list[HandIn]) -> list[HandIn]:
+    shared = os.path.commonpath([hand_in.source for hand_in in rivals])
+    places = [os.fsencode(hand_in.source.relative_to(shared).as_posix()) for hand_in in rivals]
+    return [
+        replace(hand_in, student=f"{hand_in.student} ({listing.name_of(place)})")
+        for hand_in, place in zip(rivals, places, strict=True)
+    ]
+
+
+def _files_below(entries: Iterable[Entry]) -> Iterator[Entry]:
+    pending = list(entries)
+    while pending:
+        entry = pending.pop()
+        pending += inside(entry).values()
+        if entry.open:
+            yield entry
+
+
+def _in_path(
+    path: Path, course_files: Collection[str], leave_out: Collection[Path], known: Known
+) -> Found:
     folder = _open(path, leave_out)
     lines: list[str] = []
     if folder is not None:
-        folder, lines = _unwrap(folder, course_files, is_zip=not path.is_dir())
+        folder, lines = _unwrap(_without_results(folder), course_files, is_zip=not path.is_dir())
+        if _is_results(folder):
+            return [], ["it is a results folder. To regrade one, name it with --out alone."]
+        folder = _without_results(folder)
         if not _is_one_student(folder, course_files):
-            hand_ins, unplaced = _in_class(folder, course_files)
+            hand_ins, unplaced = _in_class(folder, course_files, known)
             return hand_ins, lines + unplaced
         lines = _classmates(folder, course_files)
     name = listing.name_of(os.fsencode(path.name if path.is_dir() else path.stem))
-    return [HandIn(name, Origin(), (), partial(read_work, path, leave_out))], lines
+    entries = (listing.from_disk(path, leave_out),)
+    return [HandIn(name, Origin(), (), partial(read_work, path, leave_out), entries)], lines
+
+
+def _is_results(folder: Folder) -> bool:
+    return "run.json" in inside(folder.get("state", Entry())) and "overrides.csv" in folder
+
+
+def _without_results(folder: Folder) -> Folder:
+    return {name: entry for name, entry in folder.items() if not _is_results(inside(entry))}
 
 
 def _open(path: Path, leave_out: Collection[Path]) -> Folder | None:
@@ -133,8 +193,8 @@ def _may_be_work(name: str, entry: Entry) -> bool:
     return bool(entry.children) or not _NO_WORK.fullmatch(name)
 
 
-def _in_class(folder: Folder, course_files: Collection[str]) -> Found:
-    uploads = downloads.uploads(folder, course_files)
+def _in_class(folder: Folder, course_files: Collection[str], known: Known) -> Found:
+    uploads = downloads.uploads(folder, course_files, known)
     placed = {upload.member for upload in uploads}
     rest = [name for name in folder if name not in placed and _may_be_work(name, folder[name])]
     if len(uploads) > len(rest):  # a stray in a download is nobody's, unless named like the others
@@ -185,8 +245,16 @@ def _from_lms(uploads: list[downloads.Upload], folder: Folder) -> HandIn:
         notes.append("A text entry or a link was handed in. Only uploaded files are graded.")
     # Canvas hands feedback back under the attachment's name, so a notebook is best.
     main = max(attempts[time], key=lambda u: ((u.file or "").lower().endswith(".ipynb"), u.rank))
-    read = partial(read_parts, parts[time])
-    return HandIn(main.student, main.origin, tuple(notes), read, doubtful=time != max(attempts))
+    return HandIn(
+        main.student,
+        main.origin,
+        tuple(notes),
+        partial(read_parts, parts[time]),
+        tuple(entry for _, entry in parts[time]),
+        doubtful=time != max(attempts),
+        user=main.user or next(iter(main.origin.ids), None),
+        attachment=max(u.rank for u in uploads) if main.origin.lms == "canvas" else 0,
+    )
 
 
 def _has_work(parts: Iterable[tuple[str, Entry]], depth: int = 5) -> bool:
@@ -211,7 +279,8 @@ def _from_files(student: str, own: Folder) -> HandIn:
     elif any(stamps):
         notes.append("timestamp.txt holds no date, so the time of submission is unknown.")
     read = partial(_read_one, parts)
-    return HandIn(student, Origin(submitted_at=time), tuple(notes), read, doubtful=bool(notes))
+    origin = Origin(submitted_at=time)
+    return HandIn(student, origin, tuple(notes), read, tuple(own.values()), doubtful=bool(notes))
 
 
 def _read_one(parts: list[tuple[str, Entry]]) -> Contents:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +16,11 @@ _TITLES = (
     *("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Section"),
     *("Identifier", "Grade", "Last modified (grade)", "Feedback comments"),
 )
+_CANVAS_IDENTITY = (
+    *("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID"),
+    *("Integration ID", "Root Account", "Section"),
+)
+_CANVAS_IGNORES = re.compile(r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade|Status)")
 
 
 @dataclass(frozen=True)
@@ -23,18 +29,29 @@ class Person:
     id: str  # Canvas's user id, or Moodle's participant number
     name: str
     logins: list[str]  # whatever else identifies them: SIS id, login, e-mail
+    cells: Row  # under the sheet's header
     alias: str = ""  # Moodle's word for somebody anonymous
-    group: str = ""
+    groups: tuple[str, ...] = ()  # in a translated worksheet, each cell that may be the group
     closed: str = ""  # why their cell must stay as it is
+    is_late: bool = False
+    is_draft: bool = False
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """An export, cut down to the columns that the import needs."""
+
     lms: Literal["canvas", "moodle"]
-    table: Table  # ready to import, but for the new grades
-    column: int
+    header: Row
+    column: int  # of the grades
     maximum: float
     people: list[Person]
+    saved: str  # when the export was made
+    is_translated: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.header[self.column]
 
 
 def read_sheet(path: Path, column: str | None) -> Sheet:
@@ -45,8 +62,10 @@ def read_sheet(path: Path, column: str | None) -> Sheet:
         raise Refusal(f"{path} lists no students. {_EXPECTED}")
     spelling = {key(title): title for title in _TITLES}
     table.header[:] = [spelling.get(key(title), title) for title in table.header]
+    saved = f"{datetime.fromtimestamp(path.stat().st_mtime):%Y-%m-%d %H:%M}"
+    read = _canvas if _is_canvas(table.header) else _moodle
     try:
-        return _canvas(table, column) if _is_canvas(table.header) else _moodle(table, column)
+        return read(table, column, saved)
     except ValueError as error:
         raise Refusal(f"{path}: {error}") from None
 
@@ -69,7 +88,7 @@ def _is_participant(row: Row) -> bool:
     return bool(row and _PARTICIPANT.fullmatch(row[0].strip()))
 
 
-def _canvas(table: Table, wanted: str | None) -> Sheet:
+def _canvas(table: Table, wanted: str | None, saved: str) -> Sheet:
     user, names = table.find("ID")[0], table.find("Student", "LastName", "FirstName")
     rows = table.rows.values()
     maxima = next(
@@ -77,13 +96,18 @@ def _canvas(table: Table, wanted: str | None) -> Sheet:
     )
     if maxima is None:
         raise ValueError("the Points Possible row is missing. Export the gradebook again.")
-    scores = [i for i, cell in enumerate(maxima) if cell.strip() and i not in names]
     assignments = [
         i
         for i, title in enumerate(table.header)
         if re.search(r"\(\d+\)$", title) or number(maxima[i]) is not None
     ]
     column = _choose(table, assignments, wanted)
+    if ignored := _CANVAS_IGNORES.search(table.header[column]):
+        raise ValueError(
+            f'Canvas does not import "{table.header[column]}", since its title has the words '
+            f'"{ignored[0]}". Rename the assignment in Canvas, and export the gradebook again.'
+        )
+    kept = [*table.find(*_CANVAS_IDENTITY), column]
     logins = table.find("ID", "SIS User ID", "SIS Login ID", "Email")
     for row in rows:  # pandas saves ids as 41.0, since the column has blanks
         row[user] = re.sub(r"^(\d+)[.,]0+$", r"\1", row[user])
@@ -94,43 +118,62 @@ def _canvas(table: Table, wanted: str | None) -> Sheet:
             row[user].strip(),
             ", ".join(row[i].strip() for i in names),
             [row[i].strip() for i in logins],
+            [as_text(row[i]) if i in names else row[i] for i in kept],
             closed=closed.get(row[column].strip().upper(), ""),
         )
         for line, row in table.rows.items()
         if any(row[i].strip() for i in logins)
     ]
     maximum = _maximum(maxima[column], table.header[column])
-    _make_importable(table, scores, texts=names)
-    return Sheet("canvas", table, column, maximum, people)
+    return Sheet("canvas", [table.header[i] for i in kept], len(kept) - 1, maximum, people, saved)
 
 
-def _moodle(table: Table, wanted: str | None) -> Sheet:
+def _moodle(table: Table, wanted: str | None, saved: str) -> Sheet:
     width, rows = len(table.header), list(filter(_is_participant, table.rows.values()))
-    if table.find("Identifier") and table.find("Grade") and table.find("Maximum Grade", "Scale"):
+    is_english = all(
+        [table.find("Identifier"), table.find("Grade"), table.find("Maximum Grade", "Scale")]
+    )
+    if is_english:
         column = _choose(table, table.find("Grade"), wanted)
         user, most = table.find("Identifier")[0], table.find("Maximum Grade", "Scale")[0]
         names, groups = table.find("Full name"), table.find("Group")
         logins = table.find("Email address", "ID number", "Username")
-        feedback = table.find("Feedback comments")
-    else:  # Translated: identifier, name, logins, status, group if any, grade, maximum, ...
+        dates = table.find("Last modified (grade)")
+    else:  # Identifier, name, logins, status, group and marker if any, grade, maximum, ...
         column = _choose(table, [i for i in range(2, width - 1) if _is_grade(rows, i)], wanted)
-        user, most, names, groups = 0, column + 1, [1], [column - 1]
-        logins, feedback = list(range(2, column - 1)), [width - 1]
-    locks, people = table.find("Grade can be changed"), []
+        user, most, names = 0, column + 1, [1]
+        groups, logins = list(range(max(2, column - 2), column)), list(range(2, column - 1))
+        dates = [i for i in range(most + 1, width) if all(_is_date(row[i]) for row in rows)]
+    kept = [user, column, *dates]
+    locks, statuses, people = table.find("Grade can be changed"), table.find("Status"), []
     for line, row in table.rows.items():
-        if participant := _PARTICIPANT.fullmatch(row[user].strip()):
-            name, group = ("".join(row[i].strip() for i in one) for one in (names, groups))
-            closed = "locked" if any(key(row[i]) == "no" for i in locks) else ""
-            alias, own = participant[1], [row[i].strip() for i in logins]
-            people.append(
-                Person(line, participant[2], name or row[user], own, alias, group, closed)
-            )
+        participant = _PARTICIPANT.fullmatch(row[user].strip())
+        if not participant:
+            continue
+        status = " ".join(row[i] for i in statuses) if is_english else ""
+        person = Person(
+            line,
+            participant[2],
+            "".join(row[i].strip() for i in names) or row[user],
+            [row[i].strip() for i in logins],
+            [row[i] for i in kept],
+            alias=participant[1],
+            groups=tuple(row[i].strip() for i in groups),
+            closed="locked" if any(key(row[i]) == "no" for i in locks) else "",
+            is_late=bool(re.search(r"\blate\b", status)),
+            is_draft=bool(re.search(r"(?i)\bdraft\b", status)),
+        )
+        people.append(person)
     maxima = {_maximum(table.rows[p.line][most], table.header[column]) for p in people}
     if len(maxima) != 1:
         raise ValueError("its rows do not agree on one maximum grade. Download it again.")
-    texts = [i for i in range(width) if i not in (user, *feedback, *table.find("ID number"))]
-    _make_importable(table, [column, most], texts)
-    return Sheet("moodle", table, column, maxima.pop(), people)
+    header = [table.header[i] for i in kept]
+    return Sheet("moodle", header, 1, maxima.pop(), people, saved, is_translated=not is_english)
+
+
+def _is_date(cell: str) -> bool:
+    """As Moodle writes one: a dash for never, else with a year."""
+    return bool(re.fullmatch(r"-|(?=.*\d{4})\w.{5,70}", cell.strip()))
 
 
 def _is_grade(rows: list[Row], index: int) -> bool:
@@ -167,12 +210,3 @@ def _maximum(cell: str, title: str) -> float:
             f"{title} has the maximum {cell!r}. Set it to be graded in points, above 0."
         )
     return maximum
-
-
-def _make_importable(table: Table, scores: list[int], texts: list[int]) -> None:
-    for row in table.rows.values():
-        for i in scores:  # both importers read a decimal point in every language
-            row[i] = re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", row[i])
-        for i in texts:
-            if row[i] != "-" and number(row[i]) is None:
-                row[i] = as_text(row[i])

@@ -19,8 +19,40 @@ def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
+def some(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return "; ".join(names[:most]) + more
+
+
+def is_right(verdict: Verdict) -> bool:
+    """By the graders or, where a person gave the points, by those."""
+    return verdict.score >= verdict.max_score if verdict.override else verdict.status == "passed"
+
+
+def label(verdict: Verdict) -> str:
+    if verdict.override:
+        return "marked" if verdict.status == "unmarked" else "overridden"
+    return verdict.status.replace("-", " ")
+
+
+def earned(verdict: Verdict) -> str:
+    score = "?" if label(verdict) == "unmarked" else verdict.score
+    return f"{score}/{verdict.max_score}"
+
+
+def remark(verdict: Verdict) -> str:
+    """The graders' one line, unless a person's points have made it untrue."""
+    if verdict.override:
+        return verdict.override.reason
+    return "" if verdict.status == "not-started" else verdict.summary
+
+
+def shows_failure(verdict: Verdict) -> bool:
+    return verdict.status in ("failed", "crashed", "timed-out") and not is_right(verdict)
+
+
 def details(name: str, verdict: Verdict) -> str:
-    heading = f"{name}: {verdict.status.replace('-', ' ')}, {verdict.score}/{verdict.max_score}."
+    heading = f"{name}: {label(verdict)}, {earned(verdict)}."
     return printable(f"{heading} {verdict.message}".rstrip())
 
 
@@ -28,23 +60,25 @@ def overview(verdicts: Mapping[str, Verdict]) -> list[str]:
     width = max(map(len, verdicts), default=0)
     lines = []
     for name, verdict in verdicts.items():
-        waits = verdict.status in ("passed", "blocked")
-        remark = verdict.summary if waits else verdict.mistake or ""
-        status, score = verdict.status.replace("-", " "), f"{verdict.score}/{verdict.max_score}"
-        lines.append(f"  {name:<{width}}  {status:<11} {score:>6}  {remark}".rstrip())
+        is_said = verdict.override or verdict.status in ("passed", "blocked")
+        words = one_line(remark(verdict)) if is_said else verdict.mistake or ""
+        line = f"  {name:<{width}}  {label(verdict):<11} {earned(verdict):>6}  {words}"
+        lines.append(line.rstrip())
     return lines
 
 
 def as_text(result: Result) -> str:
     """A whole result, for a student."""
     blocks = [f"Score: {result.score}/{result.max_score}"]
-    if result.score is None:
+    if result.score is None and result.status == "graded":
+        blocks = ["No total yet: a person has still to mark part of this."]
+    elif result.score is None:
         blocks = [f"Not graded ({result.status})."]
     blocks.append("\n".join(overview(result.exercises)))
     blocks += [
         details(name, verdict)
         for name, verdict in result.exercises.items()
-        if verdict.status not in ("passed", "not-started")
+        if shows_failure(verdict) or label(verdict) == "blocked"
     ]
     blocks += [printable(line) for line in corrections(result)]
     blocks += [f"Note: {one_line(note)}" for note in result.notes]
@@ -62,22 +96,20 @@ def corrections(result: Result) -> list[str]:
 
 def lost(result: Result) -> str:
     """Where the points went, in a few words."""
+    if result.override:
+        return "" if result.score == result.max_score else "total: overridden"
     if result.status != "graded":
         return one_line(result.notes[0])
-    failing = {name: v for name, v in result.exercises.items() if v.status != "passed"}
-    waiting = [name for name, verdict in failing.items() if verdict.status == "not-started"]
-    words = [f"{n}: {v.mistake or v.status}" for n, v in failing.items() if n not in waiting]
-    return ", ".join(words + [f"{len(waiting)} not started"] * bool(waiting))
-
-
-def changes(before: Sequence[Result], after: Sequence[Result]) -> list[str]:
-    old = {result.student: result for result in before}
-
-    def shown(result: Result) -> object:
-        return result.status if result.score is None else result.score
-
-    return [
-        f"{result.student}: {shown(old[result.student])} -> {shown(result)}"
-        for result in after
-        if result.student in old and old[result.student].score != result.score
-    ]
+    words, not_started = [], 0
+    for name, verdict in result.exercises.items():
+        if is_right(verdict):
+            continue
+        if verdict.override:
+            words.append(f"{name}: {label(verdict)}")
+        elif verdict.status == "not-started":
+            not_started += 1
+        else:
+            words.append(f"{name}: {verdict.mistake or verdict.status}")
+    if not_started:
+        words.append(f"{not_started} not started")
+    return ", ".join(words)

@@ -1,18 +1,21 @@
-"""The instructor's corrections: read from overrides.csv, and applied after every grading."""
+"""The instructor's corrections: read from overrides.csv, and recorded as decisions."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from fitgrade.errors import Refusal
-from fitgrade.results.record import Override, Points, Result, points
-from fitgrade.spreadsheet import Row, as_text, key, number, read_table
+from fitgrade.results.attempts import Student
+from fitgrade.results.decisions import Decision
+from fitgrade.results.directory import Directory, suggestion
+from fitgrade.results.record import Points, points
+from fitgrade.results.store import Published, Store
+from fitgrade.spreadsheet import Row, key, number, read_table
 
 COLUMNS = ("student", "exercise", "points", "reason")
 TEMPLATE = ",".join(COLUMNS) + "\n"
@@ -63,8 +66,9 @@ def _correction(cells: Mapping[str, str], line: int, maxima: Mapping[str, float]
     known = [name] if name in maxima else [e for e in maxima if key(e) == key(name)]
     if len(known) != 1 and key(name) != "total":
         raise ValueError(
-            f"the course has no exercise {name!r}.{_suggestion(name, [*maxima, 'total'])} "
-            f"Remove the line, or use one of: {', '.join(maxima)}, total."
+            f"the course has no exercise {name!r}.{suggestion(name, [*maxima, 'total'])} "
+            f"Remove the line, or use one of: {', '.join(maxima)}, total. "
+            "A name with a comma in it needs quotation marks."
         )
     exercise = known[0] if known else None
     most = points(maxima[exercise] if exercise else sum(maxima.values()))
@@ -81,70 +85,78 @@ def _correction(cells: Mapping[str, str], line: int, maxima: Mapping[str, float]
     return Correction(unicodedata.normalize("NFC", student), exercise, points(value), reason, line)
 
 
-def _suggestion(name: str, names: Collection[str]) -> str:
-    folded = {other.casefold(): other for other in names}
-    close = get_close_matches(name.casefold(), folded, n=1)
-    return f" Did you mean {folded[close[0]]}?" if close else ""
-
-
-def apply(
-    results: Sequence[Result], corrections: Sequence[Correction]
-) -> tuple[list[Result], list[str]]:
-    """The corrected results, and a line for each correction that was not applied."""
-    wanted: dict[str, dict[str | None, list[Correction]]] = defaultdict(lambda: defaultdict(list))
-    problems = []
-    for correction in corrections:
-        try:
-            wanted[_owner(correction, results).student][correction.exercise].append(correction)
-        except ValueError as error:
-            problems.append((correction.line, str(error)))
-    corrected = []
-    for result in results:
-        # The total comes last, since it wins over the sum of the exercises.
-        graded = result.score
-        for exercise, same in sorted(wanted[result.student].items(), key=lambda x: x[0] is None):
-            if len({correction.points for correction in same}) > 1:
-                clash = f"another line gives {result.student} other points for this. Remove one."
-                problems += [(correction.line, clash) for correction in same]
-            elif exercise is None:
-                override = Override(same[0].reason, graded)
-                result = replace(result, score=same[0].points, override=override)
+def record_overrides(
+    store: Store, corrections: Sequence[Correction], real_names: Mapping[str, list[str]]
+) -> list[str]:
+    """Makes the decisions agree with the file. Returns a line for each row that is not applied."""
+    with store.transaction():
+        students, shown = store.students(), store.published()
+        from_file = [d for d in store.decisions() if d.row_name and not d.undone]
+        rows, problems = _by_owner(corrections, from_file, Directory(students, real_names))
+        latest = {(d.student, d.exercise): d for d in from_file}
+        for decision in from_file:
+            if (decision.student, decision.exercise) not in rows:
+                store.undo(decision.id)
+        by_key = {student.key: student for student in students}
+        for (owner, exercise), same in rows.items():
+            if len({row.points for row in same}) > 1:
+                clash = "another line gives that student other points for this. Remove one."
+                problems += [(row.line, clash) for row in same]
+            elif owner in by_key:
+                earlier = latest.get((owner, exercise))
+                _record(store, by_key[owner], same[0], earlier, shown.get(owner))
             else:
-                result = _with_points(result, exercise, same[0])
-        corrected.append(result)
-    return corrected, [
-        f"Line {n} of the overrides was not applied: {why}" for n, why in sorted(problems)
-    ]
+                problems += [(row.line, f"{row.student}'s download is dropped.") for row in same]
+    return [f"Line {n} of the overrides was not applied: {why}" for n, why in sorted(problems)]
 
 
-def _owner(correction: Correction, results: Sequence[Result]) -> Result:
-    name = correction.student
-    found = [r for r in results if r.student == name] or [
-        r
-        for r in results
-        if name.casefold() in (r.student.casefold(), as_text(r.student).casefold())
-        or name in r.origin.ids
-    ]
-    if not found:
-        hint = _suggestion(name, [result.student for result in results])
-        raise ValueError(f"there is no submission by {name!r}.{hint}")
-    result = found[0]
-    if len(found) > 1 or (name in result.origin.ids and len(result.origin.ids) > 1):
-        choices = " or ".join(result.student for result in found)
-        raise ValueError(f"{name!r} is ambiguous. If you mean {choices}, write that.")
-    if correction.exercise and (
-        result.score is None or correction.exercise not in result.exercises
-    ):
-        raise ValueError(
-            f"{result.student} has no score for {correction.exercise} ({result.status}). "
-            "Give the whole score, with total as the exercise."
-        )
-    return result
+def _by_owner(
+    corrections: Sequence[Correction], recorded: Sequence[Decision], directory: Directory
+) -> tuple[dict[tuple[str, str | None], list[Correction]], list[tuple[int, str]]]:
+    # A row stays with the student whom it first named, whoever is renamed or arrives later.
+    owners = {(d.row_name, d.exercise): d.student for d in recorded}
+    rows, problems = defaultdict(list), []
+    for row in corrections:
+        try:
+            owner = owners.get((row.student, row.exercise)) or directory.find(row.student).key
+            rows[owner, row.exercise].append(row)
+        except Refusal as error:
+            problems.append((row.line, str(error)))
+    return rows, problems
 
 
-def _with_points(result: Result, exercise: str, correction: Correction) -> Result:
-    old = result.exercises[exercise]
-    new = replace(old, score=correction.points, override=Override(correction.reason, old.score))
-    exercises = result.exercises | {exercise: new}
-    total = min(result.max_score, sum(verdict.score for verdict in exercises.values()))
-    return replace(result, exercises=exercises, score=points(total))
+def _record(
+    store: Store,
+    student: Student,
+    row: Correction,
+    earlier: Decision | None,
+    shown: Published | None,
+) -> None:
+    if earlier and earlier.points == row.points:
+        # Other words for the same points are no decision about newer work.
+        decision = replace(earlier, reason=row.reason, row_name=row.student)
+        if decision == earlier:
+            return
+    else:
+        work = _work_seen(student, row.student, shown)
+        graded = store.graded(student.key, work)
+        decision = Decision(
+            student=student.key,
+            kind="points",
+            work=work,
+            exercise=row.exercise,
+            points=row.points,
+            reason=row.reason,
+            row_name=row.student,
+        ).renewed(work, graded.result if graded else None)
+    store.decide(decision, student.decisions.get(decision.topic))
+
+
+def _work_seen(student: Student, name: str, shown: Published | None) -> str:
+    """A new row is about what the reports showed, not about work that has come in since."""
+    if all(attempt.is_inherited for attempt in student.attempts):
+        # Format 1 listed a renamed student twice, each time with other work.
+        for attempt in student.attempts:
+            if attempt.name == name:
+                return attempt.work
+    return shown.work if shown else student.counted.work

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-FORMAT = 1
+FORMAT = 2
 
 Points = int | float
 Status = Literal["passed", "failed", "not-started", "crashed", "timed-out", "blocked", "unmarked"]
@@ -86,6 +86,8 @@ class Result(Struct, kw_only=True):
     exercises: dict[str, Verdict] = {}
     origin: Origin = Origin()
     override: Override | None = None  # of the total
+    name: str = ""  # as the gradebook spells it
+    held: str = ""  # why the score stays out of the gradebook for now
     executed: str = ""  # the notebook after Run All, as JSON, if a person marks part of it
 
 

@@ -1,93 +1,211 @@
-"""A results folder. Each result is on disk as soon as it is known."""
+"""The record of a class: every attempt's files and result, and every decision by a person."""
 
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import hashlib
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-import filelock
-import msgspec
-from msgspec import Struct
+from msgspec import json
+from msgspec.structs import replace
 
-from fitgrade import files
 from fitgrade.errors import Refusal
-from fitgrade.results.record import FORMAT, Result
+from fitgrade.files import Files
+from fitgrade.results.assignment import Assignment
+from fitgrade.results.attempts import Attempt, Download, Student, gather
+from fitgrade.results.database import Database
+from fitgrade.results.decisions import Decision, account, now
+from fitgrade.results.record import Result
 
-# What a run would overwrite, and the mark of a handout, which must never hold results.
-IN_THE_WAY = "grades.csv", "gradebook.csv", "index.html", "feedback", "feedback.zip", "graders"
+DATABASE = "state/class.db"
 
-
-class _Versioned(Struct):
-    format: int
-
-
-class _Run(_Versioned):
-    seed: int
+Value = TypeVar("Value")
 
 
-class Stored(_Versioned):
-    key: str  # of all that the result depends on; empty if it must be graded again
-    course: str
-    result: Result
+class Graded(NamedTuple):
+    result: Result  # as the graders gave it
+    terms: str  # under which; see Assignment.terms
 
 
-class Results(_Versioned):
-    seed: int
-    submissions: list[Result]
+class Published(NamedTuple):
+    """What the reports last showed of a student."""
+
+    work: str
+    outcome: str  # the score, or why there is none
 
 
-Kept = TypeVar("Kept", bound=_Versioned)
+class Conflict(Refusal):
+    """Somebody else decided on the same thing first."""
 
 
 class Store:
-    def __init__(self, folder: Path, seed: int | None) -> None:
-        self.folder, self.cases = folder, folder / "state" / "cases.bin"
-        run = folder / "state" / "run.json"
-        self.previous = _read(folder / "results.json", Results)
-        kept = _read(run, _Run) or self.previous
-        self.seed = seed if seed is not None else kept.seed if kept else secrets.randbelow(10**9)
-        files.write(run, msgspec.json.encode(_Run(FORMAT, self.seed)), durable=True)
-        found = (_read(path, Stored) for path in sorted(folder.glob("state/students/*.json")))
-        self.stored = {each.result.student: each for each in found if each}
+    """Each method is one short transaction, so several processes can share a folder."""
 
-    def save(self, result: Result, key: str, course: str) -> None:
-        stored = Stored(FORMAT, key, course, result)
-        files.write(self.path(result.student), msgspec.json.encode(stored), durable=True)
-        self.stored[result.student] = stored
+    def __init__(self, folder: Path, database: Database | None = None) -> None:
+        self.folder = folder
+        self.database = database or Database(folder / DATABASE)
+        self.transaction = self.database.transaction
+        self._run = self.database.run
 
-    def path(self, student: str) -> Path:
-        return files.student_file(self.folder / "state" / "students", student, ".json")
+    def __enter__(self) -> "Store":
+        return self
 
-    def publish(self, results: list[Result]) -> None:
-        data = msgspec.json.format(msgspec.json.encode(Results(FORMAT, self.seed, results)))
-        files.write(self.folder / "results.json", data, durable=True)
+    def __exit__(self, *exception: object) -> None:
+        self.database.close()
+
+    # Settings
+
+    def setting(self, name: str, kind: type[Value]) -> Value | None:
+        rows = self._run("SELECT value FROM settings WHERE name = ?", name)
+        is_set = rows and rows[0][0] != b"null"
+        return json.decode(rows[0][0], type=kind) if is_set else None
+
+    def put(self, name: str, value: object) -> None:
+        self._run("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, json.encode(value))
+
+    def assignment(self) -> Assignment:
+        found = self.setting("assignment", Assignment)
+        assert found, "a database is made with its assignment"
+        return found
+
+    # Files
+
+    def keep_files(self, works: Mapping[str, Files]) -> None:
+        """A file that many students hand in, such as the course's data, is stored once."""
+        paths, packed = [], {}
+        for work, files in works.items():
+            for path, data in files.items():
+                digest = hashlib.sha256(data).hexdigest()
+                paths.append((work, path, digest))
+                is_kept = self._run("SELECT 1 FROM contents WHERE digest = ?", digest)
+                if not is_kept and digest not in packed:
+                    packed[digest] = zlib.compress(data, 1)
+        with self.transaction():
+            for content in packed.items():
+                self._run("INSERT OR IGNORE INTO contents VALUES (?, ?)", *content)
+            for row in paths:
+                self._run("INSERT OR IGNORE INTO files VALUES (?, ?, ?)", *row)
+
+    def files(self, work: str) -> Files:
+        query = "SELECT path, data FROM files JOIN contents USING (digest) WHERE work = ?"
+        return {path: zlib.decompress(data) for path, data in sorted(self._run(query, work))}
+
+    # Downloads and attempts
+
+    def downloads(self) -> list[Download]:
+        query = "SELECT id, path, at FROM downloads WHERE dropped IS NULL ORDER BY id"
+        return [Download(*row) for row in self._run(query)]
+
+    def add_download(self, path: str, attempts: Iterable[Attempt]) -> None:
+        with self.transaction():
+            insert = "INSERT INTO downloads VALUES (NULL, ?, ?, NULL)"
+            download = self.database.insert(insert, path, now())
+            for attempt in attempts:
+                row = download, attempt.student, attempt.work, json.encode(attempt)
+                self._run("INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?)", *row)
+
+    def next_download(self) -> int:
+        return int(self._run("SELECT coalesce(max(id), 0) + 1 FROM downloads")[0][0])
+
+    def drop_download(self, download: int) -> None:
+        self._run("UPDATE downloads SET dropped = ? WHERE id = ?", _signature(), download)
+
+    def students(self) -> list[Student]:
+        """Everyone with work in a download that is not dropped, sorted by name."""
+        rows = self._run(
+            "SELECT attempts.id, download, work, details FROM attempts "
+            "JOIN downloads ON downloads.id = download WHERE dropped IS NULL"
+        )
+        attempts = [
+            replace(json.decode(details, type=Attempt), id=id, download=download, work=work)
+            for id, download, work, details in rows
+        ]
+        return gather(attempts, [d for d in self.decisions() if not d.undone])
+
+    def rename_work(self, student: str, old: str, new: str) -> None:
+        """For inherited work whose files have turned up."""
+        with self.transaction():
+            for table in "attempts", "results", "decisions", "published":
+                update = f"UPDATE OR IGNORE {table} SET work = ? WHERE student = ? AND work = ?"
+                self._run(update, new, student, old)
+
+    # Results
+
+    def graded(self, student: str, work: str) -> Graded | None:
+        query = "SELECT result, terms FROM results WHERE student = ? AND work = ?"
+        rows = self._run(query, student, work)
+        return Graded(json.decode(rows[0][0], type=Result), rows[0][1]) if rows else None
+
+    def save(self, student: str, work: str, result: Result, terms: str) -> None:
+        notebook = zlib.compress(result.executed.encode(errors="replace"))
+        record = json.encode(replace(result, executed=""))
+        with self.transaction():
+            self._run("REPLACE INTO results VALUES (?, ?, ?, ?)", student, work, terms, record)
+            self._run("REPLACE INTO notebooks VALUES (?, ?, ?)", student, work, notebook)
+
+    def executed(self, student: str, work: str) -> str:
+        """The notebook after Run All, as JSON. It is empty unless a person marks part of it."""
+        rows = self._run("SELECT data FROM notebooks WHERE student = ? AND work = ?", student, work)
+        return zlib.decompress(rows[0][0]).decode() if rows else ""
+
+    # Decisions
+
+    def decisions(self) -> list[Decision]:
+        """All that were ever made, oldest first."""
+        rows = self._run("SELECT id, work, details, undone FROM decisions ORDER BY id")
+        return [
+            replace(json.decode(details, type=Decision), id=id, work=work, undone=undone)
+            for id, work, details, undone in rows
+        ]
+
+    def decide(self, decision: Decision, replaces: Decision | None) -> int:
+        """`replaces` is the decision that the person saw in force. Returns the new one's id."""
+        decision = replace(decision, replaces=replaces.id if replaces else None)
+        topic = decision.student, decision.topic
+        with self.transaction():
+            query = "SELECT max(id) FROM decisions WHERE student=? AND topic=? AND undone IS NULL"
+            if self._run(query, *topic)[0][0] != decision.replaces:
+                raise Conflict("Somebody else has just decided on this. Look at it again.")
+            insert = "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, NULL)"
+            return self.database.insert(insert, *topic, decision.work, json.encode(decision))
+
+    def undo(self, decision: int, who: str | None = None) -> None:
+        """What it replaced is in force again."""
+        update = "UPDATE decisions SET undone = ? WHERE id = ? AND undone IS NULL"
+        self._run(update, _signature(who), decision)
+
+    # What has left the database
+
+    def published(self) -> dict[str, Published]:
+        rows = self._run("SELECT student, work, outcome FROM published")
+        return {student: Published(work, outcome) for student, work, outcome in rows}
+
+    def note_published(self, shown: Mapping[str, Published]) -> None:
+        with self.transaction():
+            self._run("DELETE FROM published")
+            for student, published in shown.items():
+                self._run("INSERT INTO published VALUES (?, ?, ?)", student, *published)
+
+    def note_pages(self, names: Iterable[str]) -> list[str]:
+        """Returns every name under which a student's page was ever written."""
+        with self.transaction():
+            for name in names:
+                self._run("INSERT OR IGNORE INTO pages VALUES (?)", name)
+        return [name for (name,) in self._run("SELECT name FROM pages")]
+
+    def exported(self) -> dict[str, list[tuple[float, float]]]:
+        """The grades in the LMS that may be replaced, as shares of a maximum (0 if unknown)."""
+        found = defaultdict(list)
+        for student, share, maximum in self._run("SELECT * FROM exported"):
+            found[student].append((share, maximum))
+        return found
+
+    def note_exported(self, shares: Iterable[tuple[str, float]], maximum: float) -> None:
+        with self.transaction():
+            for row in shares:
+                self._run("INSERT OR IGNORE INTO exported VALUES (?, ?, ?)", *row, maximum)
 
 
-@contextmanager
-def open_store(folder: Path, seed: int | None) -> Iterator[Store]:
-    """The system releases the lock however the run ends."""
-    ours = (folder / "state" / "run.json").exists() or (folder / "results.json").exists()
-    if not ours and (taken := [name for name in IN_THE_WAY if (folder / name).exists()]):
-        raise Refusal(f"{folder} holds {taken[0]}, and is not a results folder. Name a new one.")
-    (folder / "state").mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / "state" / "lock").acquire(timeout=2)
-    except filelock.Timeout as error:
-        raise Refusal(f"Another run is grading into {folder}. Wait for it to end.") from error
-    with lock:
-        yield Store(folder, seed)
-
-
-def _read(path: Path, kind: type[Kept]) -> Kept | None:
-    if not path.exists():
-        return None
-    data = path.read_bytes()
-    try:
-        if (found := msgspec.json.decode(data, type=_Versioned).format) > FORMAT:
-            raise Refusal(f"{path} has format {found}. Upgrade fitgrade to read it.")
-        return msgspec.json.decode(data, type=kind)
-    except msgspec.DecodeError as error:
-        raise Refusal(
-            f"{path} is damaged or not ours ({error}). Move it away, and it will be made again."
-        ) from error
+def _signature(who: str | None = None) -> str:
+    return f"{who or account()}, {now()}"

@@ -1,0 +1,113 @@
+"""`fitgrade export`, `keep`, `choose` and `drop`. They need neither the course nor a download."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from fitgrade.commands import opening, publish
+from fitgrade.commands.history import download_lines
+from fitgrade.commands.intake import place_of
+from fitgrade.errors import Refusal
+from fitgrade.results.attempts import Download, Student
+from fitgrade.results.decisions import Decision
+from fitgrade.results.standing import is_up_to_date
+from fitgrade.results.store import Store
+from fitgrade.spreadsheet import key
+
+
+@contextmanager
+def _amending(folder: Path) -> Iterator[Store]:
+    """The changes are made together or not at all, and the reports follow."""
+    with opening.open_results(folder) as store:
+        publish.read_in_overrides(store)
+        with store.transaction():
+            yield store
+        publish.print_report(publish.publish(store))
+
+
+def export(
+    folder: Path,
+    gradebook: Path | None,
+    column: str | None,
+    overwrite: Sequence[str],
+    same_assignment: bool,
+) -> None:
+    earlier = opening.look_into(folder)
+    sheet = opening.new_sheet(gradebook, column, earlier)
+    if not same_assignment:
+        opening.require_same_assignment(folder, earlier, None, sheet)
+    with _amending(folder) as store:
+        if sheet:
+            store.put("gradebook", sheet)
+        publish.allow_overwriting(store, overwrite)
+
+
+def keep(folder: Path, names: Sequence[str], exercise: str | None) -> None:
+    with _amending(folder) as store:
+        directory = publish.directory_of(store)
+        students = store.students() if "all" in names else list(map(directory.find, names))
+        kept = [(s, d) for s in {s.key: s for s in students}.values() for d in _held(store, s)]
+        if exercise:
+            kept = [(s, d) for s, d in kept if key(d.exercise or "total") == key(exercise)]
+        if not kept:
+            raise Refusal("Nothing is held there, so there is nothing to keep.")
+        for student, decision in kept:
+            store.decide(decision, student.decisions.get(decision.topic))
+
+
+def _held(store: Store, student: Student) -> list[Decision]:
+    """The decisions that would let the student's score go out as it was."""
+    work, assignment = student.counted.work, store.assignment()
+    graded = store.graded(student.key, work)
+    if not graded:
+        return []
+    found = [
+        decision.renewed(work, graded.result)
+        for decision in student.decisions.values()
+        if decision.kind == "points" and not decision.is_about(work, graded.result)
+    ]
+    if student.counted.is_inherited and not is_up_to_date(graded, assignment, student):
+        graders = assignment.graders
+        found.append(Decision(student=student.key, kind="old-score", work=work, graders=graders))
+    return found
+
+
+def choose(folder: Path, name: str, number: int | None) -> None:
+    with _amending(folder) as store:
+        student = publish.directory_of(store).find(name)
+        attempts = student.distinct_attempts()
+        if number and number > len(attempts):
+            raise Refusal(f"{student.name}'s last attempt is number {len(attempts)}.")
+        for decision in store.decisions():
+            if (decision.student, decision.kind) == (student.key, "drop"):
+                store.undo(decision.id)
+        chosen = attempts[number - 1] if number else student.newest
+        decision = Decision(
+            student=student.key, kind="attempt", work=student.newest.work, attempt=chosen.id
+        )
+        store.decide(decision, student.decisions.get("attempt"))
+
+
+def drop(folder: Path, names: Sequence[str], downloads: Sequence[str]) -> None:
+    with _amending(folder) as store:
+        directory = publish.directory_of(store)
+        for student in {s.key: s for s in map(directory.find, names)}.values():
+            decision = Decision(student=student.key, kind="drop", work=student.newest.work)
+            store.decide(decision, student.decisions.get("drop"))
+        for download in [_download(store, name) for name in downloads]:
+            store.drop_download(download.id)
+            store.put("not placed", [])
+
+
+def _download(store: Store, name: str) -> Download:
+    downloads = store.downloads()
+    found = (
+        [each for each in downloads if str(each.id) == name]
+        or [each for each in downloads if each.path == place_of(Path(name))]
+        or [each for each in downloads if Path(each.path).name == Path(name).name]
+    )
+    if len(found) != 1:
+        cause = "Several downloads were" if found else "No download was"
+        listed = download_lines(store, found or downloads)
+        raise Refusal("\n".join([f"{cause} given as {name}. Give the number of one:", *listed]))
+    return found[0]
