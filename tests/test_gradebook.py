@@ -224,6 +224,11 @@ def test_a_grade_that_is_not_ours_stays_unless_it_is_the_same(fill):
     assert grades(fill(CANVAS, same, column="Quiz", may_replace=False)[0]) == {41: 4.5}
 
 
+def test_a_canvas_group_under_two_members_ids_is_pointed_out(fill):
+    twice = [result(f"owls_{id}", 50, "canvas", id) for id in ("41", "42")]
+    assert "owls_41 and owls_42 have one name" in fill(CANVAS, *twice, column="HW1")[1]
+
+
 def test_a_name_stays_text(fill):
     assert '"\'=Doe, Jo",41' in fill(CANVAS.replace("Doe", "=Doe"), JO, column="HW1")[0]
 

@@ -3,8 +3,6 @@
 import pytest
 from msgspec.structs import replace
 
-from fitgrade.commands.opening import grading_lock, open_or_create
-from fitgrade.commands.publish import publish
 from fitgrade.errors import Refusal
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Age, Attempt
@@ -12,6 +10,8 @@ from fitgrade.results.decisions import Decision
 from fitgrade.results.overrides import TEMPLATE, Correction, read_overrides
 from fitgrade.results.record import Origin, Override, Plot, Result, RubricItem, Verdict, Written
 from fitgrade.results.store import Conflict
+from fitgrade.term.opening import grading_lock, open_or_create
+from fitgrade.term.publish import publish
 
 MAXIMA = {"MSE": 10, "R_squared": 20}
 
@@ -177,6 +177,12 @@ def test_an_override_that_the_graders_have_overtaken_is_flagged(store):
     store.save("name:al", "first", replace(right, score=30), "")
     al = apply(store, "al,MSE,5,x")[0]["al"]
     assert al.score == 25 and "now give 10 for MSE" in al.attention[0]
+
+
+def test_an_override_whose_maximum_has_changed_is_flagged(store):
+    apply(store, "al,total,30,x")
+    store.save("name:al", "first", replace(CLASS[2], max_score=40), "")
+    assert "from 30 to 40" in apply(store, "al,total,30,x")[0]["al"].attention[0]
 
 
 def test_pages_agree_with_an_override_and_hide_no_notice(store):

@@ -74,6 +74,8 @@ def test_another_assignment_is_refused_with_nothing_changed(term):
         ({"title": "Lab 1: logistic regression"}, False),
         ({"points": dict.fromkeys("abxy", 1)}, False),
         ({"points": dict.fromkeys("abcdefghij", 1)}, False),
+        ({"points": dict.fromkeys("abcdef", 1)}, True),
+        ({"points": dict.fromkeys("abcdef", 1), "course_path": "a copy"}, False),
         ({"course_path": "", "graders": "bundled"}, False),
     ],
 )

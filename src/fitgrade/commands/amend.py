@@ -4,25 +4,28 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from fitgrade.commands import opening, publish
 from fitgrade.commands.history import download_lines
-from fitgrade.commands.intake import place_of
+from fitgrade.commands.summary import print_report
 from fitgrade.errors import Refusal
 from fitgrade.results.attempts import Download, Student
-from fitgrade.results.decisions import Decision
+from fitgrade.results.decisions import Decision, doubts
 from fitgrade.results.standing import is_up_to_date
 from fitgrade.results.store import Store
 from fitgrade.spreadsheet import key
+from fitgrade.term import opening, publish
+from fitgrade.term.intake import place_of
 
 
 @contextmanager
-def _amending(folder: Path) -> Iterator[Store]:
+def _amending(folder: Path, *remarks: str) -> Iterator[Store]:
     """The changes are made together or not at all, and the reports follow."""
     with opening.open_results(folder) as store:
         publish.read_in_overrides(store)
         with store.transaction():
             yield store
-        publish.print_report(publish.publish(store))
+        print_report(publish.publish(store))
+        for remark in remarks:
+            print(remark)
 
 
 def export(
@@ -64,7 +67,8 @@ def _held(store: Store, student: Student) -> list[Decision]:
     found = [
         decision.renewed(work, graded.result)
         for decision in student.decisions.values()
-        if decision.kind == "points" and not decision.is_about(work, graded.result)
+        if decision.kind == "points"
+        and (not decision.is_about(work, graded.result) or doubts(graded.result, decision))
     ]
     if student.counted.is_inherited and not is_up_to_date(graded, assignment, student):
         graders = assignment.graders
@@ -89,7 +93,8 @@ def choose(folder: Path, name: str, number: int | None) -> None:
 
 
 def drop(folder: Path, names: Sequence[str], downloads: Sequence[str]) -> None:
-    with _amending(folder) as store:
+    remark = "Dropping does not clear a grade that is already in the LMS."
+    with _amending(folder, remark) as store:
         directory = publish.directory_of(store)
         for student in {s.key: s for s in map(directory.find, names)}.values():
             decision = Decision(student=student.key, kind="drop", work=student.newest.work)

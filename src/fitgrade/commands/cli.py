@@ -92,8 +92,8 @@ def grade(
     root, chosen = _course(course)
     # Started first, so that its libraries load while the cases are drawn.
     with nullcontext() if scheduler else fastest_launcher(chosen.settings) as launcher:
-        from fitgrade.commands import opening
         from fitgrade.commands.grade import Run, grade_class
+        from fitgrade.term import opening
 
         earlier = opening.look_into(out)
         limits = earlier.limits | _limit_settings(limit)

@@ -15,7 +15,7 @@ from fitgrade.results.record import Result
 
 ANSWER_SECONDS = 10  # for the scheduler
 WORKER_SECONDS = 10  # for a first worker to join, or the last to be restarted
-SENDING_SECONDS = 300  # for the course to reach the workers
+SENDING_SECONDS = 300  # for a worker to import fitgrade, and to receive the course
 AGAIN = "then run the same command: finished grades are kept."
 
 
@@ -100,20 +100,18 @@ class _Cluster:
         new = present - self.ready - self.unfit
         answers = self._run_on(new, _fitgrade_probe())
         for worker in sorted(worker for worker, has_it in answers.items() if not has_it):
-            print(f"The worker {worker} has no fitgrade, and is left out.", file=sys.stderr)
+            print(f"The worker {worker} lacks this fitgrade, and is left out.", file=sys.stderr)
             self.unfit.add(worker)
         fit = set(answers) - self.unfit
-        self.ready |= set(self._run_on(fit, workers.receive, self.job, seconds=SENDING_SECONDS))
+        self.ready |= set(self._run_on(fit, workers.receive, self.job))
         self.checked = time.monotonic()
 
-    def _run_on(
-        self, chosen: set[str], *call: object, seconds: float = ANSWER_SECONDS
-    ) -> dict[str, Any]:
+    def _run_on(self, chosen: set[str], *call: object) -> dict[str, Any]:
         """The answers of those that could answer."""
         if not chosen:
             return {}
         options = {"workers": sorted(chosen), "on_error": "ignore"}
-        return dict(self._ask(self.client.run, *call, seconds=seconds, **options))
+        return dict(self._ask(self.client.run, *call, seconds=SENDING_SECONDS, **options))
 
     def _ask(
         self, request: Any, *arguments: object, seconds: float = ANSWER_SECONDS, **options: Any
@@ -135,9 +133,8 @@ def _fitgrade_probe() -> Callable[[], bool]:
         import importlib
 
         try:
-            importlib.import_module("fitgrade.commands.workers")
+            return hasattr(importlib.import_module("fitgrade.commands.workers"), "receive")
         except ImportError:
             return False
-        return True
 
     return has_fitgrade

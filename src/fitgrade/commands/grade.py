@@ -11,11 +11,9 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from fitgrade.cases.draw import cases_for
-from fitgrade.commands import libraries, migrate, opening, publish, workers
+from fitgrade.commands import libraries, summary, workers
 from fitgrade.commands.batch import Batch, due
 from fitgrade.commands.cluster import on_a_cluster
-from fitgrade.commands.intake import place_of, take_in
-from fitgrade.commands.opening import Earlier
 from fitgrade.course.folder import Course
 from fitgrade.errors import Refusal
 from fitgrade.files import digest
@@ -28,6 +26,9 @@ from fitgrade.results.store import Store
 from fitgrade.run import cores
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
+from fitgrade.term import migrate, opening, publish
+from fitgrade.term.intake import place_of, take_in
+from fitgrade.term.opening import Earlier
 
 ON_A_CLUSTER = 64  # submissions under way at once, unless --jobs says otherwise
 
@@ -74,8 +75,8 @@ def grade_class(run: Run, earlier: Earlier) -> None:
         waiting = [due(store, student, assignment.terms) for student in students]
         _grade(store, run, assignment, cases, [attempt for own in waiting for attempt in own])
         report = publish.publish(store, remarks)
-    publish.print_table(report.results)
-    publish.print_report(report, unchanged=waiting.count([]))
+    summary.print_table(report.results)
+    summary.print_report(report, unchanged=waiting.count([]))
 
 
 def _assignment(run: Run, earlier: Earlier) -> Assignment:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fitgrade import files
-from fitgrade.commands import opening, publish
 from fitgrade.reports.pages import student_page
 from fitgrade.reports.terminal import one_line, printable
 from fitgrade.results.attempts import Download, Student
 from fitgrade.results.decisions import Decision
 from fitgrade.results.standing import as_handed_in, outcome
 from fitgrade.results.store import Store
+from fitgrade.term import opening, publish
 
 
 def show(folder: Path, name: str | None, save: Path | None) -> None:

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from dataclasses import dataclass, field
 from multiprocessing.sharedctypes import Synchronized
 from typing import Protocol
@@ -74,6 +74,8 @@ def forget(job_id: str) -> None:
 
 def grade_job(job_id: str, student: str, files: Files) -> Result:
     with _lock:
+        if job_id not in _received:
+            raise BrokenExecutor("the worker was restarted, and has lost its job")
         if job_id not in _opened:
             _opened[job_id] = _open(_received[job_id])
     job = _opened[job_id]

@@ -85,6 +85,7 @@ class Gradebook:
                 filled.lines.append(f"{person.name} ({person.id}) is left as it was: {obstacle}.")
             else:
                 self._enter(person, own[0], filled)
+        filled.lines += _groups_entered_twice(filled.entered)
         for why, names in ("questions to mark", unmarked), ("no submission", absent):
             if names:
                 filled.lines.append(f"Left as they were, with {why}: {some(names, 20)}.")
@@ -156,6 +157,21 @@ class Gradebook:
         if len(groups) > 1 or any(person not in members for person in confirmed):
             raise _NoRow("its name fits more than one group or participant. Enter it by hand")
         return members
+
+
+def _groups_entered_twice(entered: Sequence[Result]) -> list[str]:
+    """Canvas names a group's files after one member, and not always after the same one."""
+    by_group = defaultdict(list)
+    for result in entered:
+        origin = result.origin
+        if origin.lms == "canvas" and "".join(_words(origin.name)) != "".join(_words(result.name)):
+            by_group[origin.name, origin.ids[:-1]].append(result.student)
+    return [
+        f"{' and '.join(names)} have one name. If they are one group, drop the older work: "
+        "Canvas would give the group whichever grade comes last."
+        for names in by_group.values()
+        if len(names) > 1
+    ]
 
 
 def share_of(result: Result) -> float:

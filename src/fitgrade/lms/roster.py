@@ -70,7 +70,13 @@ def find_students(
             claims[hand_in.key].append(replace(hand_in, source=path, label=hand_in.student))
     found = []
     for rivals in claims.values():
-        found += rivals if _are_one_person(rivals, known) else _told_apart(rivals)
+        if _are_one_person(rivals, known):
+            found += rivals
+        else:
+            namesakes = _told_apart(rivals)
+            found += namesakes
+            names = " and ".join(hand_in.student for hand_in in namesakes)
+            lines.append(f"{names} are taken as different students, since they have no LMS id.")
     return sorted(found, key=lambda hand_in: hand_in.student), lines
 
 
@@ -126,7 +132,9 @@ def _in_path(
 
 
 def _is_results(folder: Folder) -> bool:
-    return "run.json" in inside(folder.get("state", Entry())) and "overrides.csv" in folder
+    has_state = "run.json" in inside(folder.get("state", Entry()))
+    has_reports = {"results.json", "grades.csv", "feedback"} <= folder.keys()
+    return has_reports or (has_state and "overrides.csv" in folder)
 
 
 def _without_results(folder: Folder) -> Folder:

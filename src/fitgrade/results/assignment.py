@@ -23,7 +23,7 @@ def difference(old: Assignment, new: Assignment) -> str | None:
     """Why `new` seems to be another assignment, and not `old` with something mended."""
     if old.title and not is_same_title(old.title, new.title):
         return f'it holds "{old.title}", and this course is "{new.title}"'
-    if old.points and not _has_same_exercises(set(old.points), set(new.points)):
+    if old.points and not _has_same_exercises(old, new):
         return f"it holds the exercises {_some(old)}, and this course has {_some(new)}"
     if old.course_path not in ("", "?") and not new.course_path and old.graders != new.graders:
         return "it was graded with a course of your own, and this is the bundled one"
@@ -44,9 +44,13 @@ def _numbering(title: str) -> list[str]:
     return re.findall(r"[1-9]\d*|\b(?:[a-z]|[ivx]+|one|two|three|four|five)\b", title.casefold())
 
 
-def _has_same_exercises(old: set[str], new: set[str]) -> bool:
-    shared = len(old & new)
-    return len(old ^ new) <= 1 or 3 * shared >= 2 * max(len(old), len(new))
+def _has_same_exercises(old: Assignment, new: Assignment) -> bool:
+    """A course that is edited where it lies may change by more than a copy of it may."""
+    before, after = set(old.points), set(new.points)
+    shares_most = 3 * len(before & after) >= 2 * max(len(before), len(after))
+    is_one_renamed = len(before - after) == len(after - before) == 1
+    is_same_place = old.course_path in (new.course_path, "?")
+    return len(before ^ after) <= 1 or (shares_most and (is_one_renamed or is_same_place))
 
 
 def _some(assignment: Assignment) -> str:

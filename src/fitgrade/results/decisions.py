@@ -33,6 +33,7 @@ class Decision(Struct, kw_only=True):
     answer: str | None = None  # what it was made about, in that exercise; see `answer_in`
     points: Points | None = None
     was: Points | None = None  # what the graders gave at the time
+    out_of: Points | None = None  # the maximum at the time
     reason: str = ""
     attempt: int | None = None  # the chosen one
     graders: str = ""  # beside whose scores an old score may stand
@@ -54,10 +55,13 @@ class Decision(Struct, kw_only=True):
 
     def renewed(self, work: str, result: Result | None) -> "Decision":
         """The same decision, made now and about this work."""
-        about = replace(self, work=work, answer=None, was=None, who=account(), at=now())
+        about = replace(
+            self, work=work, answer=None, was=None, out_of=None, who=account(), at=now()
+        )
         if result:
             about.answer = answer_in(result, self.exercise)
-            about.was = graded_points(result, self.exercise)
+            graded = _part(result, self.exercise)
+            about.was, about.out_of = (graded.score, graded.max_score) if graded else (None, None)
         return about
 
 
@@ -70,10 +74,8 @@ def answer_in(result: Result, exercise: str | None) -> str | None:
     return digest({"answer": ascii((verdict.status, verdict.code, text)).encode()})
 
 
-def graded_points(result: Result, exercise: str | None) -> Points | None:
-    if exercise is None:
-        return result.score
-    return result.exercises[exercise].score if exercise in result.exercises else None
+def _part(result: Result, exercise: str | None) -> Result | Verdict | None:
+    return result.exercises.get(exercise) if exercise else result
 
 
 def is_unmarked(verdict: Verdict) -> bool:
@@ -89,7 +91,7 @@ def corrected(graded: Result, work: str, decisions: Iterable[Decision]) -> Resul
     for decision in given:
         if decision in outdated:
             continue
-        result.attention += _doubts(graded, decision)
+        result.attention += doubts(graded, decision)
         if decision.exercise is None:
             total = decision
         elif graded.status == "graded" and decision.exercise in graded.exercises:
@@ -110,15 +112,27 @@ def corrected(graded: Result, work: str, decisions: Iterable[Decision]) -> Resul
     return result
 
 
-def _doubts(graded: Result, decision: Decision) -> list[str]:
-    subject, earned = decision.exercise or "the total", graded_points(graded, decision.exercise)
-    if decision.exercise and (graded.status != "graded" or earned is None):
+def doubts(graded: Result, decision: Decision) -> list[str]:
+    """Why a person should look again at a decision that is about this very work."""
+    subject, part = decision.exercise or "the total", _part(graded, decision.exercise)
+    if not part or (decision.exercise and graded.status != "graded"):
         return [
             f"The override of {subject} is not applied, since it has no score ({graded.status}). "
             "Give the whole score, with total as the exercise."
         ]
-    if earned is not None and earned != decision.was and earned > (decision.points or 0):
-        return [f"The graders now give {earned} for {subject}, which is more than its override."]
+    settle = "Change the override, or confirm it with `fitgrade keep`."
+    if decision.out_of not in (None, part.max_score):
+        return [
+            f"The maximum of {subject} went from {decision.out_of} to {part.max_score}. {settle}"
+        ]
+    if (
+        part.score is not None
+        and part.score != decision.was
+        and part.score > (decision.points or 0)
+    ):
+        return [
+            f"The graders now give {part.score} for {subject}, more than its override. {settle}"
+        ]
     return []
 
 

@@ -10,7 +10,6 @@ import filelock
 import msgspec
 
 from fitgrade import files
-from fitgrade.commands import migrate
 from fitgrade.errors import Refusal
 from fitgrade.lms.downloads import Known
 from fitgrade.lms.gradebook import canvas_names, column_id, other_column
@@ -21,6 +20,7 @@ from fitgrade.results.attempts import Student
 from fitgrade.results.database import Database
 from fitgrade.results.record import FORMAT
 from fitgrade.results.store import DATABASE, Store
+from fitgrade.term import migrate
 
 # What a run would overwrite, and the mark of a handout, which must never hold results.
 IN_THE_WAY = "grades.csv", "gradebook.csv", "index.html", "feedback", "feedback.zip", "graders"

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fitgrade.commands import migrate
 from fitgrade.errors import Unreadable
 from fitgrade.files import MB, Files, digest
 from fitgrade.lms.listing import name_of
@@ -16,6 +15,7 @@ from fitgrade.lms.roster import HandIn
 from fitgrade.reports.terminal import some
 from fitgrade.results.attempts import Age, Attempt, lms_order
 from fitgrade.results.store import Store
+from fitgrade.term import migrate
 
 AT_ONCE = 8 * MB  # of files in one transaction
 
@@ -48,10 +48,11 @@ class _Intake:
     def add(self, source: Path, hand_ins: Sequence[HandIn]) -> list[Attempt]:
         """The files go in first, and then all attempts at once, so a kill leaves no half."""
         place, number = place_of(source), self.store.next_download()
-        before = {attempt.label: attempt for attempt in self.last_at.get(place, [])}
+        before = {(a.label, a.origin.lms): a for a in self.last_at.get(place, [])}
         attempts, unsaved, size = [], {}, 0
         for hand_in in hand_ins:
-            attempt, files = self._read(hand_in, number, before.get(hand_in.label))
+            last = before.get((hand_in.label, hand_in.origin.lms))
+            attempt, files = self._read(hand_in, number, last)
             attempts.append(attempt)
             unsaved[attempt.work] = files
             size += sum(map(len, files.values()))

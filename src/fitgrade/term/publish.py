@@ -7,13 +7,9 @@ from pathlib import Path
 
 import filelock
 import msgspec
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from fitgrade import files
-from fitgrade.commands.opening import sheet_in
+from fitgrade.errors import Refusal
 from fitgrade.lms.feedback import feedback_zip
 from fitgrade.lms.gradebook import Filled, Gradebook, scaled, share_of
 from fitgrade.reports import pages, terminal
@@ -26,6 +22,7 @@ from fitgrade.results.record import FORMAT, Result
 from fitgrade.results.standing import outcome, standing
 from fitgrade.results.store import Published, Store
 from fitgrade.spreadsheet import number
+from fitgrade.term.opening import sheet_in
 
 
 @dataclass
@@ -66,8 +63,10 @@ def read_in_overrides(store: Store) -> list[str]:
 def allow_overwriting(store: Store, names: Sequence[str]) -> None:
     """The grades that these students have in the export now count as ours to replace."""
     book = gradebook_in(store)
-    if not names or not book:
+    if not names:
         return
+    if not book:
+        raise Refusal("--overwrite is about the grades in a --gradebook. Give that too.")
     directory = directory_of(store)
     students = store.students() if "all" in names else [directory.find(name) for name in names]
     shares = []
@@ -197,31 +196,3 @@ def _uploads(
         "give a new one to `fitgrade export --gradebook` first."
     )
     return lines
-
-
-def print_table(results: Sequence[Result]) -> None:
-    table = Table("Student", "Score", "Points lost on", box=box.SIMPLE_HEAD)
-    table.columns[0].overflow, table.columns[1].no_wrap = "fold", True
-    for result in results:
-        score = outcome(result) if result.score is None else f"{result.score}/{result.max_score}"
-        name = terminal.one_line(result.student)
-        table.add_row(
-            Text(f"{name} (late)" if result.origin.late else name),
-            f"{score} (held)" if result.held else score,
-            Text(terminal.lost(result)),
-        )
-    Console().print(table)
-
-
-def print_report(report: Report, unchanged: int = 0) -> None:
-    lines = [f"Changed: {change}" for change in report.changes] + report.notices
-    concerned = defaultdict(list)
-    for result in report.results:
-        if result.attention:
-            concerned[" ".join(result.attention)].append(result.student)
-    lines += [f"Look at {terminal.some(who, 20)}: {why}" for why, who in concerned.items()]
-    if unmarked := sum(outcome(result) == "unmarked" for result in report.results):
-        lines.append(f"Submissions with no total until their questions are marked: {unmarked}.")
-    reused = f" ({unchanged} unchanged since the last run)" if unchanged else ""
-    lines.append(f"Submissions: {len(report.results)}{reused}. Open {report.folder / 'index.html'}")
-    print("\n".join(map(terminal.one_line, lines + report.uploads)))
