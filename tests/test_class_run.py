@@ -134,6 +134,12 @@ def test_a_second_run_on_one_folder_is_turned_away(room, tmp_path):
     assert outcome(tmp_path) == outcome(room / "calm")
 
 
+def test_reports_can_be_written_while_a_run_is_going(room, tmp_path):
+    with under_way(room, tmp_path, "--jobs", 1):
+        assert "Submissions: 10" in run("fitgrade", "export", tmp_path)
+    assert outcome(tmp_path) == outcome(room / "calm")
+
+
 def test_a_fault_of_ours_is_no_score_and_is_tried_again(room, tmp_path):
     with under_way(room, tmp_path) as process:
         next(p for p in process.children() if p.cmdline() != process.cmdline()).kill()

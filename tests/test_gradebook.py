@@ -229,6 +229,11 @@ def test_a_canvas_group_under_two_members_ids_is_pointed_out(fill):
     assert "owls_41 and owls_42 have one name" in fill(CANVAS, *twice, column="HW1")[1]
 
 
+def test_columns_go_back_in_the_importers_order(fill):
+    moved = to_csv(row[::-1] for row in csv.reader(io.StringIO(CANVAS)))
+    assert fill(moved, JO, column="HW1") == fill(CANVAS, JO, column="HW1")
+
+
 def test_a_name_stays_text(fill):
     assert '"\'=Doe, Jo",41' in fill(CANVAS.replace("Doe", "=Doe"), JO, column="HW1")[0]
 

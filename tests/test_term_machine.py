@@ -122,11 +122,18 @@ class ATerm(RuleBasedStateMachine):
     def upgrade_a_library(self):
         LIBRARY["numpy"] += "1"
 
-    @rule(student=students, points=st.integers(0, 10))
-    def override(self, student, points):
-        if student in self.newest() and student not in self.overrides:
+    @rule(pick=st.integers(0, 2), points=st.integers(0, 10))
+    def override(self, pick, points):
+        student = sorted(self.newest())[pick % len(self.newest())]
+        if student not in self.overrides:
             self.overrides[student] = points, self.newest()[student][1]
             self.write_overrides(self.term)
+
+    @precondition(lambda self: self.overrides)
+    @rule(version=st.integers(0, 3), mishap=st.none() | mishaps)
+    def hand_in_after_an_override(self, version, mishap):
+        self.hand_in(min(self.overrides), version)
+        self.download({min(self.overrides)}, mishap)
 
     @precondition(lambda self: self.held())
     @rule(keep=st.booleans())
@@ -169,7 +176,7 @@ class ATerm(RuleBasedStateMachine):
         clean.grade(everything, *clean.gradebook(), "--seed", 1)
         due = {s: grade for s, grade in clean.entered().items() if s not in self.held()}
         assert self.term.entered() == due
-        if not self.overrides:  # which note what the graders gave when they were made
+        if not self.overrides:  # whose flags depend on what the graders gave at the time
             assert exports(self.term.out) == exports(clean.out)
 
 
@@ -186,7 +193,7 @@ def quick(monkeypatch):
 
 def test_a_term(quick):
     settings = hypothesis.settings(
-        max_examples=20,
+        max_examples=30,
         stateful_step_count=20,
         derandomize=True,
         database=None,

@@ -27,8 +27,8 @@ class Table:
 
 
 def key(title: str) -> str:
-    """Equal for titles that differ only in letter case, spaces and underscores."""
-    return re.sub(r"[\s_\ufeff]+", "", title).casefold()
+    """Equal for titles that differ only in letter case, width, spaces and underscores."""
+    return re.sub(r"[\s_\ufeff]+", "", unicodedata.normalize("NFKC", title)).casefold()
 
 
 def read_table(

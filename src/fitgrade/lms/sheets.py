@@ -107,7 +107,8 @@ def _canvas(table: Table, wanted: str | None, saved: str) -> Sheet:
             f'Canvas does not import "{table.header[column]}", since its title has the words '
             f'"{ignored[0]}". Rename the assignment in Canvas, and export the gradebook again.'
         )
-    kept = [*table.find(*_CANVAS_IDENTITY), column]
+    # In the importer's order, however a spreadsheet has moved them.
+    kept = [*(i for title in _CANVAS_IDENTITY for i in table.find(title)), column]
     logins = table.find("ID", "SIS User ID", "SIS Login ID", "Email")
     for row in rows:  # pandas saves ids as 41.0, since the column has blanks
         row[user] = re.sub(r"^(\d+)[.,]0+$", r"\1", row[user])
@@ -118,7 +119,7 @@ def _canvas(table: Table, wanted: str | None, saved: str) -> Sheet:
             row[user].strip(),
             ", ".join(row[i].strip() for i in names),
             [row[i].strip() for i in logins],
-            [as_text(row[i]) if i in names else row[i] for i in kept],
+            [as_text(row[i].strip()) if i in names else row[i].strip() for i in kept],
             closed=closed.get(row[column].strip().upper(), ""),
         )
         for line, row in table.rows.items()
@@ -156,7 +157,7 @@ def _moodle(table: Table, wanted: str | None, saved: str) -> Sheet:
             participant[2],
             "".join(row[i].strip() for i in names) or row[user],
             [row[i].strip() for i in logins],
-            [row[i] for i in kept],
+            [row[i].strip() for i in kept],
             alias=participant[1],
             groups=tuple(row[i].strip() for i in groups),
             closed="locked" if any(key(row[i]) == "no" for i in locks) else "",

@@ -27,8 +27,7 @@ def standing(store: Store, assignment: Assignment, student: Student) -> Result:
         result.held = "its score is from other graders than the rest"
         remedy = "To accept it, run `fitgrade keep`" if attempt.is_inherited else "Run `grade`"
         result.attention.append(f"Held out of the gradebook: {result.held}. {remedy}.")
-    choice = student.decisions.get("attempt")
-    if choice and choice.work != student.newest.work:
+    if _has_lapsed_choice(student):
         result.attention.append(
             "Newer work has replaced the attempt that was chosen. `fitgrade choose` settles it."
         )
@@ -59,6 +58,15 @@ def outcome(result: Result) -> str:
     if result.score is not None:
         return str(result.score)
     return "unmarked" if result.status == "graded" else result.status
+
+
+def _has_lapsed_choice(student: Student) -> bool:
+    """Whether an earlier attempt was chosen over work that is no longer the newest."""
+    choice = student.decisions.get("attempt")
+    if not choice:
+        return False
+    chosen = next((a.work for a in student.attempts if a.id == choice.attempt), choice.work)
+    return chosen not in (choice.work, student.counted.work)
 
 
 def _not_yet_graded(assignment: Assignment) -> Graded:
