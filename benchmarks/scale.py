@@ -20,16 +20,22 @@ def own_memory(grader: psutil.Process) -> float:
     return 0
 
 
+def measured(arguments: list[str], folder: str) -> tuple[float, float]:
+    """The seconds that a fitgrade command takes, and its peak memory."""
+    command = [Path(sys.executable).with_name("fitgrade"), *arguments]
+    start, peak = time.perf_counter(), 0.0
+    grader = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    while grader.poll() is None:
+        peak = max(peak, own_memory(grader))
+        time.sleep(0.1)
+    assert grader.returncode == 0
+    return time.perf_counter() - start, peak
+
+
 def measure(students: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as name:
         notebooks.write_class(Path(name) / "class", students)
-        command = [Path(sys.executable).with_name("fitgrade"), "grade", "class", "--out", "out"]
-        start, peak = time.perf_counter(), 0.0
-        grader = psutil.Popen([*command, "--jobs", "2"], cwd=name, stdout=subprocess.DEVNULL)
-        while grader.poll() is None:
-            peak = max(peak, own_memory(grader))
-            time.sleep(0.25)
-        seconds = time.perf_counter() - start
+        seconds, peak = measured(["grade", "class", "--out", "out", "--jobs", "2"], name)
         assert len(list(Path(name).glob("out/feedback/*.html"))) == students
     print(
         f"{students:5} notebooks {seconds:6.1f} s {seconds / students:5.2f} s each {peak:4.0f} MB"
@@ -37,6 +43,7 @@ def measure(students: int) -> tuple[float, float]:
     return seconds / students, peak
 
 
-(few, _), (many, peak) = measure(100), measure(1000)
-print(f"time per notebook at 1,000 is {many / few:.2f}x that at 100 (target: {MOST_SLOWDOWN}x)")
-sys.exit(many > MOST_SLOWDOWN * few or peak > MOST_MB)
+if __name__ == "__main__":
+    (few, _), (many, peak) = measure(100), measure(1000)
+    print(f"time per notebook at 1,000 is {many / few:.2f}x that at 100 (target: {MOST_SLOWDOWN}x)")
+    sys.exit(many > MOST_SLOWDOWN * few or peak > MOST_MB)
