@@ -2,7 +2,7 @@ import numpy as np
 from shared import FITTERS, same_fit
 from strategies import LINES, TWO_LINES, arrays
 
-from fitgrade.course import Data, Exercise, at_most, close
+from fitgrade.course import Data, Exercise, close, require
 
 fit = Exercise("myLinearRegression.fit", points=10, forbid=FITTERS)
 predict = Exercise("myLinearRegression.predict", points=4, forbid=FITTERS)
@@ -52,30 +52,52 @@ def separate(student, reference, x, y, new_x, new_y):
 # predict and score are judged on the student's own w and b, so a wrong fit costs only itself.
 
 
+def own_line(model, reference, x, y):
+    """The student's w and b. If fit keeps them under other names, they must be the right ones."""
+    right = line(fitted(reference, x, y))
+    try:
+        return line(model)
+    except AttributeError:
+        return right
+
+
+def has_diverged(w, b):
+    """Then there is no line to judge by, and the other cases decide."""
+    return not abs(w) + abs(b) < 1e12
+
+
+def r_squared_of(w, b, x, y):
+    return 1 - np.sum((y - w * x - b) ** 2) / np.sum((y - y.mean()) ** 2)
+
+
 @predict.check(TWO_LINES, cases=30)
 def on_the_line(student, reference, x, y, new_x, _):
     """predict gives w * x + b for each x that it is given."""
     model = fitted(student, x, y)
-    w, b = line(model)
-    close(model.predict(new_x), w * new_x + b, scale=max(1, abs(b)))
+    w, b = own_line(model, reference, x, y)
+    if not has_diverged(w, b):
+        close(model.predict(new_x), w * new_x + b, scale=max(1, abs(b)))
 
 
 @predict.check(TWO_LINES, cases=0)
 def one_point(student, reference, x, y, new_x, _):
     """predict works for a single x too."""
     model = fitted(student, x, y)
-    w, b = line(model)
-    close(model.predict(new_x[:1]), w * new_x[:1] + b)
+    w, b = own_line(model, reference, x, y)
+    if not has_diverged(w, b):
+        close(model.predict(new_x[:1]), w * new_x[:1] + b)
 
 
 @predict.check(TWO_LINES, cases=3)
 def predict_changes_nothing(student, reference, x, y, new_x, new_y):
     """predict changes nothing and remembers nothing."""
     model = fitted(student, x, y)
-    before = line(model)
-    model.predict(new_x[::-1])
-    close(line(model), before, what="[w, b]")
-    close(model.predict(new_x), fitted(student, x, y).predict(new_x))
+    w, b = before = own_line(model, reference, x, y)
+    if not has_diverged(w, b):
+        first = model.predict(new_x)
+        model.predict(new_x[::-1])
+        close(own_line(model, reference, x, y), before, what="[w, b]")
+        close(model.predict(new_x), first)
 
 
 @predict.check(TWO_LINES, cases=0)
@@ -84,31 +106,30 @@ def predict_after_refit(student, reference, x, y, new_x, new_y):
     model = fitted(student, x, y)
     model.predict(new_x)
     model.fit(new_x, new_y)
-    w, b = line(model)
-    close(model.predict(new_x), w * new_x + b)
-
-
-def own_r_squared(model, x, y):
-    w, b = line(model)
-    return 1 - np.sum((y - w * x - b) ** 2) / np.sum((y - y.mean()) ** 2)
+    w, b = own_line(model, reference, new_x, new_y)
+    if not has_diverged(w, b):
+        close(model.predict(new_x), w * new_x + b)
 
 
 @score.check(TWO_LINES, cases=40)
 def r_squared(student, reference, x, y, new_x, new_y):
     """score is the R^2 of the fitted line on the data that it is given."""
     model = fitted(student, x, y)
-    expected = own_r_squared(model, new_x, new_y)
-    close(model.score(new_x, new_y), expected)
+    w, b = own_line(model, reference, x, y)
+    if not has_diverged(w, b):
+        close(model.score(new_x, new_y), r_squared_of(w, b, new_x, new_y))
 
 
 @score.check(TWO_LINES, cases=3)
 def score_changes_nothing(student, reference, x, y, new_x, new_y):
     """score changes nothing and remembers nothing."""
     model = fitted(student, x, y)
-    before = line(model)
-    model.score(new_x, new_y)
-    close(line(model), before, what="[w, b]")
-    close(model.score(x, y), fitted(student, x, y).score(x, y))
+    w, b = before = own_line(model, reference, x, y)
+    if not has_diverged(w, b):
+        first = model.score(x, y)
+        model.score(new_x, new_y)
+        close(own_line(model, reference, x, y), before, what="[w, b]")
+        close(model.score(x, y), first)
 
 
 @score.check(TWO_LINES, cases=0)
@@ -117,15 +138,21 @@ def score_after_refit(student, reference, x, y, new_x, new_y):
     model = fitted(student, x, y)
     model.score(x, y)
     model.fit(new_x, new_y)
-    expected = own_r_squared(model, x, y)
-    close(model.score(x, y), expected)
+    w, b = own_line(model, reference, new_x, new_y)
+    if not has_diverged(w, b):
+        close(model.score(x, y), r_squared_of(w, b, x, y))
 
 
-STEEP = Data(ladder=[arrays([0, 1, 2], [7, 17, 27])])
+# Two of the ladder's cases, gentle enough for any descent. On w = 1 or b = 0 alone, a wrong
+# formula would look right. Where this fails, a right fit stands in for the student's.
+GENTLE = Data(ladder=[arrays([0, 1, 2], [1, 1, 4], [0, 1], [3, 1])])
 
 
-@predict.check(STEEP)
-@score.check(STEEP)
-def has_a_slope(student, reference, x, y):
-    """There must be a line to judge: on steep data, w is not 0."""
-    at_most(-abs(fitted(student, x, y).w), -1e-6, what="-|w|")
+@predict.check(GENTLE)
+@score.check(GENTLE)
+def has_a_line(student, reference, x, y, new_x, new_y):
+    """There must be a line to judge by: w and b follow the data."""
+    one = own_line(fitted(student, x, y), reference, x, y)
+    other = own_line(fitted(student, new_x, new_y), reference, new_x, new_y)
+    follows = not has_diverged(*one) and not has_diverged(*other) and all(abs(one - other) > 1e-3)
+    require(follows, "fit gives no line that follows the data, so this cannot be judged yet.")

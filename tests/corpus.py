@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from fitgrade.judge.verdicts import Judge
+from fitgrade.judge.judge import Judge
 from fitgrade.notebook.choose import choose
 from fitgrade.run.limits import Containment
 
@@ -21,17 +21,17 @@ def misjudged(course, cases, launcher, right=RIGHT, wrong=WRONG):
     """Each answer whose verdict, or the name of whose mistake, is not the one it should get."""
 
     def judge(code):
-        work = choose({"answer.py": code.encode()}, cases.homes)
+        work = choose({"answer.py": code.encode()}, cases.wanted)
         return Judge(course, cases, work, launcher, Containment("if-available"))
 
     for name, code in right.items():
         with judge(code) as judged:
             for exercise in course.parts:
-                if (verdict := judged.verdict(exercise)).status != "passed" or verdict.causes:
+                if (verdict := judged.judge(exercise).verdict).status != "passed" or verdict.causes:
                     yield "right answer rejected", f"{name}: {exercise}: {verdict.message}"
     for answer in wrong:
         with judge(answer["code"]) as judged:
-            verdict = judged.verdict(answer["exercise"])
+            verdict = judged.judge(answer["exercise"]).verdict
         if verdict.status not in ("failed", "crashed"):
             yield "wrong answer passed", f"{answer['name']}: {verdict.status}"
         elif verdict.mistake != answer.get("mistake"):

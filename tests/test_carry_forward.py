@@ -15,10 +15,6 @@ from fitgrade.run.limits import Containment
         ("def MSE(a, b): return 1 / 0", "crashed"),
         ("def MSE(a, b):\n    while True: pass", "timed-out"),
         ("def MSE(a, b):\n    import os; os._exit(1)", "crashed"),
-        (
-            "import sklearn.metrics as m\ndef MSE(a, b): return m.mean_squared_error(a, b)",
-            "failed",
-        ),
     ],
 )
 def test_a_wrong_mse_costs_only_itself(grade, mse, status):
@@ -26,6 +22,37 @@ def test_a_wrong_mse_costs_only_itself(grade, mse, status):
     assert (result.score, not_passed(result)) == (94, {"MSE": status})
     for name in "RMSE", "R_squared", "myLinearRegression":
         assert "Right, once MSE is fixed." in result.exercises[name].message
+
+
+@pytest.mark.parametrize(
+    "mse",
+    [
+        "import sklearn.metrics as m\ndef MSE(a, b): return m.mean_squared_error(a, b)",
+        "def MSE(a, b):\n    import statsmodels.tools as t\n    return t.eval_measures.mse(a, b)",
+    ],
+)
+def test_a_forbidden_shortcut_lends_no_credit(grade, mse):
+    result = grade({"a.py": f"{mse}\ndef RMSE(a, b): return MSE(a, b) ** 0.5"})
+    assert (result.score, result.exercises["RMSE"].mistake) == (0, "library-shortcut")
+    assert "lends no credit" in result.exercises["RMSE"].message
+
+
+def test_a_shortcut_in_fit_costs_only_fit(grade):
+    script = SCRIPT + "def fit(self, x, y): self.w, self.b = np.polyfit(x, y, 1)\n"
+    verdict = grade({"a.py": script + "myLinearRegression.fit = fit"}).exercises[
+        "myLinearRegression"
+    ]
+    assert (verdict.score, verdict.mistake) == (10, "library-shortcut")
+
+
+def test_points_that_rest_on_unstarted_exercises_are_flagged(grade):
+    rmse = "def RMSE(e, c): return MSE(e, c) ** 0.5\n"
+    assert grade({"a.py": rmse}).attention == [
+        "4 of its 4 points rest on exercises that were never started: MSE."
+    ]
+    own = "def R_squared(e, c): return 1 - ((e - c) ** 2).mean() / c.var()"
+    result = grade({"a.py": rmse + own})
+    assert (result.score, result.attention) == (14, [])
 
 
 def test_across_files_aliases_and_keywords(grade):

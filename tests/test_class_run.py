@@ -27,7 +27,7 @@ from helpers import (
 )
 
 WRONG = WORDS_ANSWER.replace("(-counts[word], word)", "-counts[word]")
-SLOW = "import time; time.sleep(0.3)"
+SLOW = "import time\ndef words(text, pause=time.sleep(0.3)): return split(text)"
 GRADE = "fitgrade", "grade", "class", "--course", WORDS, "--seed", 3
 
 
@@ -36,7 +36,13 @@ def room(tmp_path_factory):
     """A class of ten, and the outcome of an undisturbed run on one core."""
     folder = tmp_path_factory.mktemp("room")
     answers = [WORDS_ANSWER, WRONG] * 5
-    write(folder, {f"class/s{n}.ipynb": notebook(SLOW, code) for n, code in enumerate(answers)})
+    write(
+        folder,
+        {
+            f"class/s{n}.ipynb": notebook(code.replace("def words", "def split"), SLOW)
+            for n, code in enumerate(answers)
+        },
+    )
     run(*GRADE, "--out", "calm", "--jobs", 1, cwd=folder)
     assert list(scores(folder / "calm").values()) == [10, 6] * 5
     return folder
@@ -101,11 +107,13 @@ def test_workers_keep_to_a_core_each_only_if_they_fill_the_machine(tmp_path, spa
     cores = sorted(os.sched_getaffinity(0))[:2]
     if len(cores) < 2:
         pytest.skip("needs two cores")
-    tell = f"import os\n{SLOW}\nraise OSError(sorted(os.sched_getaffinity(0)))"
-    write(tmp_path, {f"class/s{n}.ipynb": notebook(tell, WORDS_ANSWER) for n in range(4)})
+    tell = f"import os\n{SLOW}\ndef split(text): raise OSError(sorted(os.sched_getaffinity(0)))"
+    write(tmp_path, {f"class/s{n}.ipynb": notebook(tell) for n in range(4)})
     taskset = "taskset", "-c", f"{cores[0]},{cores[1]}", BIN / "fitgrade"
     run(*taskset, *GRADE[1:], "--out", "out", "--jobs", 2 - spare, cwd=tmp_path)
-    notes = [result["notes"][0] for result in results(tmp_path / "out").values()]
+    notes = [
+        result["exercises"]["words"]["summary"] for result in results(tmp_path / "out").values()
+    ]
     seen = {note[note.index("[") : note.index("]") + 1] for note in notes}
     assert seen == ({str(cores)} if spare else {str([core]) for core in cores})
 
@@ -140,13 +148,20 @@ def test_reports_can_be_written_while_a_run_is_going(room, tmp_path):
     assert outcome(tmp_path) == outcome(room / "calm")
 
 
-def test_a_fault_of_ours_is_no_score_and_is_tried_again(room, tmp_path):
+def test_a_killed_warm_process_costs_nothing(room, tmp_path):
     with under_way(room, tmp_path) as process:
         next(p for p in process.children() if p.cmdline() != process.cmdline()).kill()
-    faults = [r for r in results(tmp_path).values() if r["status"] == "grader-fault"]
-    assert faults and all(result["score"] is None for result in faults)
-    run(*GRADE, "--out", tmp_path, cwd=room)
     assert outcome(tmp_path) == outcome(room / "calm")
+
+
+def test_a_held_score_is_not_cached(tmp_path):
+    slow = notebook(WORDS_ANSWER.replace("def words", "def split"), SLOW)
+    write(tmp_path, {"class/a.ipynb": slow})
+    command = *GRADE, "--out", "out", "--limit", "cell_seconds=0.1"
+    for _ in range(2):
+        output = " ".join(run(*command, cwd=tmp_path).split())
+        assert "limit of 0.1 seconds for one cell" in output and "unchanged" not in output
+    assert scores(tmp_path / "out") == {"a": None}
 
 
 def test_a_folder_of_other_files_is_not_overwritten(room, tmp_path):

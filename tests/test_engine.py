@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from fitgrade import wire
 from fitgrade.course.compare import Mismatch, close, shaped_like
 
-PATH = """errors files wire spreadsheet course cases notebook run results judge reports lms term
+PATH = """errors files wire spreadsheet course notebook run cases results judge reports lms term
 review authoring commands"""
 ENGINE = ROOT / "src" / "fitgrade"
 atoms = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()

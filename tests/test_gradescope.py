@@ -50,7 +50,11 @@ def test_the_reference_and_the_results_are_out_of_reach(root):
     paths = "source/course/reference/metrics.py", "source/cases.bin", "autograder.zip"
     cells = [f"open('{root}/{path}')" for path in paths]
     cells += [f"open('{root}/results/results.json', 'w')", "import os; os.kill(os.getppid(), 0)"]
-    result = submit(root, {"a.ipynb": notebook(*cells, *SOLUTION[:2])})
+    tries = [
+        f"import os\ntried{n} = {cell.removeprefix('import os; ')}" for n, cell in enumerate(cells)
+    ]
+    needs_all = "def MAE(a, b): return tried0, tried1, tried2, tried3, tried4"
+    result = submit(root, {"a.ipynb": notebook(*tries, needs_all, *SOLUTION[:2])})
     assert (result["score"], result["output"].count("PermissionError")) == (6, 5)
 
 

@@ -33,7 +33,7 @@ def test_it_checks_work_with_its_own_engine(handout, tmp_path):
     environment = {"PYTHONPATH": str(handout / "engine"), "PYTHONDONTWRITEBYTECODE": "1"}
     command = "pytest", "-p", "no:cacheprovider", "graders", "--submission", tmp_path / "a.ipynb"
     output = run(*command, cwd=handout, env=environment, expect=1)
-    assert "Mistake: sum-not-mean" in output and "Waits for MSE, which it calls." in output
+    assert "Mistake: sum-not-mean" in output and "Waits for MSE, which it uses." in output
 
 
 def test_check_judges_the_live_definition(handout):

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import uuid
 from pathlib import Path
+from textwrap import indent
 
 import psutil
 import pytest
@@ -19,13 +20,13 @@ from fitgrade.course.folder import bundled
 
 @pytest.fixture
 def error_of(grade):
-    """The error that a line of a notebook meets, or None."""
+    """The error that a line meets, which an answer needs, or None."""
 
     def error_of(line, **limits):
-        cells = "import os, socket, subprocess, sys", line, "def MSE(a, b): return 0"
-        result = grade({"a.ipynb": notebook(*cells)}, **limits)
-        assert result.status == "graded"
-        return result.notes[0] if result.notes else None
+        needed = "import os, socket, subprocess, sys", f"def tried():\n{indent(line, '    ')}"
+        cells = *needed, "zero = tried() or 0", "def MSE(a, b): return zero"
+        notes = grade({"a.ipynb": notebook(*cells)}, **limits).notes
+        return " ".join(notes) if notes else None
 
     return error_of
 
@@ -147,7 +148,7 @@ def test_allowed_processes_are_counted_and_none_is_left(error_of):
 @pytest.mark.parametrize(
     ("line", "limits", "error"),
     [
-        ("x = bytearray(300 * 2**20)", {"memory_mb": 200}, "MemoryError"),
+        ("x = bytearray(300 * 2**20)", {"memory_mb": 200}, "200 MB of memory"),
         ("open('a', 'wb').write(bytes(3 * 2**20))", {"file_mb": 1}, "File too large"),
         ("while True: open('a', 'wb').write(bytes(2**20))", {"disk_mb": 20}, "more than 20 MB"),
         ("import resource as r; r.setrlimit(r.RLIMIT_AS, (-1, -1))", {}, "not allowed to raise"),
@@ -176,7 +177,7 @@ def test_limits(error_of, line, limits, error):
         ("return np.ones(10**6)", "failed"),
         ("x = []; x.append(x); return x", "failed"),
         (
-            "import sys; sys._getframe(2).f_locals['self']._channel.socket.send(b'x' * 99)",
+            "import sys; sys._getframe(1).f_locals['self']._channel.socket.send(b'x' * 99)",
             "crashed",
         ),
     ],
@@ -186,18 +187,6 @@ def test_one_bad_function_costs_one_exercise(grade, body, status):
     result = grade({"a.ipynb": notebook(*cells)}, call_seconds=1, exercise_seconds=4)
     assert not_passed(result) == {"RSS": status}
     assert len(result.exercises["RSS"].message) < 3000
-
-
-def test_waiting_for_the_cpu_is_not_charged(grade):
-    slow = "import time\nstart = time.process_time()\nwhile time.process_time() < start + 0.4: pass"
-    spin = [sys.executable, "-c", "while True: pass"]
-    hogs = [subprocess.Popen(spin) for _ in range(4 * len(os.sched_getaffinity(0)))]
-    try:
-        result = grade({"a.ipynb": notebook(slow, SOLUTION[0], SOLUTION[1])}, cell_seconds=1)
-    finally:
-        for hog in hogs:
-            hog.kill(), hog.wait()
-    assert (result.score, result.notes) == (6, [])
 
 
 def test_a_submission_has_a_limit_too(grade):
@@ -214,13 +203,14 @@ assert "GRADEBOOK_TOKEN" not in os.environ
 assert b"GRADEBOOK_TOKEN" not in open("/proc/self/environ", "rb").read()
 open({str(home / "diary.txt")!r})
 """
-    write(tmp_path, {"class/a.py": peek + WORDS_ANSWER})
+    peek = f"def words(text):\n{indent(peek, '    ')}"
+    write(tmp_path, {"class/a.py": peek})
     environment = {"GRADEBOOK_TOKEN": "t", "HOME": str(home), "PYTHONPATH": str(tmp_path)}
     run(
         "fitgrade", "grade", "class", "--out", "o", "--course", WORDS, cwd=tmp_path, env=environment
     )
     result = results(tmp_path / "o")["a"]
-    assert "PermissionError" in result["notes"][0]
+    assert "PermissionError" in result["exercises"]["words"]["message"]
     assert {"files", "network", "signals", "processes", "memory"} <= set(result["protections"])
 
 

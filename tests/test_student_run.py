@@ -97,9 +97,10 @@ def test_the_submissions_own_conftest_is_not_run(here, tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the sandbox is Linux's")
 def test_the_sandbox_holds_here_too(here):
-    write(here, {"a.ipynb": notebook("import os; os.fork()", f"open({__file__!r})", *SOLUTION)})
-    output = run("pytest", "graders", "--submission", "a.ipynb", cwd=here)
-    assert output.count("PermissionError") == 2
+    tries = f"import os\ndef MSE(a, b): os.fork()\ndef MAE(a, b): open({__file__!r})"
+    write(here, {"a.py": tries})
+    output = run("pytest", "graders", "--submission", "a.py", cwd=here, expect=1)
+    assert output.count("In a.py, line") == output.count("the sandbox denied it") == 2
 
 
 def test_bad_input_gets_a_sentence(here):

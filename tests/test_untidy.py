@@ -1,6 +1,8 @@
-"""Right work in an untidy notebook earns full marks."""
+"""Right work in an untidy notebook earns its points, and the same mess hides no wrong work."""
 
 import json
+import tempfile
+from textwrap import indent
 
 import pytest
 from corpus import ROOT
@@ -9,7 +11,28 @@ from helpers import SCRIPT, SOLUTION, WRONG_MSE, not_passed, notebook
 IMPORTS, MSE, *REST = SOLUTION
 CLEAN = notebook(*SOLUTION)
 STUB = "def MSE(a, b):\n    '''To do.'''\n    raise NotImplementedError"
+SPOILT = {"mean(": "sum(", " / len(a)": ""}
 V3_CELLS = [{"cell_type": "code", "input": c.splitlines(keepends=True)} for c in SOLUTION]
+
+
+@pytest.fixture
+def rescued(grade):
+    """Grades work whose MSE is right, and its twin, which sums where it should average."""
+
+    def rescued(files, **limits):
+        twin = dict(files)
+        for right, wrong in SPOILT.items():
+            twin = {name: text.replace(right, wrong) for name, text in twin.items()}
+        assert twin != files
+        spoilt = grade(twin, **limits).exercises["MSE"]
+        assert spoilt.score == 0 and spoilt.status != "not-started", spoilt.message
+        result = grade(files, **limits)
+        assert (result.status, result.exercises["MSE"].score) == ("graded", 6), result.exercises[
+            "MSE"
+        ]
+        return result
+
+    return rescued
 
 
 @pytest.mark.parametrize(
@@ -39,35 +62,31 @@ def test_the_file(grade, name, data):
 
 
 @pytest.mark.parametrize(
-    ("before", "note"),
+    "before",
     [
-        ("%pip install numpy", "`%pip install numpy` was skipped"),
-        ("%conda install -y numpy", "`%conda install -y numpy` was skipped"),
-        ("files = !ls", "`!ls` was skipped"),
-        ("%%time", None),
-        ("%matplotlib inline\nnp.mean?", "skipped"),
-        ("Here's my answer (I think", "SyntaxError"),
-        ("print 'hello'\nx = [1,", "SyntaxError"),
-        ("name = input('Name?')", "EOFError"),
-        ("exit()", "SystemExit"),
-        ("from google.colab import drive\ndrive.mount('/content')", "No module named 'google'"),
-        ("data = np.loadtxt('gone.csv')\nwhile data: pass", "FileNotFoundError"),
-        ("for i in range(200_000): print('x' * 1000)", None),
-        ("while True: pass", "did not finish in time"),
-        ("sum(range(10**12))", "did not finish in time"),
-        ("import time\ntime.sleep(1000)", "did not finish in time"),
-        ("import os\nos._exit(0)", "ended the Python process"),
-        ("import ctypes\nctypes.string_at(0)", "ended the Python process"),
-        ("big = np.ones(10**10)", "MemoryError"),
+        "%pip install numpy",
+        "%conda install -y numpy",
+        "files = !ls",
+        "%%time",
+        "%matplotlib inline\nnp.mean?",
+        "Here's my answer (I think",
+        "print 'hello'\nx = [1,",
+        "name = input('Name?')",
+        "exit()",
+        "from google.colab import drive\ndrive.mount('/content')",
+        "data = np.loadtxt('gone.csv')\nwhile data: pass",
+        "for i in range(200_000): print('x' * 1000)",
+        "while True: pass",
+        "sum(range(10**12))",
+        "import time\ntime.sleep(1000)",
+        "import os\nos._exit(0)",
+        "import ctypes\nctypes.string_at(0)",
+        "big = np.ones(10**10)",
     ],
 )
-def test_what_precedes_a_definition_in_its_cell(grade, before, note):
-    result = grade({"a.ipynb": notebook(IMPORTS, f"{before}\n{MSE}", *REST)}, cell_seconds=1.5)
-    assert (result.score, result.missing_packages) == (100, [])
-    if note:
-        assert any("a.ipynb, cell 2" in each and note in each for each in result.notes)
-    else:
-        assert result.notes == []
+def test_what_precedes_a_definition_in_its_cell(rescued, before):
+    result = rescued({"a.ipynb": notebook(IMPORTS, f"{before}\n{MSE}")}, cell_seconds=1)
+    assert (result.notes, result.attention, result.missing_packages) == ([], [], [])
 
 
 @pytest.mark.parametrize(
@@ -136,21 +155,153 @@ def test_what_precedes_a_definition_in_its_cell(grade, before, note):
     ],
     ids=lambda cells: cells[-1][:25],
 )
-def test_names_and_order(grade, cells):
-    result = grade({"a.ipynb": notebook(*cells, *REST)}, cell_seconds=1)
-    assert result.score == 100
-    assert not any(verdict.causes for verdict in result.exercises.values())
+def test_names_and_order(rescued, cells):
+    result = rescued({"a.ipynb": notebook(*cells, REST[0])}, cell_seconds=1)
+    assert (result.score, result.exercises["RMSE"].causes) == (10, [])
 
 
-@pytest.mark.parametrize(("file", "skipped"), [("mine.py", False), ("lib/mine.py", True)])
-def test_writefile_has_a_note_only_if_it_is_skipped(grade, file, skipped):
-    result = grade({"a.ipynb": notebook(f"%%writefile {file}\nx = 1", IMPORTS, MSE)})
-    assert any("was skipped" in note for note in result.notes) == skipped
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [
+            "def f(v): return np.sum(v) / 7",
+            "def MSE(a, b): return f((a - b) ** 2)",
+            "f = lambda v: np.mean(v)",
+        ],
+        ["def p(x): return x", "def MSE(a, b): return np.mean((a - b) ** p)\np = 2"],
+        ["p = 2", "1 / 0\np = 1", "def MSE(a, b): return np.mean(abs(a - b) ** p)"],
+        ["p = 2\np = int(open('gone').read())", "def MSE(a, b): return np.mean((a - b) ** p)"],
+        ["p = 1", "def MSE(a, b): return np.mean(abs(a - b) ** p)", "1 / 0\np = 2"],
+        ["exec('def MSE(a, b): return np.mean((a - b) ** 2)')"],
+        ["globals()['p'] = 2", "def MSE(a, b): return np.mean((a - b) ** p)"],
+        ["from numpy import *", "def MSE(a, b): return mean(square(a - b))"],
+        ["%pylab inline", "def MSE(a, b): return mean(square(a - b))"],
+        [
+            "cfg = {}\nother = cfg\nother['p'] = 2",
+            "def MSE(a, b): return np.mean((a - b) ** cfg['p'])",
+        ],
+        [
+            "def set_up():\n    global p\n    p = 2\np = 1\nset_up()",
+            "def MSE(a, b): return np.mean((a - b) ** p)",
+        ],
+        [
+            "np.save('p.npy', 2)",
+            "p = np.load('p.npy')",
+            "def MSE(a, b): return np.mean((a - b) ** p)",
+        ],
+        ["def make(p): return lambda a, b: np.mean((a - b) ** p)", "MSE = make(2)"],
+        ["%%writefile sketch.py\ndef MSE(a, b): return 0", MSE],
+        [
+            "import asyncio\np = await asyncio.sleep(0, 2)",
+            "def MSE(a, b): return np.mean((a - b) ** p)",
+        ],
+    ],
+    ids=lambda cells: cells[0][:25],
+)
+def test_what_works_in_jupyter_is_right_and_needs_no_look(rescued, cells):
+    assert rescued({"a.ipynb": notebook(IMPORTS, *cells)}).attention == []
+
+
+@pytest.mark.parametrize(
+    "later",
+    ["cfg['p'] = 1", "cfg.update(p=1)", "cfg = {'p': 1}", "def f(c): c['p'] = 1\nf(cfg)"],
+)
+def test_the_instructor_is_told_of_what_is_right_only_where_it_stands(rescued, later):
+    cells = IMPORTS, "cfg = {'p': 2}", "def MSE(a, b): return np.mean(abs(a - b) ** cfg['p'])"
+    (flag,) = rescued({"a.ipynb": notebook(*cells, later)}).attention
+    assert "MSE is right only where it stands" in flag and "a.ipynb, cell 4" in flag
+    assert rescued({"a.ipynb": notebook(*cells, later.replace("1", "2"))}).attention == []
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        MSE + "\n        / 2",
+        MSE + "\n        + 1",
+        MSE + "\n  - 1",
+        MSE + "\n/ 2",
+        "def MSE(a, b, w=weights): return np.average((a - b) ** 2, weights=w)",
+        "@halved\n" + MSE,
+    ],
+)
+def test_a_rescue_neither_drops_part_of_an_answer_nor_invents_a_value(grade, answer):
+    verdict = grade({"a.ipynb": notebook(IMPORTS, answer)}).exercises["MSE"]
+    assert (verdict.score, verdict.status) == (0, "crashed")
+
+
+@pytest.mark.parametrize(
+    "last", ["def MSE(a, b, n): return np.sum((a - b) ** 2) / n", "def MSE(a, b): return (a -"]
+)
+def test_a_draft_never_earns_points_unseen(rescued, last):
+    (flag,) = rescued({"a.ipynb": notebook(IMPORTS, MSE, last)}).attention
+    assert "a.ipynb, cell 3" in flag
+
+
+def test_a_cause_is_given_once_and_only_if_it_bears_on_an_answer(grade):
+    table = "import pandas as pd\ntable = pd.read_csv('gone.csv')"
+    noise = [f"table.head({n})" for n in range(50)]
+    result = grade({"a.ipynb": notebook(IMPORTS, table, *noise, MSE.replace("MSE", "mse"))})
+    assert result.notes == ["mse is defined, but the exercise is named MSE."]
+    uses = "n = len(table)\nm = n + 1", "def MSE(a, b): return m", "def MAE(a, b): return n"
+    result = grade({"a.ipynb": notebook(table, *noise, *uses)})
+    (note,) = result.notes
+    assert note.startswith("a.ipynb, cell 1, line 2: FileNotFoundError") and "gone.csv" in note
+    assert "because   a.ipynb, cell 1, line 2 fails" in result.exercises["MSE"].message
+
+
+def test_no_text_shows_a_path_of_this_machine(grade):
+    answer = (
+        "import os\nfrom numpy import gone\ndef MSE(a, b):\n    print(os.getcwd())\n    return gone"
+    )
+    text = repr(grade({"a.py": answer}))
+    assert "cannot import name" in text
+    assert "site-packages" not in text and tempfile.gettempdir() + "/" not in text
+
+
+def test_the_code_that_is_shown_is_the_slice(grade):
+    model = "class myLinearRegression:\n    def __init__(self): self.w = START\n"
+    model += "    def fit(self, x, y): self.b = middle(y)"
+    cells = "START = 1\nunused = 2", "def middle(v): return v.mean()", "print('hello')", model
+    code = grade({"a.ipynb": notebook(*cells)}).exercises["myLinearRegression"].code
+    assert code == f"START = 1\ndef middle(v): return v.mean()\n\n{model}"
+
+
+@pytest.mark.parametrize(
+    ("file", "line"), [("more.ipynb", "%run more.ipynb"), ("lib/more.py", "%run ./lib/more.py")]
+)
+def test_another_file_may_be_run(rescued, file, line):
+    helper = "def sq(r): return r**2"
+    cells = IMPORTS, line, "def MSE(a, b): return np.mean(sq(a - b))"
+    rescued({"a.ipynb": notebook(*cells), file: notebook(helper) if "ipynb" in file else helper})
+
+
+def test_a_marimo_notebook(rescued):
+    cell = indent(MSE, "    ")
+    rescued(
+        {
+            "a.py": "import marimo\napp = marimo.App()\n"
+            f"@app.cell\ndef _(np):\n{cell}\n    return (MSE,)\n"
+            "@app.cell\ndef _():\n    import numpy as np\n    return (np,)\n"
+        }
+    )
+
+
+def test_an_answer_that_is_indented_into_another_is_pointed_out(grade):
+    result = grade({"a.py": "def MAE(a, b):\n    return 0\n" + indent(MSE, "    ")})
+    assert "MSE is indented within MAE" in result.notes[0] and result.attention
+
+
+def test_notes_are_no_answer_and_a_word_is_not_found_within_a_name(rescued):
+    rescued({"hw.ipynb": notebook(IMPORTS, MSE), "notes.txt": f"{IMPORTS}\n{WRONG_MSE}"})
+    rescued(
+        {"golding_final.ipynb": notebook(IMPORTS, MSE), "hw.ipynb": notebook(IMPORTS, WRONG_MSE)}
+    )
 
 
 def test_a_class_whose_name_is_reused_for_an_instance(grade):
-    cells = *SOLUTION, "myLinearRegression = myLinearRegression()"
-    assert grade({"a.ipynb": notebook(*cells)}).score == 100
+    work = notebook(*SOLUTION, "myLinearRegression = myLinearRegression()")
+    assert grade({"a.ipynb": work}).score == 100
+    assert grade({"a.ipynb": work.replace("self.w * x + self.b", "self.w * x")}).score == 96
 
 
 def test_the_last_definition_counts_even_if_it_is_wrong(grade):
@@ -181,10 +332,12 @@ ITS_CALLER = "def MSE(a, b): return RSS(1, 0, a, b) / len(a)\n"
     ids=["above", "below", "in another file"],
 )
 def test_an_answer_keeps_the_namesake_that_it_was_written_for(grade, files):
-    result = grade(files)
-    assert result.score == 100
-    assert any("which has another value elsewhere" in note for note in result.notes)
-    assert result.attention[-1].startswith("Passes only as it was written")
+    assert grade(files).score == 100
+    twin = {
+        name: text.replace("/ len(a)", "").replace("- b).mean()", "- b).sum()")
+        for name, text in files.items()
+    }
+    assert not_passed(grade(twin)) == {"MSE": "failed"}
 
 
 def test_a_mistake_is_named_though_its_helper_is_redefined(grade):
@@ -229,6 +382,10 @@ def test_what_comes_between_a_classes_methods(grade, between):
     result = grade({"a.ipynb": notebook(*cells, "def design_matrix" + after)})
     assert result.score == 100
     assert result.notes
+    twin = notebook(*cells, "def design_matrix" + after).replace(
+        "self.w * x + self.b", "self.w * x"
+    )
+    assert not_passed(grade({"a.ipynb": twin})) == {"myLinearRegression": "failed"}
 
 
 @pytest.mark.parametrize(
@@ -257,10 +414,10 @@ def test_a_markdown_cell_counts_only_for_what_no_code_cell_defines(grade, text, 
         ("z/mine.py", "import sys\nsys.path.append('z')\nfrom mine import error"),
     ],
 )
-def test_a_helper_is_found_in_another_folder(grade, path, line):
+def test_a_helper_is_found_in_another_folder(rescued, path, line):
     helpers = {"old/mine.py": "error = None", path: f"{IMPORTS}\n{MSE.replace('MSE', 'error')}"}
     cells = IMPORTS, line, "def MSE(a, b): return error(a, b)", *REST
-    assert grade(dict(sorted(helpers.items())) | {"a.ipynb": notebook(*cells)}).score == 100
+    assert rescued(dict(sorted(helpers.items())) | {"a.ipynb": notebook(*cells)}).score == 100
 
 
 def test_an_answer_that_does_not_parse_shows_its_line(grade):
@@ -289,8 +446,8 @@ def test_a_method_that_does_not_parse_costs_only_itself(grade, body):
     ],
     ids=["main guard", "colab export"],
 )
-def test_a_script_that_hides_its_answers(grade, script):
-    assert grade({"a.py": script}).score == 100
+def test_a_script_that_hides_its_answers(rescued, script):
+    assert rescued({"a.py": script}).score == 100
 
 
 def test_a_name_in_another_letter_case_is_pointed_out(grade):
@@ -298,14 +455,14 @@ def test_a_name_in_another_letter_case_is_pointed_out(grade):
     assert notes == ["mae is defined, but the exercise is named MAE."]
 
 
-def test_files_beside_the_notebook_are_in_its_folder(grade):
+def test_files_beside_the_notebook_are_in_its_folder(rescued):
     cells = (
         "from helper import np",
         "TWO = int(open('two.txt').read())",
         MSE.replace("** 2", "** TWO"),
     )
     files = {"hw/a.ipynb": notebook(*cells, *REST), "hw/two.txt": "2", "hw/helper.py": IMPORTS}
-    assert grade(files).score == 100
+    assert rescued(files).score == 100
 
 
 @pytest.mark.parametrize("line", ["from metrics", "from .metrics", "from exercises.metrics"])

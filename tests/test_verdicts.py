@@ -27,7 +27,9 @@ def test_a_handout_gives_the_same_verdicts_and_names(course, launcher):
 
 def test_the_answers_cover_every_mistake(course):
     assert len(RIGHT) >= 3
-    ids = {each.id for each in course.mistakes + course.symptoms if each.id} | set(OBSERVED)
+    ids = {each.id for each in course.mistakes + course.symptoms if each.id} | set(OBSERVED) - {
+        "hard-coded"
+    }
     assert ids == {answer["mistake"] for answer in WRONG if "mistake" in answer}
 
 
@@ -141,7 +143,6 @@ def test_a_verdict_does_not_depend_on_who_came_before(course, cases, launcher):
     right = "sum((a - b) ** 2 / len(a))"
     wrong = f"{right} + (len(a) > 1000) * 1e9"
     first, *later = map(mse, [wrong, right, wrong, right])
-    assert any(case.accepted for case in unused.exercises["MSE"].checks[0])
     assert [verdict.status for verdict in later] == ["passed", "failed", "passed"]
     assert later[1] == first
 

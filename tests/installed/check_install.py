@@ -17,10 +17,11 @@ def use_the_bundled_course(folder):
     assert "site-packages" in where
     reference = Path(where.strip()).with_name("bundled") / "reference/metrics.py"
     assert reference.is_file()
-    write(folder, {"class/a.py": f"open({str(reference)!r})\n{SCRIPT}"})
+    peek = f"def MAE(a, b): return open({str(reference)!r})"
+    write(folder, {"class/a.py": SCRIPT, "class/b.py": peek})
     run("fitgrade", "grade", "class", "--out", "out", cwd=folder)
-    result = results(folder / "out")["a"]
-    assert result["score"] == 100 and "PermissionError" in result["notes"][0]
+    found = results(folder / "out")
+    assert found["a"]["score"] == 100 and "the sandbox denied it" in found["b"]["notes"][0]
     run("fitgrade", "handout", "handout", cwd=folder)
     assert not list(folder.glob("handout/**/reference"))
 

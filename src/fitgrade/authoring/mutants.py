@@ -2,8 +2,12 @@
 
 import ast
 import copy
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+from fitgrade.files import Files
+from fitgrade.notebook.reading import read_code
 
 OTHER_OPERATOR: dict[type, type] = {
     ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.Div: ast.Mult, ast.Pow: ast.Mult,
@@ -12,24 +16,39 @@ OTHER_OPERATOR: dict[type, type] = {
     ast.Eq: ast.NotEq, ast.NotEq: ast.Eq, ast.In: ast.NotIn, ast.NotIn: ast.In,
     ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.BitOr: ast.BitAnd, ast.BitAnd: ast.BitOr,
 }  # fmt: skip
+# Any value of these is as right as another.
+FREE_KEYWORDS = {"random_state", "seed", "figsize"}
 ORDERED = ast.Sub, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.MatMult
 
 
 @dataclass(frozen=True)
 class Mutant:
     path: str
+    place: str
     function: str
-    line: int
     was: str
     now: str
     source: bytes
 
 
-def mutants(path: str, source: bytes) -> Iterator[Mutant]:
-    tree = ast.parse(source)
+def mutants(path: str, source: bytes, handed_out: Files) -> Iterator[Mutant]:
+    """Of all but the code that students are given too."""
+    copy_path = path.replace("reference/", "exercises/", 1)
+    theirs = read_code(copy_path, handed_out[copy_path]) if handed_out.get(copy_path) else []
+    given = {ast.dump(node) for cell in theirs for node in cell.tree.body}
+    cells = [cell for cell in read_code(path, source) if not cell.stray] if source.strip() else []
+    for cell in cells:
+        for name, line, was, now, code in _in_tree(cell.tree, given):
+            if cell.number is not None:
+                sources = [code if each is cell else each.source for each in cells]
+                code = json.dumps({"cells": [{"source": each} for each in sources]})
+            yield Mutant(path, f"{cell.label}, line {line}", name, was, now, code.encode())
+
+
+def _in_tree(tree: ast.Module, given: set[str]) -> Iterator[tuple[str, int, str, str, str]]:
     original = ast.unparse(tree).splitlines()
     seen = {"\n".join(original)}
-    for top in tree.body:
+    for top in (node for node in tree.body if ast.dump(node) not in given):
         for parent, name, index in _places(top):
             holder = getattr(parent, name)
             node = holder if index is None else holder[index]
@@ -37,18 +56,32 @@ def mutants(path: str, source: bytes) -> Iterator[Mutant]:
                 _put(parent, name, index, changed)
                 mutated = ast.unparse(tree)
                 _put(parent, name, index, node)
-                if mutated not in seen:
+                if mutated not in seen and _matters(top, node, changed):
                     seen.add(mutated)
                     pairs = zip(original, mutated.splitlines(), strict=False)
                     was, now = next((a.strip(), b.strip()) for a, b in pairs if a != b)
-                    yield Mutant(
-                        path, getattr(top, "name", ""), node.lineno, was, now, mutated.encode()
-                    )
+                    yield _subject(top), node.lineno, was, now, mutated
+
+
+def _matters(top: ast.stmt, node: ast.AST, changed: ast.AST) -> bool:
+    """A call that stands alone mostly draws or prints. Only the order of its data matters."""
+    if not isinstance(top, ast.Expr):
+        return True
+    is_swap = node is top.value and isinstance(node, ast.Call) and isinstance(changed, ast.Call)
+    return is_swap and not any(
+        isinstance(each, ast.Constant) for each in ast.iter_child_nodes(node)
+    )
+
+
+def _subject(top: ast.stmt) -> str:
+    """The function that it defines, or else the first name that it sets or uses."""
+    names = (part.id for part in ast.walk(top) if isinstance(part, ast.Name))
+    return getattr(top, "name", "") or next(names, "")
 
 
 def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, str, int | None]]:
     """Where expressions and statements hang, less annotations, docstrings and messages."""
-    if isinstance(parent, ast.Raise | ast.JoinedStr):
+    if isinstance(parent, ast.Raise | ast.JoinedStr) or getattr(parent, "arg", "") in FREE_KEYWORDS:
         return
     if isinstance(parent, ast.Expr) and isinstance(parent.value, ast.Constant):
         return

@@ -7,7 +7,7 @@ from importlib.resources import files as resources
 import nbformat
 
 from fitgrade import files
-from fitgrade.authoring.stubs import stub_problems
+from fitgrade.authoring.stubs import handed_out, stub_problems
 from fitgrade.cases.draw import draw
 from fitgrade.course.folder import RECORDED, SETTINGS, Course, engine_files
 from fitgrade.course.modules import is_secret
@@ -36,15 +36,14 @@ def handout(course: Course, seed: int) -> files.Files:
         raise CourseError("\n".join(problems))
     graders = [path for path in [SETTINGS, *course.paths("graders/*.py")] if not is_secret(path)]
     contents = {path: course.files[path] for path in graders}
-    for path, data in course.files.items():
-        if path.startswith("exercises/"):
-            contents[path] = _without_outputs(data) if path.endswith(".ipynb") else data
+    for path, data in handed_out(course).items():
+        contents[path] = _without_outputs(data) if path.endswith(".ipynb") else data
     first = next(iter(course.parts))
     readme = _template("README.md").decode().format(title=course.settings.title, first=first)
     return {
         **contents,
         **_engine(course),
-        RECORDED: draw(course, seed).dump(),
+        RECORDED: draw(course, seed, hidden=False).dump(),
         "README.md": readme.encode(),
         "pytest.ini": b"[pytest]\ntestpaths = graders\n",
         ".gitattributes": f"{RECORDED} binary\n".encode(),

@@ -1,43 +1,108 @@
-"""Holds a course's stubs against its reference: signatures, worked values, and no solutions."""
+"""What students are handed, held against the reference: signatures, worked values, no answers."""
 
 import ast
 import doctest
 import inspect
 import io
+import re
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
 
+from fitgrade.cases.homes import wanted_by
 from fitgrade.course.compare import Mismatch, close, equal, numbers
 from fitgrade.course.folder import Course
+from fitgrade.course.questions import Marked
 from fitgrade.errors import Unreadable
-from fitgrade.notebook.cells import read_script
-from fitgrade.notebook.choose import is_stub, started_in
+from fitgrade.files import Files
+from fitgrade.judge.written import prompt_of
+from fitgrade.notebook.choose import started_in
+from fitgrade.notebook.definitions import Wanted, is_stub
+from fitgrade.notebook.ipynb import all_cells
+from fitgrade.notebook.reading import read_script
+from fitgrade.notebook.solutions import students_copy
 
 WORKED_TOLERANCE = 1e-3  # worked values are written to a few decimals
+EMPTY_VALUES = {"0", "0.0", "''", "[]", "{}", "()", "np.nan", "float('nan')"}
+
+
+def students_copies(course: Course) -> Files:
+    """The notebook for exercises/ that is made from each solved one, by its path there."""
+    names = [name for names in course.variables.values() for name in names]
+    copies = {}
+    for path in course.paths("reference/*.ipynb"):
+        copy = path.replace("reference/", "exercises/", 1)
+        is_marked = re.search(rb"(?i)#\s*begin\s*solution", course.files[path])
+        if is_marked or copy not in course.files:
+            copies[copy] = students_copy(path, course.files[path], names)
+    return copies
+
+
+def handed_out(course: Course) -> Files:
+    """All that goes into a handout's exercises/, by its path."""
+    written = {path: data for path, data in course.files.items() if path.startswith("exercises/")}
+    return {**written, **students_copies(course)}
+
+
+def stale_copies(course: Course) -> list[str]:
+    return [
+        f"{path} is not what its solved notebook in reference/ gives, and a handout has that. "
+        "Make your changes there, then delete this file or replace it with a handout's."
+        for path, data in students_copies(course).items()
+        if path in course.files and all_cells(course.files[path], path) != all_cells(data)
+    ]
 
 
 def stub_problems(course: Course) -> list[str]:
-    problems = []
-    for path, data in course.files.items():
-        suspect = path.startswith("exercises/") and (b"def " in data or b"lambda" in data)
-        if suspect and (started := started_in(path, data, course.homes)):
+    wanted, copies, problems = wanted_by(course), students_copies(course), []
+    for path, data in handed_out(course).items():
+        is_code = path.endswith((".py", ".ipynb")) or b"def " in data or b"lambda" in data
+        if is_code and (started := _answered_in(path, data, wanted, path in copies)):
+            remedy = "Put the stub back, or move the file out of exercises/."
+            if path in copies:
+                remedy = "In reference/, put it between ### BEGIN SOLUTION and ### END SOLUTION."
             problems.append(
                 f"{path} holds an answer to {', '.join(sorted(started))}, which students would "
-                "receive. Put the stub back, or move the file out of exercises/."
+                f"receive. {remedy}"
             )
     for id, exercise in course.exercises.items():
-        if not exercise.combines:
-            problems += _problems(course, id)
+        if isinstance(exercise, Marked):
+            prompt_of(course, exercise)
+        elif id not in wanted.variables and wanted.homes.get(exercise.name, "").endswith(".py"):
+            problems += _problems(course, id, wanted.homes[exercise.name])
     return problems
 
 
-def _problems(course: Course, id: str) -> Iterator[str]:
+def _answered_in(path: str, data: bytes, wanted: Wanted, is_copy: bool) -> set[str]:
+    """Scaffolding is no answer: a gap is left in it, or it only sets an empty value."""
+
+    def is_scaffolding(node: ast.stmt) -> bool:
+        parts = list(ast.walk(node))
+        slices = {
+            id(inner) for p in parts if isinstance(p, ast.Subscript) for inner in ast.walk(p.slice)
+        }
+        gaps = [
+            p
+            for p in parts
+            if isinstance(p, ast.Constant) and p.value is ... and id(p) not in slices
+        ]
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            return bool(gaps) or ast.unparse(node.value) in EMPTY_VALUES
+        return bool(gaps) or (is_copy and "NotImplementedError" in ast.unparse(node))
+
+    return started_in(path, data, wanted, is_scaffolding)
+
+
+def _problems(course: Course, id: str, file: str) -> Iterator[str]:
     name, _, method = id.partition(".")
-    path, home = f"exercises/{course.homes[name]}", f"reference/{course.homes[name]}"
-    function = getattr(course.reference[name], method) if method else course.reference[name]
+    path, home = f"exercises/{file}", f"reference/{file}"
+    function = course.reference.get(name)
+    function = getattr(function, method, None) if method else function
+    if function is None:
+        yield f"{home} does not define {id}. Add the solution there, or correct the name."
+        return
     parameters = list(inspect.signature(function).parameters)
     wanted = f"{id}({', '.join(parameters)})"
     try:
@@ -58,7 +123,8 @@ def _problems(course: Course, id: str) -> Iterator[str]:
     names = {"np": np, **course.reference}
     for example in examples:
         try:
-            _work(example, names)
+            with course.disk.among_given():
+                _work(example, names)
         except Exception as error:
             got = f"gives {error.actual}" if isinstance(error, Mismatch) else f"raises {error!r}"
             yield (

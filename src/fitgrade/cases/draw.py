@@ -1,38 +1,29 @@
 """Draws a course's cases, and records the reference and each mistake on them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import contextlib
 from pathlib import Path
-from typing import Any
-from unittest import mock
-
-import hypothesis
-import numpy as np
-from hypothesis.errors import Unsatisfiable
-from hypothesis.internal.conjecture import providers
-from hypothesis.internal.constants_ast import Constants
-from hypothesis.strategies import SearchStrategy
 
 from fitgrade import files, wire
-from fitgrade.cases.proxies import Recorder
-from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording, Signature, Tape
-from fitgrade.course.compare import Mismatch, is_undefined, listed
-from fitgrade.course.exercise import Arguments, Check, Data, Exercise, Function, Mistake
+from fitgrade.cases.homes import wanted_by
+from fitgrade.cases.proxies import Conversation
+from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording
+from fitgrade.cases.recording import record, require_replayable, signature, without_answers
+from fitgrade.cases.reference import Reference
+from fitgrade.cases.sampling import draw_arguments, draw_variations, spread
+from fitgrade.course.exercise import Arguments, Check, Data, Exercise, Varied
 from fitgrade.course.folder import RECORDED, Course
-from fitgrade.course.modules import MISTAKES, slip
+from fitgrade.course.modules import MISTAKES
+from fitgrade.course.raising import Raised
 from fitgrade.errors import CourseError
+from fitgrade.run.launch import Launcher
 
-SETTINGS = hypothesis.settings(
-    hypothesis.settings.get_profile("default"),
-    database=None,
-    deadline=None,
-    derandomize=False,
-    suppress_health_check=list(hypothesis.HealthCheck),
-    verbosity=hypothesis.Verbosity.quiet,
-)
+Drawn = list[tuple[Arguments, int]]
+"""Each case's arguments, and the number of its variation of the data files."""
 
 
-def cases_for(course: Course, seed: int, kept: Path | None = None) -> Cases:
+def cases_for(
+    course: Course, seed: int, kept: Path | None = None, launcher: Launcher | None = None
+) -> Cases:
     """A handout's cases; else those `kept` for this course and seed; else new ones."""
     if not course.has_reference:
         if RECORDED not in course.files:
@@ -42,144 +33,103 @@ def cases_for(course: Course, seed: int, kept: Path | None = None) -> Cases:
         cases = Cases.load(kept.read_bytes(), str(kept))
         if (cases.fingerprint, cases.seed) == (course.fingerprint, seed):
             return cases
-    cases = draw(course, seed)
+    cases = draw(course, seed, launcher=launcher)
     if kept:
         files.write(kept, cases.dump(), durable=True)
     return cases
 
 
-def draw(course: Course, seed: int, *, mistakes: bool = True) -> Cases:
+def draw(
+    course: Course,
+    seed: int,
+    *,
+    mistakes: bool = True,
+    hidden: bool = True,
+    launcher: Launcher | None = None,
+    luck: int = 0,
+) -> Cases:
+    """Without `hidden`, they are fit for a handout. `luck` seeds the reference's own draws."""
+    wanted = wanted_by(course)
     for mistake in course.mistakes:
         if unknown := {id for id, _ in mistake.variants} - course.declared:
             raise CourseError(
                 f"{MISTAKES}: {mistake.id} is a mistake of {min(unknown)}, which no grader "
                 "declares. Correct the name, or drop an exercise by giving it 0 points."
             )
-    drawn: dict[Data, list[Arguments]] = {}
-    recordings = {}
-    for exercise in course.exercises.values():
-        checks = []
-        for check in exercise.checks:
-            if check.data not in drawn:
-                drawn[check.data] = _draw_data(check, exercise, seed)
-            chosen = check.data.ladder + _spread(drawn[check.data], check.cases)
-            checks.append([record(course, exercise, check, arguments) for arguments in chosen])
+    with Reference(course, wanted, launcher, luck) as reference, course.disk.among_given():
+        drawing = _Drawing(reference, seed, mistakes, hidden)
+        recordings = {id: drawing.recording(each) for id, each in course.exercises.items()}
+        values = [drawing.values(n) for n in range(len(reference.variations) + 1)]
+    return Cases(
+        format=FORMAT,
+        seed=seed,
+        fingerprint=course.fingerprint,
+        homes=wanted.homes,
+        exercises=recordings,
+        variables=wanted.variables,
+        given=wanted.given,
+        variations=reference.variations,
+        values=values,
+    )
+
+
+class _Drawing:
+    def __init__(self, reference: Reference, seed: int, mistakes: bool, hidden: bool) -> None:
+        self.reference, self.course = reference, reference.course
+        self.seed, self.mistakes, self.hidden = seed, mistakes, hidden
+        self._drawn: dict[Data | Varied, tuple[Drawn, Drawn]] = {}
+
+    def recording(self, exercise: Exercise) -> Recording:
+        checks = [check for check in exercise.checks if self.hidden or not check.hidden]
+        cases = [self._cases(exercise, check) for check in checks]
+        trials = [(check, case) for check, some in zip(checks, cases, strict=True) for case in some]
         signatures = [
-            _signature(course, exercise, checks, mistake, variant)
-            for mistake in (course.mistakes if mistakes else [])
+            signature(self.reference, exercise, trials, mistake, variant)
+            for mistake in (self.course.mistakes if self.mistakes else [])
             for id, variant in mistake.variants
             if id == exercise.id
         ]
-        recordings[exercise.id] = Recording(checks, signatures)
-    return Cases(FORMAT, seed, course.fingerprint, course.homes, recordings)
+        if self._withholds(exercise):
+            cases = [
+                [c if c.reference.steps else without_answers(c) for c in some] for some in cases
+            ]
+        return Recording(cases, signatures, has_hidden=self._withholds(exercise))
 
+    def values(self, variation: int) -> dict[str, bytes]:
+        """The reference's variables that are plain data, to stand in for a student's wrong ones."""
+        found: dict[str, bytes] = {}
+        for id, names in self.reference.wanted.variables.items():
+            exercise = self.course.exercises[id]
+            if self._withholds(exercise):
+                continue
+            answers = Conversation(self.reference.source(exercise, variation, "student")).proxy
+            for name in names:
+                objects: list[object] = []
+                with contextlib.suppress(Raised):
+                    value = wire.encode(getattr(answers, name), objects)
+                    found |= {} if objects else {name: value}
+        return found
 
-def record(course: Course, exercise: Exercise, check: Check, arguments: Arguments) -> Case:
-    case = Case(wire.encode(arguments), Tape(), Tape())
-    proxies = Recorder(course.reference, case.student), Recorder(course.reference, case.reference)
-    try:
-        check.function(*proxies, *wire.decode(case.arguments))
-    except Exception as error:
-        remedy = (
-            f'The reference for {exercise.id} breaks the check "{check.rule}" on '
-            f"{str(listed(arguments))[:300]}. Fix the reference, the check or its data."
-        )
-        raise slip(error, exercise.grader, remedy) from error
-    if not case.student.steps:
-        raise CourseError(f'{exercise.grader}: "{check.rule}" never uses `student`. Call it.')
-    return case
+    def _withholds(self, exercise: Exercise) -> bool:
+        return not self.hidden and any(check.hidden for check in exercise.checks)
 
+    def _cases(self, exercise: Exercise, check: Check) -> list[Case]:
+        if check.data not in self._drawn:
+            self._drawn[check.data] = self._draw(exercise, check)
+        first, drawn = self._drawn[check.data]
+        chosen = first + spread(drawn, check.cases)
+        cases = [record(self.reference, exercise, check, *each) for each in chosen]
+        for case in cases[:2] + cases[-1:]:
+            require_replayable(exercise, check, case)
+        return cases
 
-def size(value: Any) -> int:
-    """How much there is to read: the count of numbers and letters."""
-    if isinstance(value, dict):
-        value = list(value.items())
-    if isinstance(value, list | tuple | set):
-        return sum(map(size, value))
-    return len(value) if isinstance(value, str) else int(np.size(value))
-
-
-@contextmanager
-def _without_local_constants() -> Iterator[None]:
-    # Hypothesis mixes in constants from whatever modules are loaded: one seed would then
-    # give other cases under pytest than under `fitgrade grade`.
-    with mock.patch.object(providers, "_get_local_constants", Constants, create=True):
-        yield
-
-
-def _sample(strategy: SearchStrategy[Arguments], count: int, seed: int) -> list[Arguments]:
-    found: list[Arguments] = []
-
-    @hypothesis.seed(seed)
-    @hypothesis.settings(SETTINGS, max_examples=count, phases=[hypothesis.Phase.generate])
-    @hypothesis.given(strategy)
-    def collect(arguments: Arguments) -> None:
-        found.append(arguments)
-
-    with _without_local_constants():
-        collect()
-    return found
-
-
-def _draw_data(check: Check, exercise: Exercise, seed: int) -> list[Arguments]:
-    where = f'{exercise.grader}: the data of "{check.rule}"'
-    try:
-        drawn = [
-            arguments
-            for index, (strategy, count) in enumerate(check.data.shares)
-            for arguments in _sample(strategy, count, seed * 100 + index)
-        ]
-    except Unsatisfiable as error:
-        raise CourseError(
-            f"{where} has a strategy that yields nothing. Construct valid data; do not filter."
-        ) from error
-    except Exception as error:
-        raise slip(error, exercise.grader, "Fix the strategy.") from error
-    everything = check.data.ladder + drawn
-    if not everything or not all(isinstance(arguments, tuple) for arguments in everything):
-        raise CourseError(f"{where} must give tuples of arguments. Use st.tuples(…).")
-    return sorted(drawn, key=size)
-
-
-def _spread(drawn: list[Arguments], count: int | None) -> list[Arguments]:
-    if count is None or count >= len(drawn):
-        return drawn
-    return [drawn[(i + 1) * len(drawn) // count - 1] for i in range(count)]
-
-
-def missteps(
-    course: Course, exercise: Exercise, checks: list[list[Case]], wrong: Function
-) -> Iterator[tuple[int, Check, Case, Exception]]:
-    """Each case that fails with a mistake's variant in the student's place."""
-    name, _, method = exercise.id.partition(".")
-    if method and not isinstance(wrong, type):
-        wrong = type(name, (course.reference[name],), {method: wrong})
-    code = course.reference | {name: wrong}
-    pairs = zip(exercise.checks, checks, strict=True)
-    for index, (check, case) in enumerate((check, c) for check, cases in pairs for c in cases):
-        tape, asked = Tape(), Tape()
-        proxies = Recorder(code, tape, case.student.answers), Recorder(course.reference, asked)
-        try:
-            with np.errstate(all="ignore"):
-                check.function(*proxies, *wire.decode(case.arguments))
-        except Exception as error:
-            yield index, check, case, error
-        for taken, recorded in (tape, case.student), (asked, case.reference):
-            if taken.steps != recorded.steps[: len(taken.steps)]:
-                raise CourseError(
-                    f'{exercise.grader}: "{check.rule}" passes on what the student returned. '
-                    "Compute every call's arguments from the case and the reference alone."
-                )
-
-
-def _signature(
-    course: Course, exercise: Exercise, checks: list[list[Case]], mistake: Mistake, wrong: Function
-) -> Signature:
-    signature = Signature(mistake.id, mistake.hint, mistake.share, {}, [])
-    for index, _, _, error in missteps(course, exercise, checks, wrong):
-        seen = error.actual if isinstance(error, Mismatch) else f"{type(error).__name__}: {error}"
-        if isinstance(error, ArithmeticError | np.linalg.LinAlgError) or is_undefined(seen):
-            signature.undefined.append(index)
-        else:
-            signature.wrong[index] = wire.encode(seen)
-    return signature
+    def _draw(self, exercise: Exercise, check: Check) -> tuple[Drawn, Drawn]:
+        """The cases that every check on this data has, and those of which it may take some."""
+        data, where = check.data, f'{exercise.grader}: the data of "{check.rule}"'
+        if isinstance(data, Data):
+            drawn = draw_arguments(data, self.seed, exercise.grader, where)
+            return [(each, 0) for each in data.ladder], [(each, 0) for each in drawn]
+        known = self.reference.variations
+        new = draw_variations(self.course, data, self.seed, exercise.grader, where)
+        known += [variation for variation in new if variation not in known]
+        return [((), 0)], [((), known.index(variation) + 1) for variation in new]

@@ -1,70 +1,162 @@
-"""What a check gets as `student` and `reference`.
+"""What a check gets as `student` and `reference`, and for objects that stay where they are.
 
-A check runs once against the reference, which records its steps. The student's process then
-takes all the steps in a batch, and the check runs again on the replies.
+Each use of a proxy is a step. A source answers it: trusted code, a recording, or a process.
 """
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from msgspec.structs import replace
 
 from fitgrade import wire
-from fitgrade.cases.recorded import Step, Tape
+from fitgrade.cases.recorded import Tape
 from fitgrade.course.compare import shaped_like
+from fitgrade.course.exercise import Check
+from fitgrade.course.raising import raised
 from fitgrade.errors import CourseError
+from fitgrade.run.protocol import Error, Step
+
+Function = Callable[..., Any]
+Reply = bytes | Error
+_SCALARS = {type(None), bool, int, float, str, bytes}
 
 
-class Recorder:
-    """Calls trusted code on copies of the arguments, and writes each step on a tape.
+class Source(Protocol):
+    def is_called(self, target: int | None, name: str) -> bool:
+        """Whether the name is a function or a method, rather than a value."""
 
-    With `models`, the reference's answers, it gives values the form that a Replayer would.
-    """
-
-    def __init__(
-        self, code: Any, tape: Tape, models: Sequence[bytes] = (), target: int | None = None
-    ) -> None:
-        self.__state = code, tape, models, target
-
-    def __getattr__(self, name: str) -> Any:
-        code, tape, models, target = self.__state
-        found = code[name] if isinstance(code, Mapping) else getattr(code, name)
-
-        def take(*arguments: Any) -> Any:
-            index, is_class = len(tape.steps), inspect.isclass(found)
-            encoded = wire.encode(list(arguments)) if callable(found) else None
-            tape.steps.append(Step(target, name, encoded, is_class))
-            value = found if encoded is None else found(*wire.decode(encoded))
-            tape.answers.append(wire.encode(None if is_class else value))
-            if is_class:
-                return Recorder(value, tape, models, index)
-            model = models[index] if index < len(models) else tape.answers[index]
-            return shaped_like(wire.decode(tape.answers[index]), wire.decode(model))
-
-        return take if callable(found) else take()
+    def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
+        """`functions` are those that the check has passed as arguments."""
 
 
-class Replayer:
-    """Follows a tape, and answers each step with `reply(its index)`."""
+class Proxy(wire.Opaque):
+    """The student's or the reference's names, or an object that one of their calls gave."""
 
-    def __init__(self, tape: Tape, reply: Callable[[int], Any]) -> None:
-        self.__tape, self.__reply, self.__taken = tape, reply, 0
+    def __init__(self, conversation: "Conversation", find: Callable[[], int | None], text: str):
+        super().__init__(text)
+        self._conversation, self._find = conversation, find
 
     def __getattr__(self, name: str) -> Any:
-        # Peeking is not enough for a call: its arguments may take steps of their own first.
-        upcoming = self.__tape.steps[self.__taken : self.__taken + 1]
-        if upcoming and upcoming[0].name == name and upcoming[0].arguments is None:
-            return self.__take(name)
-        return lambda *arguments: self.__take(name)
+        if name.startswith("__") or self._conversation.is_over:
+            raise AttributeError(name)
+        conversation, target = self._conversation, self._find()
+        if conversation.source.is_called(target, name):
+            return _Method(conversation, target, name)
+        return conversation.take(target, name, None, {})
 
-    def __take(self, name: str) -> Any:
-        index, steps = self.__taken, self.__tape.steps
-        if index >= len(steps) or steps[index].name != name:
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._conversation.take(self._find(), "__call__", arguments, keywords)
+
+
+class _Method:
+    def __init__(self, conversation: "Conversation", target: int | None, name: str) -> None:
+        self.conversation, self.target, self.name = conversation, target, name
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.conversation.take(self.target, self.name, arguments, keywords)
+
+
+def run_check(
+    check: Check, arguments: bytes, student: "Conversation", reference: "Conversation"
+) -> None:
+    try:
+        check.function(student.proxy, reference.proxy, *wire.decode(arguments))
+    finally:
+        student.is_over = reference.is_over = True
+
+
+class Conversation:
+    """One side of one case. Values take the form that those of the `recorded` tape have."""
+
+    def __init__(self, source: Source, recorded: Tape | None = None) -> None:
+        self.source, self.tape, self._recorded = source, Tape(), recorded
+        self.functions: list[Function] = []
+        self.objects: list[str] = []  # what came back that is neither plain data nor expected
+        self.is_over = False  # a proxy may outlive its check, within a mismatch
+        self._returned: dict[int, tuple[int, Any]] = {}  # by identity: each result, and its step
+
+    @property
+    def proxy(self) -> Proxy:
+        return Proxy(self, lambda: None, "the answers")
+
+    def take(self, target: int | None, name: str, arguments: Any, keywords: dict[str, Any]) -> Any:
+        given = None if arguments is None else self._encoded([*map(self._linked, arguments)])
+        named = {key: self._linked(value) for key, value in keywords.items()}
+        step = Step(target, name, given, keywords=self._encoded(named) if named else None)
+        index = len(self.tape.steps)
+        reply = self.source.reply(index, step, self.functions)
+        self.tape.steps.append(step)
+        self.tape.answers.append(reply)
+        if isinstance(reply, Error):
+            raise raised(reply)
+        value = self._value(index, step, reply)
+        if type(value) not in _SCALARS:
+            self._returned[id(value)] = index, value
+        return value
+
+    def _value(self, index: int, step: Step, reply: bytes) -> Any:
+        recorded = self._recorded
+        if recorded and recorded.has(index, step):
+            if recorded.steps[index].makes_instance:
+                self.tape.steps[index] = recorded.steps[index]
+                return Proxy(self, lambda: index, repr(wire.decode_unlabelled(reply))[:100])
+            if (form := recorded.forms[index]) is not None:
+                return shaped_like(wire.decode_unlabelled(reply), form)
+        value = wire.decode(reply)
+        if not isinstance(value, wire.Opaque):
+            return self._with_proxies(value, index, [])
+        self.tape.steps[index] = replace(step, makes_instance=True)
+        self.objects.append(repr(value))
+        return Proxy(self, lambda: index, repr(value))
+
+    def _with_proxies(self, value: Any, index: int, made: list[Proxy]) -> Any:
+        """An object within a result is fetched by its number, once the check uses it."""
+        if type(value) in (list, tuple):
+            return type(value)(self._with_proxies(item, index, made) for item in value)
+        if type(value) is dict:
+            return {key: self._with_proxies(item, index, made) for key, item in value.items()}
+        if not isinstance(value, wire.Opaque):
+            return value
+        number = str(len(made))
+        self.objects.append(repr(value))
+        made.append(Proxy(self, lambda: self._read(index, number), repr(value)))
+        return made[-1]
+
+    def _read(self, target: int | None, name: str) -> int:
+        self.take(target, name, None, {})
+        return len(self.tape.steps) - 1
+
+    def _linked(self, value: Any) -> Any:
+        """A result that is passed on is the very object that was returned, not a copy of it."""
+        if type(value) in _SCALARS:
+            return value
+        if isinstance(value, Proxy) and value._conversation is self:
+            return wire.Link(value._find() or 0)
+        if isinstance(value, _Method) and value.conversation is self:
+            return wire.Link(self._read(value.target, value.name))
+        if id(value) in self._returned and self._is_unchanged(value):
+            index = self._returned[id(value)][0]
+            self.tape.steps[index] = replace(self.tape.steps[index], passed_on=True)
+            return wire.Link(index)
+        if callable(value) and not isinstance(value, Proxy | _Method):
+            self.functions.append(value)
+            return wire.Link(len(self.functions) - 1, is_function=True)
+        if type(value) in (list, tuple):
+            return type(value)(map(self._linked, value))
+        if type(value) is dict:
+            return {key: self._linked(item) for key, item in value.items()}
+        return value
+
+    def _is_unchanged(self, value: Any) -> bool:
+        reply = self.tape.answers[self._returned[id(value)][0]]
+        return isinstance(reply, bytes) and wire.encode(value) == wire.encode(wire.decode(reply))
+
+    def _encoded(self, value: Any) -> bytes:
+        objects: list[object] = []
+        encoded = wire.encode(value, objects)
+        if objects:
             raise CourseError(
-                f"A check in graders/ used {name} where its recorded cases do not. In a handout, "
-                "restore graders/. In a course, make the check take the same steps for everyone."
+                f"A check passes {wire.decode(wire.encode(objects[0]))} as an argument, which "
+                "cannot be sent. Pass plain data, a function, or a result of the same side."
             )
-        self.__taken += 1
-        value = self.__reply(index)
-        if steps[index].makes_instance:
-            return self
-        return shaped_like(value, wire.decode(self.__tape.answers[index]))
+        return encoded

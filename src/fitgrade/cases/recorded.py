@@ -1,42 +1,85 @@
 """Recorded cases, as they are kept in a results folder, a cache or a handout."""
 
 import zlib
-from collections.abc import Hashable
 from functools import cached_property
+from typing import Any
 
+import numpy as np
 from msgspec import DecodeError, Struct, msgpack
 
 from fitgrade import wire
-from fitgrade.errors import Refusal
+from fitgrade.course.compare import has_numeric_form
+from fitgrade.course.exercise import Check, Exercise
+from fitgrade.errors import CourseError, Refusal
+from fitgrade.notebook.definitions import Wanted
+from fitgrade.run.protocol import Error, Step
 
-FORMAT = 1
-
-
-class Step(Struct, array_like=True, frozen=True):
-    """One call, or without `arguments` one attribute read, on the module or on an instance."""
-
-    target: int | None  # the step that made the instance
-    name: str
-    arguments: bytes | None
-    makes_instance: bool = False
+FORMAT = 2  # a file of format 1 only lacks fields, whose defaults are right for it
 
 
-class Tape(Struct, array_like=True):
+class Tape(Struct, array_like=True, dict=True):
     """The steps that a check took, and what the reference answered to each."""
 
     steps: list[Step] = []
-    answers: list[bytes] = []
+    answers: list[bytes | Error] = []
+
+    @cached_property
+    def called(self) -> dict[tuple[bool, str], bool]:
+        """For each answer's name (True) and each attribute (False), whether it is called."""
+        return {(s.target is None, s.name): s.arguments is not None for s in self.steps}
+
+    @cached_property
+    def forms(self) -> list[Any]:
+        """Each answer to whose numeric form a student's value is brought, or None."""
+        forms = []
+        for step, answer in zip(self.steps, self.answers, strict=True):
+            value = None if step.passed_on or isinstance(answer, Error) else wire.decode(answer)
+            forms.append(value if has_numeric_form(value) else None)
+        return forms
+
+    def has(self, index: int, step: Step) -> bool:
+        if index >= len(self.steps):
+            return False
+        own = self.steps[index]
+        return (
+            own.name == step.name
+            and own.target == step.target
+            and _same_data(own.arguments, step.arguments)
+            and _same_data(own.keywords, step.keywords)
+        )
 
 
-class Case(Struct, array_like=True, dict=True):
+def _same_data(one: bytes | None, other: bytes | None) -> bool:
+    """A check computes its arguments anew, and another machine may round them otherwise."""
+    if one == other:
+        return True
+    return bool(one and other) and _alike(
+        wire.decode_unlabelled(one), wire.decode_unlabelled(other)
+    )
+
+
+def _alike(one: Any, other: Any) -> bool:
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, float | np.ndarray) and np.shape(one) == np.shape(other):
+        scale = np.abs(np.nan_to_num(np.asarray(one, dtype=float))).max(initial=0)
+        return bool(np.allclose(one, other, rtol=0, atol=1e-10 * scale, equal_nan=True))
+    if isinstance(one, list | tuple) and len(one) == len(other):
+        return all(map(_alike, one, other))
+    if isinstance(one, dict) and one.keys() == other.keys():
+        return all(_alike(one[key], other[key]) for key in one)
+    return wire.encode(one) == wire.encode(other)
+
+
+class Case(Struct, array_like=True):
     arguments: bytes
     student: Tape
     reference: Tape
+    variation: int = 0  # of the course's data files; 0 is as they are given
+    live: bool = False  # whether its steps cannot be taken beforehand, in a batch
 
-    @cached_property
-    def accepted(self) -> set[Hashable]:
-        """Marks of replies that have passed here. They are not stored."""
-        return set()
+
+Trial = tuple[Check, Case]
 
 
 class Signature(Struct):
@@ -52,20 +95,46 @@ class Signature(Struct):
 class Recording(Struct):
     checks: list[list[Case]]
     signatures: list[Signature]
+    has_hidden: bool = False  # whether there are checks that a handout lacks
 
 
-class Cases(Struct):
+class Cases(Struct, dict=True):
     format: int
     seed: int
     fingerprint: str
     homes: dict[str, str]
     exercises: dict[str, Recording]
+    variables: dict[str, list[str]] = {}
+    given: list[str] = []
+    variations: list[dict[str, bytes]] = []  # from number 1 on: the files that differ
+    values: list[dict[str, bytes]] = []  # from number 0 on: the reference's variables
 
-    def argument_counts(self) -> dict[str, int]:
-        """How many arguments the checks give each function or class, the first time."""
-        firsts = [case for each in self.exercises.values() for case in each.checks[0][:1]]
-        calls = [step for case in firsts for step in case.student.steps if step.target is None]
-        return {s.name: len(wire.decode(s.arguments)) for s in calls[::-1] if s.arguments}
+    @cached_property
+    def wanted(self) -> Wanted:
+        methods: dict[str, list[str]] = {}
+        for name, _, method in (id.partition(".") for id in self.exercises if "." in id):
+            methods.setdefault(name, []).append(method)
+        return Wanted(self.homes, methods, self._argument_counts(), self.variables, self.given)
+
+    @cached_property
+    def largest_reply(self) -> int:
+        cases = (case for each in self.exercises.values() for some in each.checks for case in some)
+        sizes = (sum(len(a) for a in c.student.answers if isinstance(a, bytes)) for c in cases)
+        return max(sizes, default=0)
+
+    def trials(self, exercise: Exercise) -> list[Trial]:
+        recorded = self.exercises.get(exercise.id)
+        if not recorded or len(recorded.checks) != len(exercise.checks):
+            raise CourseError(f"{exercise.grader} differs from the recorded cases. Restore it.")
+        pairs = zip(exercise.checks, recorded.checks, strict=True)
+        return [(check, case) for check, cases in pairs for case in cases]
+
+    def _argument_counts(self) -> dict[str, int]:
+        """How many arguments the checks first give each function or class, unless by name."""
+        firsts = [some[0] for each in self.exercises.values() for some in each.checks[:1] if some]
+        steps = [step for case in firsts for step in case.student.steps if step.target is None]
+        calls = {step.name: step for step in reversed(steps) if step.arguments}
+        return {n: len(wire.decode(s.arguments)) for n, s in calls.items() if not s.keywords}
 
     def dump(self) -> bytes:
         return zlib.compress(msgpack.encode(self), 1)

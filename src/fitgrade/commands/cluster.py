@@ -27,8 +27,7 @@ def on_a_cluster(address: str, job: workers.Job) -> Iterator[workers.Pool]:
         raise Refusal(
             '--scheduler needs Dask. In the checkout: pip install ".[cluster]"'
         ) from error
-    for name in "distributed", "tornado", "asyncio":  # they log a lost connection as tracebacks
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    logging.disable()  # Dask and its libraries log a lost connection as tracebacks
     try:
         client = Client(address, timeout=ANSWER_SECONDS / 2, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -61,7 +61,7 @@ def grade_class(run: Run, earlier: Earlier) -> None:
     hand_ins, unplaced = _find(run, earlier)
     read_overrides(run.out / "overrides.csv", run.course.points)  # so that a slip shows at once
     with opening.grading_lock(run.out), opening.open_or_create(run.out, assignment) as store:
-        cases = _cases(store, run.course, assignment)
+        cases = _cases(store, run, assignment)
         assignment = replace(assignment, terms=_terms(run, assignment, cases))
         remarks = _why_regraded(store.assignment(), assignment)
         _record_set_up(store, run, assignment)
@@ -107,13 +107,13 @@ def _find(run: Run, earlier: Earlier) -> Found:
     return hand_ins, unplaced
 
 
-def _cases(store: Store, course: Course, assignment: Assignment) -> bytes:
+def _cases(store: Store, run: Run, assignment: Assignment) -> bytes:
     """They hold the reference's answers, which another version of a library may not give."""
     path = store.folder / "state" / "cases.bin"
     if store.setting("cases drawn with", dict[str, str]) != assignment.versions:
         path.unlink(missing_ok=True)
         store.put("cases drawn with", assignment.versions)
-    cases_for(course, assignment.seed, path)
+    cases_for(run.course, assignment.seed, path, run.launcher)
     return path.read_bytes()
 
 

@@ -1,35 +1,27 @@
-"""`check("MSE")` in a notebook: the same judge, on the definitions that are live."""
+"""`check("MSE")` in a notebook: the same judge, on the cells that the kernel has run."""
 
-import io
-import linecache
-import marshal
-import sys
+import json
+import re
 from functools import cache
 from pathlib import Path
-from types import CodeType
 from typing import Any
 
-import cloudpickle
+from IPython.core.getipython import get_ipython
 from IPython.display import SVG, display
 
 from fitgrade.cases.draw import cases_for
 from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import Course, bundled, is_course
 from fitgrade.errors import Refusal, Unreadable
-from fitgrade.judge.verdicts import Judge
+from fitgrade.judge.judge import Judge
 from fitgrade.notebook.choose import Work, choose
+from fitgrade.notebook.reading import MOST_CELLS
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import details, one_line
-from fitgrade.run.inside.loader import live_code
-from fitgrade.run.launch import Spawner
+from fitgrade.run.launch import launcher_for_one
 from fitgrade.run.limits import Containment
 
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, CodeType):
-            return live_code, (marshal.dumps(value), linecache.getlines(value.co_filename))
-        return super().reducer_override(value)
+HISTORY = "your notebook.ipynb"
 
 
 @cache
@@ -44,41 +36,36 @@ def show_verdict(exercise: str) -> None:
         name = str(getattr(exercise, "__name__", exercise))
         if name not in course.parts:
             raise Refusal(f"There is no exercise {name}. Choose from: {', '.join(course.parts)}.")
-        if not callable(value := vars(sys.modules["__main__"]).get(name, print)):
-            raise Refusal(f"{name} now holds a {type(value).__name__}. Run its definition again.")
         work = _live_work(cases)
-        with Judge(course, cases, work, Spawner(), Containment("if-available")) as judge:
-            verdict = judge.verdict(name)
-    except Refusal as refusal:
+        with (
+            launcher_for_one(course.settings, bool(cases.variations)) as launcher,
+            Judge(course, cases, work, launcher, Containment("if-available")) as judge,
+        ):
+            judged = judge.judge(name)
+    except (Refusal, Unreadable) as refusal:
         print(refusal)
         return
-    message = details(name, verdict).removesuffix(" Not started.")
-    if verdict.file and verdict.file not in work.scripts:  # the kernel's name for a cell
-        message = message.replace(verdict.file, "your cell")
-    print(message)
-    for note in judge.session.notes:
-        if name in note.split():
-            print(f"Note: {one_line(note)}")
+    verdict = judged.verdict
+    lines = [details(name, verdict).removesuffix(" Not started.")]
+    lines += [f"Note: {one_line(note)}" for note in dict.fromkeys(judged.obstacles + judged.notes)]
+    print(re.sub(rf"{HISTORY}, cell \d+", "your cell", "\n".join(lines)))
     if verdict.plot:
         display(SVG(svg(verdict.plot)))
 
 
 def _live_work(cases: Cases) -> Work:
-    try:
-        scripts = {path.name: path.read_bytes() for path in Path.cwd().glob("*.py")}
-        work = choose(scripts, cases.homes)
-    except Unreadable:
-        work = Work({})
-    names, copy = vars(sys.modules["__main__"]), io.BytesIO()
-    try:
-        # A copy goes to a process of its own, so that a hang or a crash spares the notebook.
-        _Pickler(copy).dump(
-            {name: names[name] for name in cases.homes if callable(names.get(name))}
-        )
-    except Exception as error:
-        raise Refusal(
-            f"An answer uses a value that cannot be copied ({error}). "
-            "Save the notebook and run `pytest graders` instead."
-        ) from error
-    work.live = copy.getvalue()
+    """Its slices run in a process of their own, so that a hang or a crash spares the notebook."""
+    shell: Any = get_ipython()
+    inputs = shell.history_manager.input_hist_raw if shell else []
+    # A cell that was run again counts where it was run last.
+    sources = list(dict.fromkeys(reversed(inputs)))[:MOST_CELLS][::-1]
+    cells = [{"cell_type": "code", "source": source} for source in [*sources, "pass"]]
+    files = {
+        path.name: path.read_bytes()
+        for path in Path.cwd().iterdir()
+        if path.is_file() and path.name not in cases.given and path.suffix != ".ipynb"
+        if path.suffix == ".py" or any(path.name in source for source in sources)
+    }
+    work = choose(files | {HISTORY: json.dumps({"cells": cells}).encode()}, cases.wanted)
+    work.live = True
     return work

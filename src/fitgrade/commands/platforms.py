@@ -15,7 +15,7 @@ from fitgrade.judge.submission import grade, ungraded
 from fitgrade.lms.archive import read_work, unpack
 from fitgrade.reports import ci
 from fitgrade.results.record import Result
-from fitgrade.run.launch import Spawner
+from fitgrade.run.launch import launcher_for_one
 from fitgrade.run.limits import Containment, Limits
 
 # 768 MB and half a CPU for 10 minutes, shared with the grader and its libraries.
@@ -65,7 +65,9 @@ def pull_request(
     if junit:
         files.write(junit, ci.junit(course.settings.title, result))
     mark = course.settings.pass_mark if pass_mark is None else pass_mark
-    passed = result.score is not None and 100 * result.score >= mark * result.max_score
+    checked = [verdict for verdict in result.exercises.values() if verdict.status != "unmarked"]
+    score, most = sum(each.score for each in checked), sum(each.max_score for each in checked)
+    passed = result.status == "graded" and round(100 * score - mark * most, 6) >= 0
     print(f"The pass mark of {mark:g}% is {'reached' if passed else 'not reached'}.")
     return passed
 
@@ -88,7 +90,8 @@ def _grade(
         work, notes = read()
     except Unreadable as error:
         return ungraded("", course, error)
-    result = grade("", work, course, cases, Spawner(), containment)
+    with launcher_for_one(course.settings, bool(cases.variables)) as launcher:
+        result = grade("", work, course, cases, launcher, containment)
     result.notes += notes
     return result
 

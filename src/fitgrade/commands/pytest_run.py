@@ -11,13 +11,17 @@ import pytest
 from fitgrade.cases.draw import cases_for
 from fitgrade.course.folder import Course
 from fitgrade.errors import Refusal, Unreadable
-from fitgrade.judge.verdicts import Judge
+from fitgrade.judge.judge import Judge
+from fitgrade.judge.submission import notes_on
+from fitgrade.judge.verdicts import Judged
 from fitgrade.lms.archive import read_work
 from fitgrade.notebook.choose import choose
 from fitgrade.reports.terminal import details, one_line, overview
 from fitgrade.results.record import Verdict, points
-from fitgrade.run.launch import Spawner
+from fitgrade.run.launch import launcher_for_one
 from fitgrade.run.limits import Containment
+
+SETTLED = "passed", "unmarked"  # what the student has nothing more to do for
 
 
 class NotPassed(Exception):
@@ -30,7 +34,7 @@ class Run:
     def __init__(self, root: Path, config: pytest.Config) -> None:
         self.root, self.config, self.course = root, config, Course.read(root)
         self.submission: Path = config.option.submission or root / "exercises"
-        self.verdicts: dict[str, Verdict] = {}
+        self.judged: dict[str, Judged] = {}
         self.notes: list[str] = []
         self._stack = ExitStack()
         config.add_cleanup(self._stack.close)
@@ -41,23 +45,29 @@ class Run:
         if reporter := config.pluginmanager.get_plugin("terminalreporter"):
             reporter.reportchars = ""  # our own overview replaces the short summary
 
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        return {name: each.verdict for name, each in self.judged.items()}
+
     @cached_property
     def judge(self) -> Judge:
+        starting = launcher_for_one(self.course.settings, bool(self.course.variables))
+        launcher = self._stack.enter_context(starting)
         seed, cache = self.config.option.seed or 0, getattr(self.config, "cache", None)
         kept = cache and cache.mkdir("fitgrade") / f"cases-{seed}.bin"
-        cases = cases_for(self.course, seed, kept)
+        cases = cases_for(self.course, seed, kept, launcher)
         files, notes = read_work(self.submission)
-        work = choose(files, cases.homes)
+        work = choose(files, cases.wanted)
         self.notes = notes + work.notes
         hidden = bytes(self.root), bytes(self.submission.absolute())
         containment = Containment("if-available", hidden)
-        judge = Judge(self.course, cases, work, Spawner(), containment, shrinks=True)
+        judge = Judge(self.course, cases, work, launcher, containment, shrinks=True)
         return self._stack.enter_context(judge)
 
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, Any] | None:
         """What is not started or is blocked fails the run, but is not shown as a failure."""
         status = str(dict(getattr(report, "user_properties", [])).get("status"))
-        if report.when == "call" and status in ("not-started", "blocked"):
+        if report.when == "call" and status in ("not-started", "blocked", "unmarked"):
             word = status.replace("-", " ")
             return word, "-", (word.upper(), {"yellow": True})
         return None
@@ -69,25 +79,34 @@ class Run:
         for line, verdict in zip(overview(self.verdicts), self.verdicts.values(), strict=True):
             wrong = verdict.status in ("failed", "crashed", "timed-out")
             terminalreporter.write_line(line, green=verdict.status == "passed", red=wrong)
-        for note in self.notes + self.judge.session.notes:
+        obstacles = [line for each in self.judged.values() for line in each.obstacles]
+        for note in [*self.notes, *notes_on(self.judged.values()), *dict.fromkeys(obstacles)]:
             terminalreporter.write_line(f"Note: {one_line(note)}")
-        for package in sorted(self.judge.lacking):
-            terminalreporter.write_line(f"Note: {one_line(package)} is not installed here.")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None, None, None]:
         yield
         if self.verdicts and (reporter := self.config.pluginmanager.get_plugin("terminalreporter")):
             reporter.write_line(f"\n{self._next_step()}")
-            score = points(sum(verdict.score for verdict in self.verdicts.values()))
-            most = points(sum(verdict.max_score for verdict in self.verdicts.values()))
-            partly = " on the exercises that were run" * (
-                len(self.verdicts) < len(self.course.parts)
-            )
-            reporter.write_line(f"Score: {score}/{most}{partly}", bold=True)
+            reporter.write_line(self._score(), bold=True)
+
+    def _score(self) -> str:
+        verdicts = self.verdicts.values()
+        score = points(sum(verdict.score for verdict in verdicts))
+        most = points(sum(verdict.max_score for verdict in verdicts))
+        line = f"Score: {score}/{most}"
+        if len(verdicts) < len(self.course.parts):
+            line += " on the exercises that were run"
+        if later := points(sum(v.max_score for v in verdicts if v.status == "unmarked")):
+            line += f", with {later} points still to be marked"
+        return line
+
+    def _home(self, name: str) -> str:
+        cases = self.judge.cases
+        return cases.homes.get(cases.variables.get(name, [name])[0], "")
 
     def _next_step(self) -> str:
-        todo = [name for name, verdict in self.verdicts.items() if verdict.status != "passed"]
+        todo = [name for name, verdict in self.verdicts.items() if verdict.status not in SETTLED]
         if not todo:
             return "All passed."
         name = min(todo, key=lambda name: self.verdicts[name].status == "blocked")
@@ -96,7 +115,7 @@ class Run:
             return f"Next: {verdict.causes[0]}, which {name} waits for."
         place = f"{verdict.file}, line {verdict.line}" if verdict.file else None
         elsewhere = self.config.option.submission
-        place = one_line(place or str(elsewhere or self.judge.cases.homes.get(name, "")))
+        place = one_line(place or str(elsewhere or self._home(name)))
         again = f"pytest graders -k {name}"
         if elsewhere:
             again += f' --submission "{self.submission}"'
@@ -128,7 +147,7 @@ class ExerciseItem(pytest.Item):
 
     def runtest(self) -> None:
         try:
-            verdict = self.run.verdicts[self.name] = self.run.judge.verdict(self.name)
+            self.run.judged[self.name] = self.run.judge.judge(self.name)
         except Unreadable as error:
             pytest.exit(f"The submission is unreadable. {one_line(str(error))}", returncode=1)
         except Refusal as refusal:
@@ -136,8 +155,9 @@ class ExerciseItem(pytest.Item):
         except Exception as error:
             problem = f"The grader failed, through no fault of yours: {error!r}"
             pytest.exit(problem, returncode=pytest.ExitCode.INTERNAL_ERROR)
+        verdict = self.run.judged[self.name].verdict
         self.user_properties += [("status", verdict.status), ("score", verdict.score)]
-        if verdict.status != "passed":
+        if verdict.status not in SETTLED:
             raise NotPassed(details(self.name, verdict))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from fitgrade.course.tables import difference, is_table
+from fitgrade.wire import Drawing, Opaque
+
 TOLERANCE = 1e-5
 
 Sketch = Callable[[], tuple[Any, Any, Callable[[Any], Any], Callable[[Any], Any]]]
@@ -24,6 +27,20 @@ class Mismatch(AssertionError):
     note: str = ""  # why it is wrong, where the two values do not say so
 
 
+class Unmet(Mismatch):
+    """A rule is broken, and no two values show it."""
+
+    def __init__(self, note: str, mistake: str | None = None, hint: str = "") -> None:
+        super().__init__(note, None, note=note)
+        self.mistake, self.hint = mistake, hint
+
+
+def require(condition: Any, otherwise: str, *, mistake: str | None = None, hint: str = "") -> None:
+    """`otherwise` tells the student what is wrong. A `mistake` gives that a name."""
+    if not condition:
+        raise Unmet(otherwise, mistake, hint)
+
+
 def numbers(value: Any) -> np.ndarray | None:
     """The value as floats, less its axes of length one; None unless it is all numbers."""
     if isinstance(value, list | tuple) and not all(isinstance(item, float) for item in value):
@@ -31,6 +48,8 @@ def numbers(value: Any) -> np.ndarray | None:
         if len(rows) < len(value) or len({row.shape for row in rows}) > 1:
             return None
         return np.array(rows, dtype=float).squeeze()
+    if isinstance(value, Opaque | Drawing):
+        return None
     array = np.asarray(value)
     return array.astype(float, copy=False).squeeze() if array.dtype.kind in "iuf" else None
 
@@ -59,8 +78,16 @@ def close(
     tolerance: float = TOLERANCE,
     what: str = "",
     plot: Sketch | None = None,
+    ordered: bool = False,
 ) -> None:
-    """Same shape, and within `tolerance` of the largest expected entry or of `scale`."""
+    """Same shape, and within `tolerance` of the largest expected entry or of `scale`.
+
+    Tables are compared by label, column by column. Their rows keep an order only if `ordered`.
+    """
+    if is_table(expected):
+        if note := difference(actual, expected, tolerance, scale, ordered):
+            raise Mismatch(actual, expected, what=what, note=note)
+        return
     allowed = tolerance * max(magnitude(expected), scale)
     if not distance(actual, expected) <= allowed < math.inf:
         raise Mismatch(actual, expected, allowed, what, plot=plot)
@@ -71,21 +98,33 @@ def at_most(actual: float, bound: float, *, what: str = "", plot: Sketch | None 
         raise Mismatch(actual, bound, TOLERANCE * abs(bound), what, "at most ", plot)
 
 
-def equal(actual: Any, expected: Any, *, what: str = "") -> None:
-    """Exactly equal. Lists, tuples and arrays count alike."""
+def equal(actual: Any, expected: Any, *, what: str = "", ordered: bool = False) -> None:
+    """Exactly equal. Lists, tuples and arrays count alike. Tables are compared as by `close`."""
+    if is_table(expected):
+        return close(actual, expected, tolerance=0, what=what, ordered=ordered)
+    if is_table(actual):
+        actual = actual.to_dict() if isinstance(expected, dict) else actual.to_numpy()
     if listed(actual) != listed(expected):
         raise Mismatch(actual, expected, what=what)
 
 
 def listed(value: Any) -> Any:
-    """The value with its arrays and tuples as lists."""
+    """The value with its arrays and tuples as lists, and its tables as dictionaries."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
+    if is_table(value):
+        return value.astype(object).where(value.notna(), None).to_dict()
     if isinstance(value, list | tuple):
         return [listed(item) for item in value]
     if isinstance(value, dict):
         return {key: listed(item) for key, item in value.items()}
     return value
+
+
+def has_numeric_form(model: Any) -> bool:
+    if isinstance(model, tuple):
+        return bool(model) and all(isinstance(part, float) for part in model)
+    return isinstance(model, float) or (isinstance(model, np.ndarray) and model.dtype.kind != "b")
 
 
 def shaped_like(value: Any, model: Any) -> Any:
@@ -94,8 +133,7 @@ def shaped_like(value: Any, model: Any) -> Any:
         return value
     if type(value) is type(model) is np.ndarray and value.shape == model.shape:
         return value.astype(float, copy=False)
-    floats = isinstance(model, tuple) and model and all(isinstance(m, float) for m in model)
-    if not (floats or isinstance(model, float | np.ndarray)) or (form := numbers(model)) is None:
+    if not has_numeric_form(model) or (form := numbers(model)) is None:
         return value
     array = numbers(value)
     if array is None or array.shape != form.shape:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from fitgrade.course.modules import is_secret
 from fitgrade.course.symptom import Symptom
 
 if TYPE_CHECKING:
@@ -30,11 +31,30 @@ class Data:
 
 
 @dataclass(frozen=True)
+class Varied:
+    """The course's data as it is given, and then `count` variations of it.
+
+    With no `file`, every CSV file varies. A `strategy` draws whole tables in the file's place.
+    """
+
+    file: str | None = None
+    strategy: "SearchStrategy[Any] | None" = None
+    _: KW_ONLY
+    count: int = 3
+    using: str | None = None  # another file of the course, as the one variation
+
+
+GIVEN = Varied(count=0)
+
+
+@dataclass(frozen=True, eq=False)
 class Check:
     function: Function  # (student, reference, *arguments); its docstring is the rule
-    data: Data
-    cases: int | None
-    may_miss: int
+    data: Data | Varied
+    cases: int | None = None
+    may_miss: int = 0
+    points: float | None = None
+    hidden: bool = False
 
     @property
     def rule(self) -> str:
@@ -46,7 +66,7 @@ class Check:
         return code.co_varnames[2 : code.co_argcount]
 
 
-@dataclass
+@dataclass(eq=False)
 class Exercise:
     """A function, one method of a class ("Class.method"), or a check that `combines` others.
 
@@ -68,18 +88,43 @@ class Exercise:
         return self.id.partition(".")[0]
 
     def check(
-        self, data: Data, *, cases: int | None = None, may_miss: int = 0
+        self,
+        data: Data | Varied | None = None,
+        *,
+        cases: int | None = None,
+        may_miss: int = 0,
+        points: float | None = None,
     ) -> Callable[[Function], Function]:
         """Add a check, on the ladder and all drawn cases, or only so many of them.
 
         `may_miss` forgives a wrong value on that many drawn cases, for numerical searches.
+        With `points`, the check earns that many of the exercise's points on its own.
         """
+        if callable(data):
+            raise TypeError(f"write @….check(), with its brackets, above {data.__name__}")
 
         def add(function: Function) -> Function:
-            self.checks.append(Check(function, data, cases, may_miss))
+            hidden = is_secret(function.__code__.co_filename)
+            chosen = data or self.default_data()
+            self.checks.append(Check(function, chosen, cases, may_miss, points, hidden))
             return function
 
         return add
+
+    def default_data(self) -> Data | Varied:
+        return Data(ladder=[()])
+
+    def complete(self) -> None:
+        """Called once every grader is loaded, to add the checks that need no writing."""
+
+    def earned(self, failed: set[Check]) -> float:
+        """The checks that have no points of their own earn the rest together."""
+        if not failed:
+            return self.points
+        own = {check: check.points for check in self.checks if check.points is not None}
+        shared = [check for check in self.checks if check not in own]
+        rest = self.points - sum(own.values()) if shared and failed.isdisjoint(shared) else 0
+        return rest + sum(points for check, points in own.items() if check not in failed)
 
 
 @dataclass
@@ -92,6 +137,9 @@ class Mistake:
     variants: list[tuple[str, Function]] = field(default_factory=list, init=False)
 
     def of(self, exercise: str, *variants: Function) -> "Mistake":
-        """Add wrong functions. For a part of a class: wrong methods, or whole wrong classes."""
+        """Add wrong functions. For a part of a class: wrong methods, or whole wrong classes.
+
+        For a variable: functions that make the wrong value from `reference`.
+        """
         self.variants += [(exercise, variant) for variant in variants]
         return self

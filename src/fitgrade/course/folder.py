@@ -7,8 +7,10 @@ from typing import Any
 
 import msgspec
 
+from fitgrade.course.disk import Disk
 from fitgrade.course.exercise import Exercise, Mistake
-from fitgrade.course.modules import MISTAKES, Modules, is_secret
+from fitgrade.course.modules import HIDDEN, MISTAKES, Modules, is_secret
+from fitgrade.course.questions import Marked, Variable
 from fitgrade.course.symptom import Symptom
 from fitgrade.errors import CourseError
 from fitgrade.files import Files, digest, text
@@ -30,12 +32,15 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
 class Course:
     def __init__(self, files: Files) -> None:
         self.files = files
-        self._modules = Modules(files)
+        self.given = _given(files)
+        self.disk = Disk(self.given)
+        self._modules = Modules(files, self.given, self.disk)
         try:
             self.settings = msgspec.toml.decode(text(files[SETTINGS]), type=Settings)
         except msgspec.DecodeError as error:
             raise CourseError(f"{SETTINGS}: {error}. See docs/authoring.md.") from error
-        self.has_reference = bool(self.paths("reference/*.py"))
+        self.solutions = self.paths("reference/*.py") + self.paths("reference/*.ipynb")
+        self.has_reference = bool(self.solutions)
         self.exercises = self._exercises()
         self.symptoms = self._symptoms()
         for exercise in self.exercises.values():
@@ -71,7 +76,11 @@ class Course:
     @cached_property
     def grading_files(self) -> Files:
         """All that verdicts depend on."""
-        return {p: data for p, data in self.files.items() if not p.startswith("exercises/")}
+        return {
+            path: data
+            for path, data in self.files.items()
+            if not path.startswith("exercises/") or path.partition("/")[2] in self.given
+        }
 
     @cached_property
     def fingerprint(self) -> str:
@@ -88,30 +97,17 @@ class Course:
     def reference(self) -> dict[str, Any]:
         """The functions and classes that reference/*.py define, by name."""
         modules = [self._modules.load(path) for path in self.paths("reference/*.py")]
-        found = {
+        return {
             name: value
             for module in modules
             for name, value in vars(module).items()
             if getattr(value, "__module__", None) == module.__name__
         }
-        for exercise in self.exercises.values():
-            name, _, method = exercise.id.partition(".")
-            defined = name in found and (not method or hasattr(found[name], method))
-            if not defined and not exercise.combines:
-                raise CourseError(
-                    f"{exercise.grader} grades {exercise.id}, but no file in reference/ "
-                    "defines it. Add the solution there, or correct the name."
-                )
-        return found
 
-    @cached_property
-    def homes(self) -> dict[str, str]:
-        """For each name that a student defines, the file in exercises/ where it belongs."""
-        return {
-            name: self.reference[name].__module__.removeprefix("reference.") + ".py"
-            for name in self.parts
-            if name in self.reference
-        }
+    @property
+    def variables(self) -> dict[str, list[str]]:
+        """The names of each exercise that is answered by variables."""
+        return {id: list(e.names) for id, e in self.exercises.items() if isinstance(e, Variable)}
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
@@ -152,9 +148,16 @@ class Course:
                     value.grader = value.grader or path
                     if found.setdefault(value.id, value) is not value:
                         raise CourseError(f"{path} declares {value.id} again. Remove one.")
+        for path in self.paths(f"{HIDDEN}*.py"):
+            for value in vars(self._modules.load(path)).values():
+                if isinstance(value, Exercise) and found.get(value.id) is not value:
+                    raise CourseError(f"{path} is hidden. Declare {value.id} in a test_ file.")
         self.declared = set(found)
         for exercise in found.values():
-            if problem := _problem(exercise, self.declared):
+            exercise.complete()
+            if not self.has_reference:
+                exercise.checks = [check for check in exercise.checks if not check.hidden]
+            elif problem := _problem(exercise, self.declared):
                 raise CourseError(f"{exercise.grader}: {exercise.id} {problem}")
         kept = {
             id: exercise
@@ -169,13 +172,36 @@ class Course:
 def _problem(exercise: Exercise, declared: set[str]) -> str | None:
     if not exercise.grader.startswith("graders/test_"):
         return "would not be found by pytest. Give the file a name that starts with test_."
-    if not exercise.checks:
+    if not exercise.checks and not isinstance(exercise, Marked):
         return "has no check, so anything would pass. Add a function under its @….check(data)."
     if not isinstance(exercise.points, int | float) or exercise.points < 0:
         return "needs a number of points, 0 or more."
+    own_points = [check.points for check in exercise.checks if check.points is not None]
+    rest = round(exercise.points - sum(own_points), 6)
+    if (
+        own_points
+        and exercise.points
+        and (rest < 0 or (rest and own_points[len(exercise.checks) - 1 :]))
+    ):
+        return (
+            f"has {exercise.points} points, but its checks have {sum(own_points)}. Make them agree."
+        )
+    if isinstance(exercise, Variable) and not all(map(str.isidentifier, exercise.names)):
+        return "is not the name of a variable. Give the names with names=[…]."
     if unknown := set(exercise.combines) - declared:
         return f"combines {', '.join(sorted(unknown))}, which no grader declares. Correct the name."
     return None
+
+
+def _given(files: Files) -> Files:
+    """The data and helpers in exercises/: all but notebooks, and stubs that have a solution."""
+    found = {p.partition("/")[2]: data for p, data in files.items() if p.startswith("exercises/")}
+    return {
+        name: data
+        for name, data in found.items()
+        if not name.endswith(".ipynb")
+        and (not name.endswith(".py") or files.get(f"reference/{name}", data) == data)
+    }
 
 
 def is_course(root: Path) -> bool:

@@ -5,23 +5,27 @@ import traceback
 from types import ModuleType
 from typing import Any
 
+from fitgrade.course.disk import Disk
 from fitgrade.errors import CourseError
 from fitgrade.files import Files
 
 MISTAKES = "graders/mistakes.py"
+HIDDEN = "graders/hidden"  # the start of the path of any other file that students do not get
 
 
 class Modules:
-    def __init__(self, files: Files) -> None:
-        self.files = files
+    def __init__(self, files: Files, given: Files, disk: Disk) -> None:
+        self.files, self._given, self._disk = files, given, disk
         self.loaded: dict[str, ModuleType] = {}
 
     def load(self, path: str) -> ModuleType:
         if path not in self.loaded:
             module = self.loaded[path] = ModuleType(path.removesuffix(".py").replace("/", "."))
             vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._importer(path)}
+            vars(module)["__file__"] = self._disk.path_of(path)
             try:
-                exec(compile(self.files[path], path, "exec"), vars(module))
+                with self._disk.among_given():
+                    exec(compile(self.files[path], path, "exec"), vars(module))
             except CourseError:
                 raise
             except Exception as error:
@@ -32,8 +36,10 @@ class Modules:
         folder = importer.partition("/")[0]
 
         def import_(name: str, *rest: Any) -> ModuleType:
-            path = name.replace(".", "/") + ".py"
-            path = path if path in self.files else f"{folder}/{path}"
+            file = name.replace(".", "/") + ".py"
+            path = file if file in self.files else f"{folder}/{file}"
+            if path not in self.files and file in self._given:
+                path = f"exercises/{file}"
             if path not in self.files:
                 return __import__(name, *rest)
             if is_secret(path) and not is_secret(importer):
@@ -47,7 +53,7 @@ class Modules:
 
 
 def is_secret(path: str) -> bool:
-    return path.startswith("reference/") or path == MISTAKES
+    return path.startswith(("reference/", HIDDEN)) or path == MISTAKES
 
 
 def slip(error: BaseException, path: str, remedy: str) -> CourseError:

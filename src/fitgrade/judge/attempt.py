@@ -1,25 +1,25 @@
-"""Runs an exercise's cases in the student's process, and its checks on the replies."""
+"""Runs an exercise's cases in one reading of a submission, and its checks on the replies."""
 
-import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from msgspec import Raw, msgpack
 
-from fitgrade import wire
-from fitgrade.cases.proxies import Replayer
-from fitgrade.cases.recorded import Case
-from fitgrade.course.compare import Mismatch, is_undefined
-from fitgrade.course.exercise import Check, Exercise
+from fitgrade.cases.proxies import Conversation, Source, run_check
+from fitgrade.cases.recorded import Case, Tape, Trial
+from fitgrade.cases.sources import Diverged, Interrupted, Live, RecordedReference, Replayed
+from fitgrade.course.compare import Mismatch, Unmet, is_undefined
+from fitgrade.course.exercise import Check, Data, Exercise
+from fitgrade.course.raising import Raised
 from fitgrade.errors import CourseError
 from fitgrade.run.process import Stopped
-from fitgrade.run.protocol import Answer, Ask, Batch, Error, Outcome
-from fitgrade.run.session import Session
+from fitgrade.run.protocol import Aim, Definition, Error, Outcome
+from fitgrade.run.session import Responder, Session
 
-Trial = tuple[Check, Case]
-MOST_ACCEPTED = 16
+Numbered = list[tuple[int, Check, Case]]
+Opener = Callable[[int, bool], tuple[Session, Aim]]
+"""For a variation of the data, and hidden checks or not: the process, and what to ask of it."""
 
 
 @dataclass
@@ -40,93 +40,176 @@ class Failure:
 
 @dataclass
 class Attempt:
+    definition: Definition
     failures: list[Failure] = field(default_factory=list)
-    uses: set[str] = field(default_factory=set)
-    stand_ins: set[str] = field(default_factory=set)
-    started: bool = True
-    remarks: list[str] = field(default_factory=list)  # what may explain the failures
+    calls: set[tuple[str | None, str]] = field(default_factory=set)  # each caller and callee
+    troubles: list[Error] = field(default_factory=list)  # of the statements that it needs
+    denials: list[Error] = field(default_factory=list)  # those among them that are our doing
+    stand_ins: frozenset[str] = frozenset()
+    place: int = 0
+    notes: list[str] = field(default_factory=list)  # for the student and the instructor
+    flags: list[str] = field(default_factory=list)  # for the instructor, if it earns points
 
     @property
     def passed(self) -> bool:
-        return self.started and not self.failures
+        return self.definition.started and not self.failures
 
     @property
-    def crashed(self) -> bool:
-        return any(isinstance(failure.problem, Error | Stopped) for failure in self.failures)
+    def errors(self) -> list[Error]:
+        raised = [each.problem for each in self.failures if isinstance(each.problem, Error)]
+        return [self.definition.error, *raised] if self.definition.error else raised
 
     @property
     def stopped(self) -> Stopped | None:
-        last = self.failures[-1].problem if self.failures else None
-        return last if isinstance(last, Stopped) else None
+        return next((f.problem for f in self.failures if isinstance(f.problem, Stopped)), None)
+
+    @property
+    def crashed(self) -> bool:
+        return bool(self.errors or self.stopped)
+
+    @property
+    def is_other_kind(self) -> bool:
+        """Whether its value is not even of the expected type and shape."""
+        wrong = [each.problem for each in self.failures if isinstance(each.problem, Mismatch)]
+        return any(
+            _kind(m.actual) != _kind(m.expected) for m in wrong[:1] if not isinstance(m, Unmet)
+        )
+
+    @property
+    def takes_shortcut(self) -> bool:
+        return any(failure.outcome and failure.outcome.shortcut for failure in self.failures)
+
+    def earned(self, exercise: Exercise) -> float:
+        if not self.definition.started or self.takes_shortcut:
+            return 0
+        return exercise.earned({failure.check for failure in self.failures})
 
 
-class _Raised(Exception):
-    pass
+def _kind(value: Any) -> object:
+    return getattr(value, "ndim", None), isinstance(value, int | float)
 
 
 def attempt(
-    session: Session,
     exercise: Exercise,
     trials: list[Trial],
-    stand_ins: set[str],
-    broken: set[str],
-    reference: Callable[[Ask], Answer],
-    as_written: bool,
+    open: Opener,
+    lend: Responder,
+    *,
+    is_brief: bool = False,
 ) -> Attempt:
-    def lend(ask: Ask) -> Answer:
-        return reference(ask) if ask.exercise in stand_ins else Answer(Error("Refused", ""), b"")
+    """A brief attempt gives up on a check at the first variation on which it fails."""
+    result: Attempt | None = None
+    given_up: set[Check | None] = set()
+    for (share, hidden, variation), some in _grouped(trials).items():
+        if share in given_up:
+            continue
+        session, aim = open(variation, hidden)
+        try:
+            definition = session.aim(aim, lend)
+        except Stopped as stopped:
+            definition, failures = Definition(started=True), [Failure(*some[0], None, stopped)]
+        else:
+            if not definition.started and result is None:
+                return Attempt(
+                    definition, troubles=definition.troubles, denials=_denials(definition)
+                )
+            with np.errstate(all="ignore"):
+                failures = list(_failures(session, exercise, some, lend))
+        result = result or Attempt(definition, place=aim.place)
+        result.failures += failures
+        result.calls |= session.calls
+        result.denials += _denials(definition)
+        result.troubles += [] if hidden else definition.troubles
+        if failures and (is_brief or isinstance(failures[-1].problem, Stopped)):
+            given_up.add(share)
+    assert result
+    result.failures.sort(key=lambda failure: failure.index)
+    if _forgiven(result.failures, trials):
+        result.failures = []
+    return result
 
-    scripts = Raw(msgpack.encode([case.student.steps for _, case in trials]))
-    batch = Batch(scripts, list(exercise.forbid), sorted(stand_ins), sorted(broken), as_written)
-    run = session.run(batch, len(trials), lend)
-    failures = []
-    with np.errstate(all="ignore"):
-        for index, ((check, case), outcome) in enumerate(zip(trials, run.outcomes, strict=False)):
-            problem = _problem(check, case, outcome)
-            if problem or outcome.changed_input or outcome.shortcut:
-                failures.append(Failure(index, check, case, outcome, problem))
+
+def _denials(definition: Definition) -> list[Error]:
+    return [error for error in definition.troubles if error.denial]
+
+
+def _grouped(trials: list[Trial]) -> dict[tuple[Check | None, bool, int], Numbered]:
+    """A check with points of its own is run apart, so that another's endless loop spares it."""
+    groups: dict[tuple[Check | None, bool, int], Numbered] = {}
+    for index, (check, case) in enumerate(trials):
+        share = None if check.points is None else check
+        groups.setdefault((share, check.hidden, case.variation), []).append((index, check, case))
+    return groups
+
+
+def _failures(
+    session: Session, exercise: Exercise, some: Numbered, lend: Responder
+) -> Iterator[Failure]:
+    """All the recorded steps are taken in one batch. A check that leaves them goes on live."""
+    forbid = list(exercise.forbid)
+    run = session.run(
+        [[] if case.live else case.student.steps for _, _, case in some], forbid, lend
+    )
+    for (index, check, case), outcome in zip(some, run.outcomes, strict=False):
+        try:
+            if case.live:
+                raise Diverged
+            problem = _replay(check, case, outcome)
+        except Diverged:
+            source = Live(session, forbid, lend, case.student)
+            student = Conversation(source, case.student)
+            try:
+                problem = _problem(check, case, student)
+            except Interrupted as interrupted:
+                yield Failure(index, check, case, None, interrupted.args[0])
+                return
+            case, outcome = _as_taken(case, student.tape), source.outcome
+        if problem or outcome.changed_input or outcome.shortcut:
+            yield Failure(index, check, case, outcome, problem)
     if run.stopped:
-        index = len(run.outcomes)
-        failures.append(Failure(index, *trials[index], None, run.stopped))
-    elif _forgiven(failures, trials):
-        failures = []
-    return Attempt(failures, run.uses - {exercise.id}, stand_ins)
-
-
-def _problem(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | None:
-    """Most right answers agree to the last bit with the reference, or with a classmate's."""
-    if outcome.replies == case.student.answers:
-        return None
-    mark = check.function, hashlib.blake2b(msgpack.encode(outcome.replies), digest_size=16).digest()
-    if mark in case.accepted:
-        return None
-    problem = _replay(check, case, outcome)
-    if not problem and len(case.accepted) < MOST_ACCEPTED:
-        case.accepted.add(mark)
-    return problem
+        yield Failure(*some[len(run.outcomes)], None, run.stopped)
 
 
 def _replay(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | None:
-    def reply(index: int) -> Any:
-        if isinstance(found := outcome.replies[index], Error):
-            raise _Raised(found)
-        return wire.decode(found)
+    if outcome.replies == case.student.answers:  # the reference passed with these very bytes
+        return None
+    source: Source = Replayed(case.student, outcome.replies)
+    return _problem(check, case, Conversation(source, case.student))
 
-    student = Replayer(case.student, reply)
-    reference = Replayer(case.reference, lambda index: wire.decode(case.reference.answers[index]))
+
+def _problem(check: Check, case: Case, student: Conversation) -> Mismatch | Error | None:
+    reference = Conversation(RecordedReference(case.reference), case.reference)
     try:
-        check.function(student, reference, *wire.decode(case.arguments))
+        run_check(check, case.arguments, student, reference)
     except Mismatch as mismatch:
         return mismatch.with_traceback(None)
-    except _Raised as raised:
-        error: Error = raised.args[0]
+    except Raised as raised:
+        error: Error = raised.error
         return error
     except CourseError:
         raise
-    except Exception:  # the check ran well on the reference's values, so it is these
-        expected = wire.decode(case.student.answers[-1])
-        return Mismatch(wire.Opaque("a value that the rule cannot be applied to"), expected)
+    except Exception as slip:  # the check ran well on the reference's values, so it is these
+        return _unusable(student, slip)
     return None
+
+
+def _unusable(student: Conversation, slip: Exception) -> Mismatch:
+    if isinstance(slip, AssertionError) and str(slip):
+        return Unmet(str(slip)[:300])
+    objects = ", ".join(dict.fromkeys(student.objects))[:200]
+    if objects and not isinstance(slip, AssertionError):
+        return Unmet(f"It gives {objects}, which is not plain data, so it cannot be compared.")
+    return Unmet("It gives a value that does not meet the rule, or that the rule does not fit.")
+
+
+def _as_taken(case: Case, tape: Tape) -> Case:
+    """The case with the steps that this student led to, for the feedback to show."""
+    recorded = case.student
+    answers = [
+        recorded.answers[index] if recorded.has(index, step) else b""
+        for index, step in enumerate(tape.steps)
+    ]
+    return Case(case.arguments, Tape(tape.steps, answers), case.reference, case.variation)
 
 
 def _forgiven(failures: list[Failure], trials: list[Trial]) -> bool:
@@ -134,7 +217,8 @@ def _forgiven(failures: list[Failure], trials: list[Trial]) -> bool:
         check, outcome = failure.check, failure.outcome
         if not check.may_miss or not outcome or outcome.changed_input or outcome.shortcut:
             return False
-        first_drawn = [c for c, _ in trials].index(check) + len(check.data.ladder)
+        ladder = len(check.data.ladder) if isinstance(check.data, Data) else 1
+        first_drawn = [c for c, _ in trials].index(check) + ladder
         misses = sum(other.check is check for other in failures)
         near = isinstance(failure.problem, Mismatch) and failure.problem.allowed
         if misses > check.may_miss or failure.index < first_drawn or not near:

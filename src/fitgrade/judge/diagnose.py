@@ -5,15 +5,17 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from fitgrade import wire
-from fitgrade.cases.recorded import Signature
+from fitgrade.cases.recorded import Recording, Signature
 from fitgrade.course.compare import (
     TOLERANCE,
     Mismatch,
+    Unmet,
     distance,
     is_undefined,
     listed,
@@ -37,6 +39,8 @@ OBSERVED = {
     "printed-not-returned": "A value was printed, but nothing was returned. Printing shows a "
     "value to a person; the caller gets only what is returned.",
     "not-reduced": "Many numbers came back where one was asked for. What should combine them?",
+    "hard-coded": "The value does not follow the data: your code was also run on a table with "
+    "other numbers. Is a number typed in, here or above, where it should be computed?",
     "rounded": "The result is right but rounded. Return it in full, and round only for display.",
     "integer-truncation": "The fractional part was cut off. Is something stored in an array of "
     "integers, or divided in whole numbers?",
@@ -56,7 +60,7 @@ def observed(mistake: str) -> Diagnosis:
 
 @np.errstate(all="ignore")
 def diagnose(
-    failures: list[Failure], signatures: list[Signature], symptoms: Sequence[Symptom], code: str
+    failures: list[Failure], recording: Recording, symptoms: Sequence[Symptom], code: str
 ) -> Diagnosis | None:
     """The surest evidence comes first: conduct, equal values, slips of form, then symptoms."""
     outcomes = [failure.outcome for failure in failures if failure.outcome]
@@ -66,12 +70,46 @@ def diagnose(
         return observed("changes-input")
     if len(outcomes) < len(failures):
         return None
-    if found := matching(failures, signatures):
+    if _is_hard_coded(failures, recording):
+        return observed("hard-coded")
+    if named := _named_by_check(failures):
+        return named
+    if found := matching(failures, recording.signatures):
         return Diagnosis(found[0].mistake, found[0].hint, found[0].share)
     of_first_check = [failure for failure in failures if failure.check is failures[0].check]
     if all(map(unset_attributes, of_first_check)):
         return observed("attribute-not-set")
     return _from_values(of_first_check) or _from_symptoms(of_first_check, symptoms, code)
+
+
+def _is_hard_coded(failures: list[Failure], recording: Recording) -> bool:
+    """It is wrong on every variation, and either right on the given data or always the same."""
+    first = failures[0]
+    ends = accumulate(map(len, recording.checks))
+    cases = next(
+        some for some, end in zip(recording.checks, ends, strict=True) if first.index < end
+    )
+    varied = {case.variation for case in cases} - {0}
+    wrong = {
+        failure.case.variation: failure.problem
+        for failure in failures
+        if failure.check is first.check and isinstance(failure.problem, Mismatch)
+    }
+    if not varied or not varied <= wrong.keys():
+        return False
+    if all(failure.case.variation for failure in failures):
+        return True
+    values = {wire.encode(mismatch.actual) for mismatch in wrong.values()}
+    expected = {wire.encode(mismatch.expected) for mismatch in wrong.values()}
+    is_data = not isinstance(first.seen, wire.Opaque | None)
+    return is_data and len(values) == 1 and len(expected) > 1
+
+
+def _named_by_check(failures: list[Failure]) -> Diagnosis | None:
+    problem = failures[0].problem
+    if isinstance(problem, Unmet) and (problem.mistake or problem.hint):
+        return Diagnosis(problem.mistake, problem.hint)
+    return None
 
 
 def unset_attributes(failure: Failure) -> list[str]:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from fitgrade import wire
-from fitgrade.cases.draw import size
-from fitgrade.cases.recorded import Step
-from fitgrade.course.compare import Mismatch, distance, listed, numbers
+from fitgrade.cases.sampling import size
+from fitgrade.course.compare import Mismatch, Unmet, distance, is_undefined, listed, numbers
+from fitgrade.course.tables import describe, is_table
 from fitgrade.judge.attempt import Failure
 from fitgrade.judge.diagnose import Diagnosis, is_crash, unset_attributes
+from fitgrade.judge.pasting import paste
 from fitgrade.results.record import Pairs, Plot
 from fitgrade.run.process import Stopped
 from fitgrade.run.protocol import Error
@@ -52,7 +53,9 @@ def summarise(failure: Failure, diagnosis: Diagnosis | None) -> str:
             return f"Mistake: {diagnosis.mistake}."
         case Error() as error:
             return error.summary
-        case Mismatch(actual=None):
+        case Unmet() as unmet:
+            return unmet.note
+        case Mismatch(actual=None) if failure.case.student.steps[0].arguments is not None:
             return "It gave None. Is a `return` missing?"
     return f"It breaks the rule: {failure.check.rule}"
 
@@ -69,8 +72,12 @@ def _sets_nothing(failure: Failure) -> str:
 
 
 def locate(error: Error) -> Rows:
-    place = f"{error.label[:200]}, line {error.line}\n{error.source[:200]}"
-    return [("where", place)] if error.label else []
+    rows = [("where", f"{error.place}\n{error.source[:200]}")] if error.label else []
+    if cause := error.cause:
+        rows.append(("because", f"{cause.place} fails: {cause.summary}\n{cause.source[:200]}"))
+    if error.version:
+        rows.append(("note", f"This is {error.version[:60]}. Another version may differ."))
+    return rows
 
 
 @np.errstate(all="ignore")
@@ -78,13 +85,19 @@ def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | Non
     check, problem, outcome = failure.check, failure.problem, failure.outcome
     arguments = zip(check.parameters, wire.decode(failure.case.arguments), strict=False)
     given = [f"{name} = {show(value)}" for name, value in arguments if name != "_"]
-    rows = [("input", "\n".join(given))]
+    if failure.case.variation:
+        given.insert(0, "the course's data, with other numbers in it")
+    rows = [("input", "\n".join(given))] if given else []
     named = diagnosis is not None and diagnosis.mistake is not None  # the summary is then its name
     if outcome and outcome.shortcut:
         path = outcome.shortcut[:200].split(".")
         library, function = path[0], path[-1]
         private = function == "wrapper" or function.startswith("_")
         rows = [("called", library if private else f"{function}, from {library}")]
+    elif isinstance(problem, Stopped) and problem.stuck:
+        rows += locate(problem.stuck.error) + _printed(problem.stuck.printed)
+    elif isinstance(problem, Unmet):
+        rows += [("rule", check.rule)] + ([("yours", problem.note)] if named else [])
     elif isinstance(problem, Mismatch):
         rows += [("rule", check.rule)] if named else []
         rows += _comparison(problem)
@@ -92,17 +105,27 @@ def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | Non
         rows += locate(problem) + ([("raised", problem.summary)] if named else [])
         if problem.kind == "NotImplementedError":
             rows.append(("hint", "Once your answer is written, delete the `raise` line."))
-    if outcome and outcome.printed.strip():
-        rows.append(("printed", "\n".join(outcome.printed[:2000].strip().splitlines()[:8])))
+    rows += _printed(outcome.printed if outcome else "")
     if case_size(failure) > BY_HAND and not diagnosis:
         rows.append(("note", "The tiny cases did not show it. What is different about this one?"))
-    if diagnosis:
+    if diagnosis and diagnosis.hint:
         rows.append(("hint", diagnosis.hint))
     elif isinstance(problem, Mismatch) and numbers(problem.actual) is not None:
-        broken = dict.fromkeys(f.check.rule for f in others if f.check is not check)
+        broken = dict.fromkeys(f.check.rule for f in others if f.check is not check and _shows(f))
         rows += [("breaks", rule) for rule in list(broken)[:2]]
     call = paste(failure.case.student.steps)
-    return rows + ([("try it", call)] if len(call) <= LONGEST_CALL else [])
+    return rows + ([("try it", call)] if 0 < len(call) <= LONGEST_CALL else [])
+
+
+def _printed(text: str) -> Rows:
+    lines = text[:2000].strip().splitlines()[:8]
+    return [("printed", "\n".join(lines))] if lines else []
+
+
+def _shows(failure: Failure) -> bool:
+    """Whether it shows a law to be broken. NaN differs from NaN, and a crash shows nothing."""
+    problem = failure.problem
+    return isinstance(problem, Mismatch) and not is_undefined([problem.actual, problem.expected])
 
 
 def _comparison(mismatch: Mismatch) -> Rows:
@@ -113,7 +136,9 @@ def _comparison(mismatch: Mismatch) -> Rows:
         ("yours", label + show(mismatch.actual)),
     ]
     if mismatch.note:
-        return [*rows, ("note", mismatch.note)]
+        return [*rows, ("differs" if is_table(mismatch.expected) else "note", mismatch.note)]
+    if isinstance(mismatch.actual, wire.Opaque):
+        return [*rows, ("note", "That is not plain data, so it cannot be passed to the check.")]
     actual, expected = numbers(mismatch.actual), numbers(mismatch.expected)
     if actual is not None and expected is not None:
         if actual.shape != expected.shape:
@@ -139,37 +164,20 @@ def lay_out(summary: str, rows: Rows) -> str:
 
 
 def show(value: Any) -> str:
-    value = listed(value)
-    if isinstance(value, list):
+    if is_table(value):
+        return describe(value)[:600]
+    if isinstance(value, np.random.Generator):
+        return "a NumPy Generator"
+    value = (
+        value if isinstance(value, list | tuple) and any(map(is_table, value)) else listed(value)
+    )
+    if isinstance(value, list | tuple):
         if len(value) > 12:
             return f"[{', '.join(map(show, value[:6]))}, ... {len(value)} in all]"[:600]
         return f"[{', '.join(map(show, value))}]"[:600]
     if isinstance(value, float):
         return "0" if abs(value) < 1e-13 else f"{value:.7g}"
     return repr(value)[:300]
-
-
-def paste(steps: list[Step]) -> str:
-    """The steps as Python, with every number exact."""
-
-    def literal(value: Any) -> str:
-        return f"np.array({value.tolist()})" if isinstance(value, np.ndarray) else repr(value)
-
-    made = [index for index, step in enumerate(steps) if step.makes_instance]
-    names = {index: f"obj{n}" if made[1:] else "obj" for n, index in enumerate(made, 1)}
-    lines = []
-    for index, step in enumerate(steps):
-        line = step.name if step.target is None else f"{names[step.target]}.{step.name}"
-        if step.arguments is not None:
-            line += f"({', '.join(map(literal, wire.decode(step.arguments)))})"
-        if step.makes_instance:
-            line = f"{names[index]} = {line}"
-        elif len(steps) > 1 and (
-            step.arguments is None or step.target is None or index == len(steps) - 1
-        ):
-            line = f"print({line})"
-        lines.append(line)
-    return "\n".join(lines)
 
 
 def plot(failure: Failure) -> Plot | None:

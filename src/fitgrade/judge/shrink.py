@@ -8,8 +8,8 @@ from itertools import count
 import hypothesis
 from hypothesis.errors import HypothesisException
 
-from fitgrade.cases.draw import SETTINGS, size
-from fitgrade.course.exercise import Arguments
+from fitgrade.cases.sampling import SETTINGS, size
+from fitgrade.course.exercise import Arguments, Data
 from fitgrade.errors import CourseError
 from fitgrade.judge.attempt import Failure
 from fitgrade.judge.explain import BY_HAND, case_size
@@ -25,7 +25,8 @@ def shrink(
     failure: Failure, try_case: Callable[[Arguments], Failure | None], clock: Callable[[], float]
 ) -> Failure:
     best, smallest, deadline, tries = failure, case_size(failure), clock() + SECONDS, count()
-    if smallest <= BY_HAND or not failure.outcome:
+    data = failure.check.data
+    if smallest <= BY_HAND or not failure.outcome or not isinstance(data, Data):
         return failure
 
     def fails(arguments: Arguments) -> bool:
@@ -39,7 +40,7 @@ def shrink(
             best, smallest = found, size(arguments)
         return True
 
-    strategy = hypothesis.strategies.one_of([each for each, _ in failure.check.data.shares])
+    strategy = hypothesis.strategies.one_of([each for each, _ in data.shares])
     settings = hypothesis.settings(SETTINGS, max_examples=300)
     with contextlib.suppress(_Enough, HypothesisException, CourseError):
         hypothesis.find(strategy, fails, settings=settings, random=random.Random(0))

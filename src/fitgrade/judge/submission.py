@@ -1,16 +1,21 @@
 """From one submission's bytes to its result. Any executor can run this."""
 
 import traceback
+from collections.abc import Iterable
 
 from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import Course
 from fitgrade.errors import NoSandbox, Unreadable
 from fitgrade.files import Files
-from fitgrade.judge.verdicts import Judge
+from fitgrade.judge.judge import Judge
+from fitgrade.judge.verdicts import Judged
+from fitgrade.judge.written import executed_notebook
 from fitgrade.notebook.choose import choose
-from fitgrade.results.record import Result, points
+from fitgrade.results.record import Result, Verdict, points
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
+
+MOST_NOTES = 40
 
 
 def grade(
@@ -22,42 +27,71 @@ def grade(
     containment: Containment,
 ) -> Result:
     try:
-        work = choose(files, cases.homes)
+        work = choose(files, cases.wanted)
         with Judge(course, cases, work, launcher, containment) as judge:
-            verdicts = {name: judge.verdict(name) for name in course.parts}
+            judged = {name: judge.judge(name) for name in course.parts}
+            is_marked = any(each.verdict.written for each in judged.values())
+            executed = executed_notebook(work, judge.processes) if is_marked else ""
+            protections = judge.processes.protections
     except NoSandbox:
         raise
     except Exception as error:
         return ungraded(student, course, error)
+    verdicts = {name: each.verdict for name, each in judged.items()}
     result = Result(
         student=student,
         status="graded",
-        score=points(sum(verdict.score for verdict in verdicts.values())),
+        score=None if is_marked else points(sum(verdict.score for verdict in verdicts.values())),
         max_score=points(sum(course.points.values())),
-        notes=work.notes + judge.session.notes,
-        attention=list(work.attention),
-        missing_packages=sorted(judge.session.missing | judge.lacking),
-        protections=judge.session.protections,
+        notes=work.notes + notes_on(judged.values()),
+        attention=work.attention + _once(line for j in judged.values() for line in j.attention),
+        missing_packages=sorted(
+            _once(p[:100] for j in judged.values() for p in j.missing_packages)
+        ),
+        protections=protections,
         exercises=verdicts,
+        executed=executed,
     )
-    if all(v.status in ("not-started", "blocked") for v in verdicts.values()) and not result.score:
-        result.attention.append("No exercise is started. Is this the right file?")
-    if late := [name for name, verdict in verdicts.items() if verdict.status == "timed-out"]:
-        result.attention.append(f"Timed out: {', '.join(late)}.")
-    doubts = {
-        "Fails, but is defined in another way too": judge.contested,
-        "Passes only as it was written, before other code changed what it uses": judge.turned_back,
-    }
-    result.attention += [f"{why}: {', '.join(sorted(ids))}." for why, ids in doubts.items() if ids]
-    if judge.lacking:
-        cause = (
-            f"An answer needs {', '.join(sorted(judge.lacking))}, which is neither installed on "
-            "the grading machine nor handed in. Add it and grade again, or override the total."
-        )
+    result.attention += _doubts_on_the_whole(verdicts)
+    if obstacles := _once(line for each in judged.values() for line in each.obstacles):
+        cause = " ".join(obstacles[:3])
         result.status, result.score = "grader-fault", None
-        result.notes.insert(0, cause)
-        result.attention.insert(0, cause)
+        result.notes.insert(0, f"{cause} The score is held for the instructor.")
+        result.attention.insert(
+            0, f"{cause} Remove the cause and grade again, or override the total."
+        )
     return result
+
+
+def notes_on(judged: Iterable[Judged]) -> list[str]:
+    return _once(note[:600] for each in judged for note in each.notes)
+
+
+def _once(lines: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(lines))[:MOST_NOTES]
+
+
+def _doubts_on_the_whole(verdicts: dict[str, Verdict]) -> list[str]:
+    parts = {
+        f"{name}.{method}" if method else name: part
+        for name, verdict in verdicts.items()
+        for method, part in (verdict.methods or {"": verdict}).items()
+    }
+    doubts = []
+    if all(part.status in ("not-started", "blocked", "unmarked") for part in parts.values()):
+        doubts.append("No exercise is started. Is this the right file?")
+    if late := [id for id, part in parts.items() if part.status == "timed-out"]:
+        doubts.append(f"Timed out: {', '.join(late)}.")
+    absent = {id for id, part in parts.items() if part.status == "not-started"}
+    owing = [part for part in parts.values() if part.score and absent.intersection(part.causes)]
+    owed, total = sum(part.score for part in owing), sum(part.score for part in parts.values())
+    if 3 * owed > total:
+        lenders = sorted(absent.intersection(cause for part in owing for cause in part.causes))
+        doubts.append(
+            f"{points(owed)} of its {points(total)} points rest on exercises that were never "
+            f"started: {', '.join(lenders)}."
+        )
+    return doubts
 
 
 def ungraded(student: str, course: Course, error: BaseException) -> Result:

@@ -2,18 +2,23 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from fitgrade.course.folder import SETTINGS
 from fitgrade.errors import Unreadable
 from fitgrade.files import Files
-from fitgrade.notebook.cells import MOST_CODE, Cell, read_notebook, read_script
+from fitgrade.notebook.cells import Cell
+from fitgrade.notebook.definitions import Kind, Wanted, bindings_of, started
+from fitgrade.notebook.reading import MOST_CODE, read_code, read_notebook, read_script
+from fitgrade.notebook.statements import IMPORTS, statements_of
 
 COURSE_FOLDERS = "graders/", "reference/", "engine/", "tests/", "examples/", "benchmarks/"
+SPARE_COPY = {"copy", "old", "older", "backup", "bak", "draft", "untitled", "template", "scratch"}
 _NOTEBOOK = re.compile(rb'(?s)\A.{0,4}\s*\{.*"(cells|worksheets)"\s*:')
-_SPARE_COPY = re.compile(r"copy|old|backup|bak\b|draft|untitled|template|scratch", re.IGNORECASE)
+
+Sources = dict[str, list[Cell]]
 
 
 @dataclass
@@ -21,47 +26,27 @@ class Work:
     """A submission, ready to run."""
 
     files: Files
-    cells: list[Cell] = field(default_factory=list)  # of the chosen notebooks
-    scripts: dict[str, Cell] = field(default_factory=dict)  # every .py file that can be read
-    answers: list[str] = field(default_factory=list)  # the chosen scripts, best first
-    live: bytes | None = None  # in place of cells: a running notebook's definitions
+    sources: Sources = field(default_factory=dict)  # every file of code that can be read
+    answers: list[str] = field(default_factory=list)  # the chosen files, best first
     notes: list[str] = field(default_factory=list)
     attention: list[str] = field(default_factory=list)
+    live: bool = False  # whether its notebook is the history of a running kernel
 
 
 @dataclass
 class _Candidate:
     name: str
-    cells: list[Cell]
-    defined: set[str]  # exercises that it has started
-    bound: set[str]  # those, and others to whose names it gives some value
+    code: list[str]
+    started: set[str]
+    bound: set[str]  # those, and others that it may answer or nearly answers
 
 
-def choose(files: Files, homes: Mapping[str, str]) -> Work:
-    """`homes` has each name that the course asks for, and the file where it belongs."""
-    files = _without_course(files)
-    notebooks, scripts, unreadable = {}, {}, {}
-    for name, data in list(files.items()):
-        if _is_notebook(name, data, homes):
-            try:
-                cells, written = read_notebook(name, data)
-                if not (cells := _without_prose(cells, homes)):
-                    raise Unreadable(f"{name} is empty: it has no code cells.")
-            except Unreadable as error:
-                unreadable[name] = str(error)
-                continue
-            notebooks[name] = cells
-            for path, source in written.items():
-                files.setdefault(str(PurePosixPath(name).with_name(path)), source)
-    names = [n for n in files if n not in notebooks and n not in unreadable]
-    names = [n for n in names if _is_script(n, files[n], homes)]
-    if sum(len(files[name]) for name in names) > 2 * MOST_CODE:
-        raise Unreadable(f"The .py files hold more than {2 * MOST_CODE:,} characters of code.")
-    for name in names:
-        try:
-            scripts[name] = read_script(name, files[name])
-        except Unreadable as error:
-            unreadable[name] = str(error)
+def choose(files: Files, wanted: Wanted) -> Work:
+    files = _without_course(files, wanted)
+    notebooks, written, unreadable = _read_notebooks(files, wanted)
+    others = {n: data for n, data in files.items() if n not in notebooks and n not in unreadable}
+    scripts, more_unreadable = _read_scripts(written | others, wanted)
+    unreadable |= more_unreadable
     if not notebooks and not scripts:
         listing = ", ".join(list(files)[:5]) or "nothing"
         raise Unreadable(
@@ -69,89 +54,157 @@ def choose(files: Files, homes: Mapping[str, str]) -> Work:
             or f"No notebook or .py file was handed in, only {listing}."
         )
 
-    work = Work(files, scripts={name: cells[0] for name, cells in scripts.items()})
-    chosen_scripts = _pick(scripts, homes, work)
-    chosen_notebooks = _pick(notebooks, homes, work)
-    work.answers = [candidate.name for candidate in chosen_scripts]
-    work.cells = [cell for candidate in reversed(chosen_notebooks) for cell in candidate.cells]
-    started = {name for c in chosen_scripts + chosen_notebooks for name in c.bound}
+    # Jupyter runs neither notes nor what a cell only writes out, so those come last.
+    proper = [name for name in scripts if name in files and name.lower().endswith(".py")]
+    work = Work(files, notebooks | scripts)
+    chosen: list[_Candidate] = []
+    for names in proper, list(notebooks), [name for name in scripts if name not in proper]:
+        candidates = [_candidate(name, work.sources[name], wanted) for name in names]
+        picked, choices = _pick(candidates, wanted.homes)
+        chosen += picked
+        work.notes += choices
+        work.attention += choices
+    # An answer may also be made by code that its text does not show.
+    work.answers = [candidate.name for candidate in chosen] or (list(notebooks) + proper)[:1]
+
+    answered = {name for candidate in chosen for name in candidate.bound}
     for name, cause in unreadable.items():
-        lost = _mentioned(files[name], homes) - started
+        data = (written | others).get(name, files.get(name, b""))
+        may_be_all = not answered and (data.strip() or name.lower().endswith(".ipynb"))
         # Grading the rest would give a zero for answers that may well be in there.
-        if lost or (not started and (files[name].strip() or name.lower().endswith(".ipynb"))):
+        if _mentioned(data, wanted) - answered or may_be_all:
             raise Unreadable(cause)
-        if files[name].strip():
+        if data.strip():
             work.notes.append(f"{cause} It was left out.")
     return work
 
 
-def started_in(name: str, data: bytes, homes: Mapping[str, str]) -> set[str]:
+def started_in(
+    name: str, data: bytes, wanted: Wanted, is_scaffolding: Callable[[ast.stmt], bool]
+) -> set[str]:
     """The exercises that a file answers. If it cannot be read: those that it seems to define."""
     try:
-        notebook = name.lower().endswith(".ipynb")
-        cells = read_notebook(name, data)[0] if notebook else read_script(name, data)
+        cells = _without_prose(read_code(name, data), wanted)
     except Unreadable:
-        return _mentioned(data, homes)
-    return _candidate(name, _without_prose(cells, homes), homes, set()).defined
+        return _mentioned(data, wanted)
+    bindings = bindings_of(statements_of(cells))
+    written = {n: [b for b in each if not is_scaffolding(b.node)] for n, each in bindings.items()}
+    return started(written, wanted)
 
 
-def _without_prose(cells: list[Cell], homes: Mapping[str, str]) -> list[Cell]:
+def _read_notebooks(
+    files: Files, wanted: Wanted
+) -> tuple[Sources, dict[str, bytes], dict[str, str]]:
+    """The notebooks, the files that they write, and why any other cannot be read."""
+    notebooks, written, unreadable = {}, {}, {}
+    for name, data in files.items():
+        if not _is_notebook(name, data, wanted):
+            continue
+        try:
+            cells, scripts = read_notebook(name, data)
+        except Unreadable as error:
+            unreadable[name] = str(error)
+            continue
+        if cells := _without_prose(cells, wanted):
+            notebooks[name] = cells
+        else:
+            unreadable[name] = f"{name} is empty: it has no code cells."
+        for script, source in scripts.items():
+            written[str(PurePosixPath(name).with_name(script))] = source
+    return notebooks, written, unreadable
+
+
+def _read_scripts(files: Files, wanted: Wanted) -> tuple[Sources, dict[str, str]]:
+    names = [name for name, data in files.items() if _is_script(name, data, wanted)]
+    if sum(len(files[name]) for name in names) > 2 * MOST_CODE:
+        raise Unreadable(f"The .py files hold more than {2 * MOST_CODE:,} characters of code.")
+    scripts, unreadable = {}, {}
+    for name in names:
+        try:
+            scripts[name] = read_script(name, files[name])
+        except Unreadable as error:
+            unreadable[name] = str(error)
+    return scripts, unreadable
+
+
+def _without_prose(cells: list[Cell], wanted: Wanted) -> list[Cell]:
     """One key press makes an answer Markdown. But drafts are put aside that way too."""
-
-    def names(cell: Cell) -> set[str]:
-        broken = {b.defines.partition(".")[0] for b in cell.broken if b.defines}
-        return broken | {name for name, _ in _bindings(cell.tree.body, set())}
-
-    def imports(cell: Cell) -> set[str]:
-        nodes = ast.walk(cell.tree)
-        return {ast.unparse(n) for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)}
-
     code = [cell for cell in cells if not cell.stray]
     if len(code) == len(cells):
         return cells
-    taken, imported = set().union(*map(names, code)), set().union(*map(imports, code))
+
+    def names(some: list[Cell]) -> tuple[set[str], set[str]]:
+        """Those that the cells import, and those that they give any other value."""
+        every = bindings_of(statements_of(some))
+        pairs = [(name, b) for name in every for b in every[name] if b.kind is not Kind.STUB]
+        imported = {name for name, binding in pairs if isinstance(binding.node, IMPORTS)}
+        return imported, {name for name, _ in pairs} - imported
+
+    imported, taken = names(code)
 
     def is_answer(cell: Cell) -> bool:
-        fills_gap = not names(cell).isdisjoint(homes) and names(cell).isdisjoint(taken)
-        return fills_gap and not cell.broken and imports(cell) <= imported
+        imports, defines = names([cell])
+        fills_gap = not defines.isdisjoint(wanted.homes) and defines.isdisjoint(taken | imported)
+        return fills_gap and not cell.broken and imports <= imported
 
     return [cell for cell in cells if not cell.stray or is_answer(cell)]
 
 
-def _without_course(files: Files) -> dict[str, bytes]:
-    """A student's copy of a course, at any depth, has the course's own code beside theirs."""
+def _without_course(files: Files, wanted: Wanted) -> dict[str, bytes]:
+    """A student's copy of a course, at any depth, has the course's own files beside theirs."""
     roots = [name.removesuffix(SETTINGS) for name in files if name.endswith(SETTINGS)]
     folders = ("graders/", "reference/", *(root + f for root in roots for f in COURSE_FOLDERS))
-    return {name: data for name, data in files.items() if not name.startswith(folders)}
+    given = {PurePosixPath(name).name for name in wanted.given}
+    return {
+        name: data
+        for name, data in files.items()
+        if not name.startswith(folders) and PurePosixPath(name).name not in given
+    }
 
 
-def _is_notebook(name: str, data: bytes, homes: Mapping[str, str]) -> bool:
+def _is_notebook(name: str, data: bytes, wanted: Wanted) -> bool:
     if not name.lower().endswith(".ipynb"):
         return bool(_NOTEBOOK.match(data[:100_000]))
-    return b'"cell' in data or not _mentioned(data, homes)  # or else it is a renamed .py file
+    return b'"cell' in data or not _mentioned(data, wanted)  # or else it is a renamed .py file
 
 
-def _is_script(name: str, data: bytes, homes: Mapping[str, str]) -> bool:
+def _is_script(name: str, data: bytes, wanted: Wanted) -> bool:
     suffix = PurePosixPath(name.lower()).suffix
-    return suffix == ".py" or (suffix in ("", ".txt", ".ipynb") and bool(_mentioned(data, homes)))
+    return suffix == ".py" or (suffix in ("", ".txt", ".ipynb") and bool(_mentioned(data, wanted)))
 
 
-def _mentioned(data: bytes, homes: Mapping[str, str]) -> set[str]:
-    return {name.decode() for name in re.findall(rb"\b(?:def|class) +(\w+)", data)} & set(homes)
+def _mentioned(data: bytes, wanted: Wanted) -> set[str]:
+    found = {name.decode() for name in re.findall(rb"\b(?:def|class) +(\w+)", data)}
+    return found & set(wanted.homes)
 
 
-def _pick(found: dict[str, list[Cell]], homes: Mapping[str, str], work: Work) -> list[_Candidate]:
+def _candidate(name: str, cells: list[Cell], wanted: Wanted) -> _Candidate:
+    bindings = bindings_of(statements_of(cells))
+    # In another letter case too, so that the student can be told of the near miss.
+    spelt = {
+        bound.lower()
+        for bound, each in bindings.items()
+        for binding in each
+        if binding.kind is Kind.OWN or (bound in wanted.homes and binding.kind is not Kind.STUB)
+    }
+    bound = {home for home in wanted.homes if home.lower() in spelt}
+    return _Candidate(name, [cell.code for cell in cells], started(bindings, wanted), bound)
+
+
+def _pick(
+    candidates: list[_Candidate], homes: Mapping[str, str]
+) -> tuple[list[_Candidate], list[str]]:
     """Best first: each file that starts an exercise which no better file has started."""
-    local = {PurePosixPath(name).stem for name in work.scripts}
-    candidates = [_candidate(name, cells, homes, local) for name, cells in found.items()]
 
     def merit(candidate: _Candidate) -> tuple[object, ...]:
         name = candidate.name
+        words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+        is_spare = not SPARE_COPY.isdisjoint(words)
         return (
-            PurePosixPath(name).name in homes.values() and not _SPARE_COPY.search(name),
-            len(candidate.defined),
-            not _SPARE_COPY.search(name),
-            "final" in name.lower(),
+            PurePosixPath(name).name in homes.values() and not is_spare,
+            len(candidate.started),
+            not is_spare,
+            "final" in words,
             [int(number) for number in re.findall(r"\d{1,18}", name)],
             name,
         )
@@ -161,68 +214,14 @@ def _pick(found: dict[str, list[Cell]], homes: Mapping[str, str], work: Work) ->
         return len({PurePosixPath(each.name).name for each in pair} & set(homes.values())) == 2
 
     chosen: list[_Candidate] = []
+    choices = []
     for candidate in sorted(candidates, key=merit, reverse=True):
         betters = [better for better in chosen if not side_by_side(better, candidate)]
-        covered = {name for better in betters for name in better.defined}
-        if candidate.bound - covered:
+        if candidate.bound.difference(*(better.started for better in betters)):
             chosen.append(candidate)
-        rivals = [
-            better.name
-            for better in betters
-            if better.defined & candidate.defined and _code(better) != _code(candidate)
-        ]
-        if rivals:
-            choice = (
-                f"{candidate.name} and {rivals[0]} answer the same exercises. {rivals[0]} counts."
-            )
-            work.notes.append(choice)
-            work.attention.append(choice)
-    return chosen
-
-
-def _candidate(
-    name: str, cells: list[Cell], homes: Mapping[str, str], local: set[str]
-) -> _Candidate:
-    bindings = [pair for cell in cells for pair in _bindings(cell.tree.body, local)]
-    bindings += [(b.defines.partition(".")[0], True) for c in cells for b in c.broken if b.defines]
-    defined = {bound for bound, certain in bindings if certain} & set(homes)
-    # In another letter case too, so that the student can be told of the near miss.
-    spelt = {bound.lower() for bound, certain in bindings if certain or bound in homes}
-    return _Candidate(name, cells, defined, {home for home in homes if home.lower() in spelt})
-
-
-def _code(candidate: _Candidate) -> list[str]:
-    return [cell.code for cell in candidate.cells]
-
-
-def _bindings(body: list[ast.stmt], local: set[str]) -> Iterator[tuple[str, bool]]:
-    """Each name that may get a callable other than a stub, and whether it surely does."""
-    for node in body:
-        if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            if not is_stub(node):
-                yield node.name, True
-        elif isinstance(node, ast.ImportFrom):
-            from_own_file = (node.module or "").rpartition(".")[2] in local
-            yield from (
-                (a.asname or a.name, False) for a in node.names if a.asname or not from_own_file
-            )
-        elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                for part in ast.walk(target):
-                    if isinstance(part, ast.Name):
-                        yield part.id, isinstance(node.value, ast.Lambda)
-        else:
-            for block in [node, *getattr(node, "handlers", [])]:
-                for branch in "body", "orelse", "finalbody":
-                    yield from _bindings(getattr(block, branch, []), local)
-
-
-def is_stub(node: ast.stmt) -> bool:
-    match node:
-        case ast.FunctionDef(body=body) | ast.ClassDef(body=body, bases=[]):
-            return all(map(is_stub, body))
-        case ast.Raise(exc=ast.Name(id=name) | ast.Call(func=ast.Name(id=name))):
-            return name == "NotImplementedError"
-        case ast.Pass() | ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None):
-            return True
-    return False
+        for better in betters:
+            if better.started & candidate.started and better.code != candidate.code:
+                both = f"{candidate.name} and {better.name}"
+                choices.append(f"{both} answer the same exercises. {better.name} counts.")
+                break
+    return chosen, choices

@@ -4,8 +4,11 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import islice
+
+from msgspec.structs import replace
+
+from fitgrade.notebook.cells import Broken
 
 # These keep the work in proportion to the cell, whatever is in it.
 MOST_REPAIRS, MOST_MAGICS, LONGEST_RUN_ON = 500, 50, 50_000
@@ -13,6 +16,10 @@ _STATEMENT_START = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
 _BLOCK = re.compile(r"@|(def|class|if|for|while|with|try)\b.*[:(,]")
 _MAGIC = re.compile(r"(^|=)\s*[%!?]|\?\s*$")
 _DEFINITION = re.compile(r"\s*(def|class)\s+(\w+)")
+_ASSIGNMENT = re.compile(r"(\w+)\s*=(?!=)")
+# A line that goes on with the formula above it, though nothing joins the two.
+_CONTINUATION = re.compile(r"\s*(\*\*?|//?|[-+])\s*[\w(]")
+_TIMED_LINE = re.compile(r"(?m)^([ \t]*(?:[\w, ]+= *)?)%time +")
 _PYTHON_CELL_MAGIC = re.compile(r"\s*%%(time|timeit|capture|prun|python3?)\b.*")
 # Colab's .py export comments such a cell out.
 _COLAB_CELL = re.compile(r"(?m)^(# Commented out IPython .*\n# %%(?:time|capture).*\n)((?:#.*\n)+)")
@@ -22,25 +29,13 @@ _DASHES = str.maketrans("\u2212\u2013", "--")
 _QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
 
 
-@dataclass
-class Broken:
-    """A stretch of a cell that is not Python, as it stands."""
-
-    line: int
-    error: str
-    text: str
-    defines: str | None  # a name, or Class.method
-    retyped: bool = False  # whether plain characters made it Python
-
-
 def mend(source: str) -> tuple[str, ast.Module, list[Broken]]:
     source = _unwrapped(re.sub(r"\r\n?", "\n", source.encode(errors="replace").decode()))
     if isinstance(tree := _parse(source.split("\n")), ast.Module):
         return source, tree, []
-    lines, broken, start = source.translate(_INVISIBLE).split("\n"), list[Broken](), 0
-    code = (re.split("[#'\"]", line)[0] for line in source.split("\n"))
-    if pasted := next((n for n, c in enumerate(code, 1) if c != c.translate(_INVISIBLE)), None):
-        broken.append(Broken(pasted, "An invisible character", "", None, retyped=True))
+    lines = source.translate(_INVISIBLE).split("\n")
+    broken = _invisible_characters(source)
+    start = 0
     while start < len(lines) and len(broken) < MOST_REPAIRS:
         start = _mend_statement(lines, start, broken)
     if isinstance(tree := _parse(lines[:start]), ast.Module):
@@ -48,7 +43,17 @@ def mend(source: str) -> tuple[str, ast.Module, list[Broken]]:
     return "", ast.Module([], []), [_broken(lines, 0, tree, None)]
 
 
+def _invisible_characters(source: str) -> list[Broken]:
+    found: list[Broken] = []
+    for number, line in enumerate(source.split("\n"), 1):
+        code = re.split("[#'\"]", line)[0]
+        if code != code.translate(_INVISIBLE) and len(found) < MOST_REPAIRS // 2:
+            found.append(Broken(number, "An invisible character", "", retyped=True))
+    return found
+
+
 def _unwrapped(source: str) -> str:
+    source = _TIMED_LINE.sub(r"\1", source)
     source = _COLAB_CELL.sub(lambda match: match[1] + re.sub(r"(?m)^# ?", "", match[2]), source)
     if match := _PYTHON_CELL_MAGIC.match(source):
         return "\n" * match[0].count("\n") + source[match.end() :]
@@ -65,44 +70,79 @@ def _mend_statement(lines: list[str], start: int, broken: list[Broken]) -> int:
         return start + 1
     if lines[start][0] in " \t":
         _dedent(lines, start)
-    first = next(_possible_ends(lines, start))
-    for end in islice(_possible_ends(lines, start), 8):
+    if end := _end_as_it_stands(lines, start):
+        return end
+    end = next(_possible_ends(lines, start))
+    error = _parse(lines[start:end])
+    assert isinstance(error, SyntaxError)
+    if plain := _retyped(lines[start:end]):
+        broken.append(replace(_broken(lines, start, error, None), retyped=True))
+        lines[start:end] = plain
+        return end
+    at = min(start + (error.lineno or 1), end) - 1
+    definition = _DEFINITION.match(lines[start])
+    if definition and definition[1] == "class":
+        if _mend_methods(lines, start, end, definition[2], broken):
+            return end
+    elif isinstance(error, IndentationError) and _starts_another_statement(lines, start, at):
+        return at
+    if at == start and not _BLOCK.match(lines[start]):
+        end = start + 1  # prose, which may have code indented below it
+    found = _broken(lines, start, error, definition[2] if definition else None)
+    if assignment := _ASSIGNMENT.match(lines[start]):
+        found = replace(found, defines=assignment[1], is_assignment=True)
+    broken.append(found)
+    lines[start:end] = [""] * (end - start)
+    return end
+
+
+def _end_as_it_stands(lines: list[str], start: int) -> int | None:
+    """Where the statement ends, if it is Python or becomes so once its magics are translated."""
+    for tried, end in enumerate(islice(_possible_ends(lines, start), 8)):
         error = _parse(lines[start:end])
         if isinstance(error, ast.Module):
             return end
         # A string or bracket may run on over lines that only look like statements.
         unfinished = "never closed" in error.msg or "triple-quoted" in error.msg
-        if (end == first or not unfinished) and (python := _without_magics(lines[start:end])):
+        if (not tried or not unfinished) and (python := _without_magics(lines[start:end])):
             lines[start:end] = python
             return end
         if not unfinished:
             break
+    return None
 
-    end, named = first, _DEFINITION.match(lines[start])
-    error = _parse(lines[start:end])
-    assert isinstance(error, SyntaxError)
+
+def _retyped(lines: list[str]) -> list[str] | None:
     for lookalikes in _DASHES, _DASHES | _QUOTES:  # curly quotes may be right, inside a string
-        plain = [line.translate(lookalikes).expandtabs(4) for line in lines[start:end]]
-        if plain != lines[start:end] and isinstance(_parse(plain), ast.Module):
-            broken.append(replace(_broken(lines, start, error, None), retyped=True))
-            lines[start:end] = plain
-            return end
-    at = min(start + (error.lineno or 1), end) - 1
-    before = next((line for line in reversed(lines[start:at]) if line.strip()), "")
-    finished = not _BLOCK.match(lines[start]) or before.split()[:1] == ["return"]
-    in_class = named and named[1] == "class"
-    if isinstance(error, IndentationError) and at > start and finished and not in_class:
-        head = _parse(lines[start:at])
-        if isinstance(head, ast.Module):  # a stray space before the next statement
-            broken.append(_broken(lines, start, error, None))
-            return at
-    if named and in_class and _mend_methods(lines, start, end, named[2], broken):
-        return end
-    if at == start and not _BLOCK.match(lines[start]):
-        end = start + 1  # prose, which may have code indented below it
-    broken.append(_broken(lines, start, error, named and named[2]))
-    lines[start:end] = [""] * (end - start)
-    return end
+        plain = [line.translate(lookalikes).expandtabs(4) for line in lines]
+        if plain != lines and isinstance(_parse(plain), ast.Module):
+            return plain
+    return None
+
+
+def _starts_another_statement(lines: list[str], start: int, at: int) -> bool:
+    """Whether the wrongly indented line has only a stray space, and belongs to nothing above."""
+    if at == start or _CONTINUATION.match(lines[at]):
+        return False
+    before = next(line for line in reversed(lines[start:at]) if line.strip())
+    if _BLOCK.match(lines[start]):
+        has_returned = before.split()[0] == "return"
+        if not has_returned or _indent(lines[at]) > _indent(before):
+            return False
+    return isinstance(_parse(lines[start:at]), ast.Module)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _starts_statement(lines: list[str], index: int) -> bool:
+    line, above = lines[index], lines[index - 1]
+    if not _STATEMENT_START.match(line) or above.startswith("@"):
+        return False
+    if above.strip() and _CONTINUATION.match(line):
+        return isinstance(_parse([f"x {line}"]), SyntaxError)
+    return True
 
 
 def _mend_methods(lines: list[str], start: int, end: int, name: str, broken: list[Broken]) -> bool:
@@ -129,8 +169,7 @@ def _possible_ends(lines: list[str], start: int) -> Iterator[int]:
     """The next start of a statement, then those not far off that follow a closing mark."""
     previous, length = start, 0
     for index in range(start + 1, len(lines) + 1):
-        last = index == len(lines)
-        if last or (_STATEMENT_START.match(lines[index]) and not lines[index - 1].startswith("@")):
+        if index == len(lines) or _starts_statement(lines, index):
             stretch = "".join(lines[previous:index])
             closes = sum(map(stretch.count, ")]}")) > sum(map(stretch.count, "([{"))
             if previous == start or closes or '"""' in stretch or "'''" in stretch:

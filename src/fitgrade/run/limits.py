@@ -7,7 +7,7 @@ from msgspec import Struct
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     call_seconds: float = 5
-    cell_seconds: float = 15
+    cell_seconds: float = 120
     exercise_seconds: float = 120
     submission_seconds: float = 600
     memory_mb: int = 2048

@@ -6,17 +6,27 @@ from typing import Any
 
 from msgspec import Raw, Struct, msgpack
 
+from fitgrade.files import MB
+from fitgrade.notebook.cells import Cell
+from fitgrade.notebook.definitions import Wanted
 from fitgrade.run.limits import Containment
+
+MOST_OUTPUT = 5 * MB  # of a notebook's cells, for a person who marks it
 
 
 class Message(Struct, tag=True, array_like=True):
     pass
 
 
-class Source(Struct):
-    file: str
-    label: str
-    code: str
+class Step(Struct, array_like=True, frozen=True):
+    """One call, or without `arguments` one read, of an answer or of an earlier step's result."""
+
+    target: int | None  # the step that gave the object
+    name: str  # digits pick one of the objects within that result
+    arguments: bytes | None
+    makes_instance: bool = False
+    keywords: bytes | None = None
+    passed_on: bool = False  # whether its result is an argument of a later step
 
 
 class Error(Struct):
@@ -26,11 +36,19 @@ class Error(Struct):
     line: int = 0
     source: str = ""
     missing: str | None = None  # the package whose absence caused it
+    denial: str = ""  # what the sandbox or a limit did, if that caused it
+    version: str = ""  # the library and its version, if another version may not raise it
+    cause: "Error | None" = None  # why the name that it lacks was not defined
+    bases: list[str] = []  # the classes that its own derives from
 
     @property
     def summary(self) -> str:
         text = self.text.strip().partition("\n")[0]
         return f"{self.kind[:100]}: {text[:300]}" if text else self.kind[:100]
+
+    @property
+    def place(self) -> str:
+        return f"{self.label[:200]}, line {self.line}" if self.line else self.label[:200]
 
 
 # To the student's process.
@@ -41,27 +59,40 @@ class Setup(Message):
     containment: Containment
     preload: list[str]
     files: dict[str, bytes]
-    cells: list[Source]
-    scripts: list[Source]
+    given: dict[str, str]  # the course's data and helpers, and where each can be read
+    sources: dict[str, list[Cell]]
     answers: list[str]
-    live: bytes | None
-    homes: dict[str, str]
-    exercises: list[str]
-    argument_counts: dict[str, int]  # with which the checks call each name
-    skip: list[tuple[str, int]]  # statements that hung or killed an earlier process
-    care: int
+    wanted: Wanted
+    live: bool
+    luck: int
+    skip: dict[str, str]  # statements that ended an earlier process, and how
+    run_all: str | None  # the file that a kernel runs, in place of slices
+    keeps_outputs: bool
 
 
-class Bind(Message):
-    pass
+class Aim(Message):
+    """Get ready to be asked about an exercise. The reply is a Definition."""
+
+    exercise: str
+    place: int = 0
+    reads: list[str] = []  # the variables that its checks read
+    values: dict[str, bytes] = {}  # right values, in place of the student's wrong variables
+    stand_ins: list[str] = []  # the functions that the reference answers for
+    broken: list[str] = []  # those that are known to hang or kill the process
 
 
 class Batch(Message):
     scripts: Raw  # each case's steps
     forbid: list[str]
-    stand_ins: list[str]
-    broken: list[str]  # exercises that are known to hang or kill the process
-    as_written: bool  # each answer gets the globals that it had when it was defined
+    continues: bool = False  # whether its one case goes on from the last
+    one_by_one: bool = False  # whether each outcome is sent at once, in case the process dies
+
+
+class Probe(Message):
+    """Is this a function or a method, rather than a value? The reply is an Answer."""
+
+    target: int | None
+    name: str
 
 
 # From it. All of these may be forged, and none is a verdict.
@@ -78,46 +109,72 @@ class Ready(Message):
 
 
 class Fault(Message):
-    """Set-up failed, before any student code ran."""
+    """The engine itself failed."""
 
     text: str
 
 
 class At(Message):
-    label: str
-    line: int
+    """A top-level statement starts or, with no place, the last of them has ended."""
+
+    place: str
 
 
-class Note(Message):
-    text: str
-    missing: str | None = None
+class OutOfMemory(Message):
+    """That statement met the limit. What it still holds would starve everything else."""
 
 
-class Definition(Struct):
+class Definition(Message, kw_only=True):
     started: bool
+    file: str = ""
     label: str = ""
     line: int = 0
-    code: str = ""
-    error: Error | None = None
-    rebound: list[str] = []  # globals that it uses, and that later code gives another value
+    code: str = ""  # its slice
+    error: Error | None = None  # why it has no value, though it is written
+    troubles: list[Error] = []  # of the statements in its slice
+    places: int = 1  # at how many it can be tried
+    uses: list[str] = []  # the other variables that its slice reads
+    changes: list[str] = []  # what later code does to what it uses
+    involved: list[str] = []  # the other cells that may affect it under Run All
+    writers: list[str] = []  # those among them that may set a name that it uses
+    shell: str = ""  # a shell line, which may have fetched a file for it
     rivals: list[str] = []  # where it is defined in another way too
-
-
-class Bound(Message):
-    definitions: dict[str, Definition]
+    notes: list[str] = []
+    flags: list[str] = []  # for the instructor, if it earns points
+    missing_packages: list[str] = []
 
 
 class Uses(Message):
     exercise: str
+    caller: str | None  # the answer that called it, unless the check did
 
 
-class Outcome(Message):
+class Outcome(Struct, array_like=True):
     """One case: a value or an error for each of its steps."""
 
     replies: list[bytes | Error]
     printed: str
     changed_input: bool
     shortcut: str | None
+
+
+class Outcomes(Message):
+    outcomes: list[Outcome]
+
+
+class Stuck(Message):
+    """Where the process is, when it is told that its time is up."""
+
+    error: Error
+    printed: str
+
+
+class CallBack(Message):
+    """A call of a function that the check passed in. The reply is an Answer."""
+
+    number: int
+    arguments: bytes
+    keywords: bytes
 
 
 # Relayed between a student's process and the one where the reference stands in.
@@ -131,7 +188,7 @@ class Ask(Message):
 
 class Answer(Message):
     value: bytes | Error
-    attributes: bytes
+    attributes: bytes = b""
 
 
 class Channel:

@@ -1,20 +1,43 @@
-"""One submission in a process that is restarted, without the fatal statement, when it dies."""
+"""One reading of a submission, in a process that is restarted without whatever ended it."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
+
+from msgspec import Raw, msgpack
 
 from fitgrade.errors import NoSandbox
 from fitgrade.notebook.cells import Cell
 from fitgrade.notebook.choose import Work
+from fitgrade.notebook.definitions import Wanted
 from fitgrade.run import protocol as p
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
-from fitgrade.run.process import Process, Stopped, TimedOut
+from fitgrade.run.process import Deadline, Ended, Hindered, Process, Stopped, TimedOut
 
-MOST_NOTES = 40
 MOST_FATAL_STATEMENTS = 16
+Reply = TypeVar("Reply")
+Responder = Callable[[p.Ask | p.CallBack], p.Answer]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What is the same for every student's process."""
+
+    wanted: Wanted
+    preload: list[str]
+    launcher: Launcher
+    containment: Containment
+    luck: int = 0  # seeds `random` and `np.random`
+
+
+@dataclass
+class Budget:
+    """What the processes of one reading have used between them."""
+
+    seconds: float = 0
+    skip: dict[str, str] = field(default_factory=dict)  # what ended a process, and how
 
 
 @dataclass
@@ -22,183 +45,230 @@ class Run:
     """What came of a batch. If it was `stopped`, the case after the last outcome did it."""
 
     outcomes: list[p.Outcome] = field(default_factory=list)
-    uses: set[str] = field(default_factory=set)
     stopped: Stopped | None = None
 
 
+def refuse(request: p.Ask | p.CallBack) -> p.Answer:
+    return p.Answer(p.Error("Refused", ""))
+
+
 class Session:
+    """Slices; or with `run_all`, that file in a kernel. Any request may raise Stopped."""
+
     def __init__(
         self,
         work: Work,
-        homes: dict[str, str],
-        exercises: list[str],
-        argument_counts: dict[str, int],
-        preload: list[str],
-        launcher: Launcher,
-        containment: Containment,
+        stage: Stage,
+        given: dict[str, str],
+        budget: Budget,
+        *,
+        run_all: str | None = None,
+        keeps_outputs: bool = False,
     ) -> None:
-        self.work, self.launcher, self.containment = work, launcher, containment
-        self.limits = containment.limits
-        self.notes: list[str] = []
-        self.missing: set[str] = set()
+        self.work, self.stage, self.budget = work, stage, budget
+        self.limits = stage.containment.limits
         self.protections: list[str] = []
-        self._homes, self._exercises, self._argument_counts = homes, exercises, argument_counts
-        self._loaded = work.cells + [work.scripts[file] for file in work.answers]
-        code = "\n".join(cell.code for cell in self._loaded)
-        self._preload = [name for name in preload if re.search(name.partition(".")[0], code)]
+        self.outputs: dict[int, list[Any]] = {}
+        self.calls: set[tuple[str | None, str]] = set()  # since the last aim: caller and callee
+        self._given, self._run_all, self._keeps_outputs = given, run_all, keeps_outputs
         self._process: Process | None = None
-        self._definitions: dict[str, p.Definition] | None = None
-        self._skip: list[tuple[str, int]] = []
-        self._at: p.At | None = None
-        self._spent = self._spent_loading = 0.0
-        for cell in self._loaded:
-            for note in cell.notes:
-                self.note(note)
+        self._aim: p.Aim | None = None
+        self._is_aimed = False
+        self._at = ""  # the statement or cell that is running
+        self._charged = 0.0  # of this process's clock, what the budget has counted
 
-    @property
-    def clock(self) -> float:
-        return self._spent + (self._process.clock if self._process else 0)
+    def aim(self, aim: p.Aim, respond: Responder = refuse) -> p.Definition:
+        self._aim, self._is_aimed, self.calls = aim, False, set()
+        return self._with_restarts(lambda process, again: self._take_aim(process, respond))
 
-    def definition(self, exercise: str) -> p.Definition:
-        if self._definitions is None:
-            self._definitions = {}
-            self.start()
-        found = self._definitions.get(exercise) or p.Definition(started=self._process is None)
-        for cell in self._loaded if not found.started else ():
-            for b in cell.broken:
-                if b.defines in (exercise, exercise.partition(".")[0]):
-                    kind, _, text = b.error.partition(": ")
-                    found.error = p.Error(kind, text, cell.label, b.line, b.text.strip()[:200])
-        return found
+    def run(
+        self,
+        scripts: list[list[p.Step]],
+        forbid: list[str],
+        respond: Responder = refuse,
+        *,
+        continues: bool = False,
+    ) -> Run:
+        """Take the steps of some cases, on the exercise that was last aimed at."""
+        run, encoded = Run(), Raw(msgpack.encode(scripts))
 
-    def run(self, batch: p.Batch, count: int, lend: Callable[[p.Ask], p.Answer]) -> Run:
-        """Take one exercise's `count` cases. `lend` answers for the reference."""
-        run = Run()
+        def take(process: Process, again: bool) -> None:
+            run.outcomes = []
+            if not self._is_aimed:
+                self._take_aim(process, respond)
+            process.send(p.Batch(encoded, forbid, continues, one_by_one=again))
+            self._collect(process, run, len(scripts), respond, is_sure=again)
+
         try:
-            process = self._running()
-            left = self.limits.submission_seconds - self.clock
-            last = process.clock + min(left, self.limits.exercise_seconds)
-            process.send(batch)
-            while len(run.outcomes) < count:
-                deadline = min(process.clock + self.limits.call_seconds, last)
-                while not isinstance(message := process.receive(deadline), p.Outcome):
-                    if isinstance(message, p.Uses | p.Ask) and message.exercise in self._exercises:
-                        run.uses.add(message.exercise)
-                    if isinstance(message, p.Ask):
-                        process.send(lend(message))
-                run.outcomes.append(message)
+            self._with_restarts(take)
         except Stopped as stopped:
             run.stopped = stopped
-            self.close()
+            del run.outcomes[len(scripts) - 1 :]
+        del run.outcomes[len(scripts) :]
         return run
 
-    def ask(self, ask: p.Ask) -> p.Answer:
+    def ask(self, request: p.Ask | p.Probe) -> p.Answer:
+        def exchange(process: Process, again: bool) -> Any:
+            process.send(request)
+            return self._next(process, p.Answer, self.limits.call_seconds, refuse)
+
         try:
-            process = self._running()
-            process.send(ask)
-            deadline = process.clock + self.limits.call_seconds
-            while not isinstance(message := process.receive(deadline), p.Answer):
-                pass
-            return message
+            answer: p.Answer = self._with_restarts(exchange)
         except Stopped:
-            self.close()
-            return p.Answer(p.Error("Stopped", ""), b"")
+            return p.Answer(p.Error("Stopped", ""))
+        return answer
 
     def start(self) -> None:
-        """Load the work, unless it has used up its time or its restarts."""
-        while (
-            self._process is None
-            and len(self._skip) <= MOST_FATAL_STATEMENTS
-            and self.clock < self.limits.submission_seconds
-        ):
-            care, self._at = self._care(), None
-            process = self._process = Process(self.launcher, self.limits)
-            ready = process.set_up(self._setup(process.scratch, care))
-            if ready.lacking and self.containment.sandbox == "required":
-                raise NoSandbox(
-                    f"Student code cannot be contained here. {' '.join(ready.lacking)}\n"
-                    "Grade on Linux, or pass --no-sandbox if you trust this work with your account."
-                )
-            self.protections = ready.protections
-            try:
-                self._load(process, ready, care)
-            except Stopped as stopped:
-                at = self._at or p.At("", 0)
-                self._skip.append((at.label, at.line))
-                self.note(
-                    f"{at.label}, line {at.line}: it {stopped}, so it was left out. "
-                    "The imports, constants and definitions after it still count."
-                )
-                self.close()
-            self._spent_loading += process.clock
+        self._with_restarts(lambda process, again: None)
 
     def close(self) -> None:
         if self._process:
-            self._spent += self._process.clock
+            self._settle(self._process)
             self._process.close()
-            self._process = None
+        self._process, self._is_aimed, self._at, self._charged = None, False, "", 0
 
-    def _running(self) -> Process:
-        self.start()
-        if self._process is None:
-            raise TimedOut("was not reached: the submission used up its time or its restarts")
-        return self._process
+    def _with_restarts(self, request: Callable[[Process, bool], Reply]) -> Reply:
+        """A death is not blamed on the student until it has happened twice."""
+        again = False
+        while True:
+            try:
+                process = self._process or self._start()
+                reply = request(process, again)
+                self._settle(process)
+                return reply
+            except Stopped as stopped:
+                at, has_started = self._at, bool(self._process and self.protections)
+                self.close()
+                if isinstance(stopped, Ended | _Unplaced) and not again:
+                    again = True
+                elif at and at not in self.budget.skip:
+                    self.budget.skip[at], again = str(stopped), False
+                elif at or not has_started:
+                    raise Hindered(str(stopped)) from stopped
+                else:
+                    raise
 
-    def _care(self) -> int:
-        """0: run everything. 1: only what defines, briefly. 2: and no assignment with a call."""
-        share = self._spent_loading / self.limits.submission_seconds
-        fatal = len(self._skip)
-        return 2 if fatal >= 8 or share > 0.4 else 1 if fatal >= 2 or share > 0.2 else 0
+    def _settle(self, process: Process) -> None:
+        self.budget.seconds += process.clock - self._charged
+        self._charged = process.clock
 
-    def _setup(self, scratch: str, care: int) -> p.Setup:
-        if care:
-            self.note("To save time, only the imports, constants and definitions were run.")
+    def _start(self) -> Process:
+        is_spent = self.budget.seconds >= self.limits.submission_seconds
+        if is_spent or len(self.budget.skip) > MOST_FATAL_STATEMENTS:
+            raise Hindered("was not reached: the submission used up its time or its restarts")
+        self.protections = []
+        process = self._process = Process(self.stage.launcher, self.limits)
+        ready = process.set_up(self._setup(process.scratch))
+        if ready.lacking and self.stage.containment.sandbox == "required":
+            raise NoSandbox(
+                f"Student code cannot be contained here. {' '.join(ready.lacking)}\n"
+                "Grade on Linux, or pass --no-sandbox if you trust this work with your account."
+            )
+        self.protections = ready.protections
+        if self._run_all:
+            self._run_cells(process, self.work.sources[self._run_all], ready.kernel)
+        return process
+
+    def _setup(self, scratch: str) -> p.Setup:
         work = self.work
+        code = "\n".join(cell.code for file in work.answers for cell in work.sources[file])
+        preload = [name for name in self.stage.preload if re.search(name.partition(".")[0], code)]
         return p.Setup(
             scratch=scratch,
-            containment=self.containment,
-            preload=self._preload,
+            containment=self.stage.containment,
+            preload=[] if work.live else preload,
             files=dict(work.files),
-            cells=_sources(work.cells),
-            scripts=_sources(list(work.scripts.values())),
+            given=self._given,
+            sources=work.sources,
             answers=work.answers,
+            wanted=self.stage.wanted,
             live=work.live,
-            homes=self._homes,
-            exercises=self._exercises,
-            argument_counts=self._argument_counts,
-            skip=self._skip,
-            care=care,
+            luck=self.stage.luck,
+            skip=self.budget.skip,
+            run_all=self._run_all,
+            keeps_outputs=self._keeps_outputs,
         )
 
-    def _load(self, process: Process, ready: p.Ready, care: int) -> None:
-        def deadline() -> float:
-            seconds = self.limits.cell_seconds / (5 if care else 1)
-            return min(process.clock + seconds, self.limits.submission_seconds / 5)
+    def _run_cells(self, process: Process, cells: list[Cell], kernel: Any) -> None:
+        from fitgrade.run.run_all import run_all  # nbclient is slow to import
 
-        if ready.kernel:
-            from fitgrade.run import notebook  # nbclient is slow to import
+        def starting(cell: Cell) -> Deadline:
+            self._at = cell.label
+            # Several endless loops must not use up the time of the cells below them.
+            seconds = self.limits.cell_seconds / (8 if len(self.budget.skip) >= 2 else 1)
+            return min(process.deadline(seconds, "one cell"), self._last_deadline(process))
 
-            notebook.execute(
-                _sources(self.work.cells), process, ready.kernel, deadline, self._heard
-            )
-        process.send(p.Bind())
-        limit = deadline()
-        while not isinstance(message := process.receive(limit), p.Bound):
-            self._heard(message)
-        self._definitions = message.definitions
+        self._at = "the kernel"
+        kept = [cell for cell in cells if not cell.stray and cell.label not in self.budget.skip]
+        self.outputs = run_all(kept, process, kernel, starting, self._raise_if_fatal)
+        self._at = ""
 
-    def _heard(self, message: Any) -> None:
-        if isinstance(message, p.At):
-            self._at = message
-        elif isinstance(message, p.Note):
-            self.note(message.text[:600])
-            if message.missing and len(self.missing) < MOST_NOTES:
-                self.missing.add(message.missing[:100])
+    def _take_aim(self, process: Process, respond: Responder) -> p.Definition:
+        assert self._aim
+        process.send(self._aim)
+        definition: p.Definition = self._next(
+            process, p.Definition, self.limits.cell_seconds, respond
+        )
+        self._is_aimed = True
+        return definition
 
-    def note(self, text: str) -> None:
-        if text not in self.notes and len(self.notes) < MOST_NOTES:
-            self.notes.append(text)
+    def _collect(
+        self, process: Process, run: Run, count: int, respond: Responder, is_sure: bool
+    ) -> None:
+        whole = process.deadline(self.limits.exercise_seconds, "all of an exercise's cases")
+        try:
+            while len(run.outcomes) < count:
+                seconds = self.limits.call_seconds
+                run.outcomes += self._next(process, p.Outcomes, seconds, respond, whole).outcomes
+        except TimedOut as timed_out:
+            for message in [] if self._at else process.last_words():
+                if isinstance(message, p.Outcomes):
+                    run.outcomes += message.outcomes
+                elif isinstance(message, p.Stuck):
+                    timed_out.stuck = message
+            if run.outcomes and not (timed_out.stuck or is_sure or self._at):
+                raise _Unplaced from timed_out
+            raise
+
+    def _next(
+        self,
+        process: Process,
+        kind: type,
+        seconds: float,
+        respond: Responder,
+        latest: Deadline | None = None,
+    ) -> Any:
+        """The next message of a kind. A statement that runs meanwhile has a cell's time."""
+        last = self._last_deadline(process)
+        deadline = process.deadline(seconds, "one call")
+        while True:
+            message = process.receive(min(deadline, last, last if self._at else latest or last))
+            if isinstance(message, kind):
+                return message
+            match message:
+                case p.At(""):
+                    self._at, deadline = "", process.deadline(seconds, "one call")
+                case p.At(place):
+                    self._at = place[:300]
+                    deadline = process.deadline(self.limits.cell_seconds, "one cell")
+                case p.Uses(exercise, caller) if len(self.calls) < 10_000:
+                    self.calls.add((caller, exercise))
+                case p.Ask() | p.CallBack():
+                    process.send(respond(message))
+                case _:
+                    self._raise_if_fatal(message)
+
+    def _last_deadline(self, process: Process) -> Deadline:
+        seconds = self.limits.submission_seconds
+        limit = f"the limit of {seconds:g} seconds for the whole submission"
+        return Deadline(self._charged + seconds - self.budget.seconds, limit, Hindered)
+
+    def _raise_if_fatal(self, message: object) -> None:
+        if isinstance(message, p.OutOfMemory):
+            raise Stopped(f"met the limit of {self.limits.memory_mb} MB of memory")
+        if isinstance(message, p.Fault):
+            raise Hindered(f"made the grader fail ({message.text[:200]})")
 
 
-def _sources(cells: list[Cell]) -> list[p.Source]:
-    return [p.Source(cell.file, cell.label, cell.code) for cell in cells if cell.code.strip()]
+class _Unplaced(Stopped):
+    """Time ran out with outcomes unsent, so it is not yet known on which case."""

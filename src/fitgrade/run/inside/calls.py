@@ -1,14 +1,13 @@
 """Takes the steps of a batch on the student's answers, and reports what happened."""
 
-import contextlib
-import fnmatch
-import functools
 import inspect
 import io
+import random
 import sys
 import threading
-import warnings
-from collections.abc import Callable, Iterator
+import time
+import traceback
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
@@ -16,13 +15,14 @@ import numpy as np
 from msgspec import msgpack
 
 from fitgrade import wire
-from fitgrade.cases.recorded import Step
-from fitgrade.run.inside.loader import seed
-from fitgrade.run.inside.names import Earlier
-from fitgrade.run.inside.own import Own
-from fitgrade.run.protocol import Answer, Ask, Batch, Channel, Error, Outcome, Setup, Uses
+from fitgrade.run import protocol as p
+from fitgrade.run.inside.failures import Failures
+from fitgrade.run.inside.shortcuts import Shortcuts
 
-DEEPEST_CALL = 3000  # room to recurse over a large case, though `watch` doubles the frames
+DEEPEST_CALL = 3000  # room to recurse over a large case, though watching doubles the frames
+# Sending each outcome on its own would cost more than most calls do.
+SEND_EVERY, SEND_BYTES = 0.02, 2**17
+_read_scripts = msgpack.Decoder(list[list[p.Step]]).decode
 
 
 class Sink(io.TextIOBase):
@@ -39,173 +39,135 @@ class Sink(io.TextIOBase):
         return len(text)
 
 
-class Shortcuts:
-    """Notices calls of forbidden functions, however they were imported or renamed."""
-
-    def __init__(self, patterns: list[str]) -> None:
-        self.found: str | None = None
-        self._patterns = patterns
-        self._modules: dict[str, list[str]] = {}
-
-    def trace(self, frame: FrameType, event: str, argument: Any) -> None:
-        module = frame.f_globals.get("__name__", "")
-        if (patterns := self._modules.get(module)) is None:
-            patterns = [p for p in self._patterns if f"{module}.".startswith(p.partition("*")[0])]
-            patterns += [p for p in self._patterns if p.rpartition(".")[0] == module]
-            self._modules[module] = patterns
-        if patterns and not self.found:
-            name = f"{module}.{frame.f_code.co_name}"
-            if _matches(name, tuple(patterns)) and not _importing(frame):
-                self.found = name
-
-
-@functools.cache
-def _matches(name: str, patterns: tuple[str, ...]) -> bool:
-    return not name.endswith("__del__") and any(fnmatch.fnmatchcase(name, p) for p in patterns)
-
-
-def _importing(frame: FrameType | None) -> bool:
-    """Importing a library, even lazily, is not using it."""
-    if frame and frame.f_code.co_name == "__getattr__":
-        return True
-    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
-        frame = frame.f_back
-    return frame is not None
-
-
-@functools.cache
-def _array_positions(function: Callable[..., Any]) -> set[int]:
-    parameters = enumerate(inspect.signature(function).parameters.values())
-    return {index for index, each in parameters if "ndarray" in str(each.annotation).lower()}
-
-
-@contextlib.contextmanager
-def _as_written(names: dict[str, Any], values: dict[str, Any]) -> Iterator[None]:
-    """Undoes what later cells did: other values for its globals, and warnings made errors."""
-    now = {name: names[name] for name in values.keys() & names.keys()}
-    names.update(values)
-    try:
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        names.update(now)
+def seed(luck: int) -> None:
+    """Code that draws random numbers gets the same verdict every time."""
+    random.seed(luck)
+    np.random.seed(luck)
 
 
 class Caller:
-    def __init__(self, channel: Channel, setup: Setup, own: Own) -> None:
-        self.answers: dict[str, Any] = {}
-        self._channel, self._own = channel, own
-        self._limits = setup.containment.limits
-        self._stand_ins: list[str] = []
-        self._broken: list[str] = []
-        self._used: set[str] = set()
-        self._as_written = False
-        self._too_deep: Error | None = None
-        self._printed = Sink(self._limits.output_characters)
-        sys.stdout, sys.stderr = self._printed, Sink(0)
+    def __init__(
+        self, channel: p.Channel, setup: p.Setup, failures: Failures, find: Callable[[str], Any]
+    ) -> None:
+        self._channel, self._failures, self._find = channel, failures, find
+        self._limits, self._luck = setup.containment.limits, setup.luck
+        self.printed = Sink(self._limits.output_characters)
+        self._finished: list[p.Outcome] = []
+        self._results: list[Any] = []  # of this case's steps
+        self._objects: dict[int, list[object]] = {}  # within those, what is not plain data
+        self._too_deep: p.Error | None = None
+        self._decode = wire.decode_linked(self._follow)
 
-    def watch(
-        self, exercise: str, function: Callable[..., Any], earlier: Earlier
-    ) -> Callable[..., Any]:
-        """Wrap an answer, to report its use and to let the reference stand in for it."""
-
-        @functools.wraps(function)
-        def watched(*arguments: Any, **keywords: Any) -> Any:
-            if exercise not in self._used:
-                self._used.add(exercise)
-                self._channel.send(Uses(exercise))
-            if exercise in self._stand_ins:
-                if keywords:
-                    arguments = inspect.signature(function).bind(*arguments, **keywords).args
-                return self._ask(exercise, list(arguments))
-            if exercise in self._broken:
-                raise RuntimeError(f"{exercise} does not finish")
-            if self._as_written:
-                with _as_written(*earlier):
-                    return function(*arguments, **keywords)
-            return function(*arguments, **keywords)
-
-        return watched
-
-    def run(self, batch: Batch) -> None:
-        self._stand_ins, self._broken, self._used = batch.stand_ins, batch.broken, set()
+    def run(self, batch: p.Batch) -> None:
         shortcuts, self._too_deep = Shortcuts(batch.forbid), None
-        self._as_written = batch.as_written
-        seed()
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), DEEPEST_CALL))
-        for index, steps in enumerate(msgpack.decode(batch.scripts, type=list[list[Step]])):
+        if not batch.continues:
+            seed(self._luck)
+        sent, size = time.monotonic(), 0
+        for index, steps in enumerate(_read_scripts(batch.scripts)):
+            if not batch.continues:
+                self._results, self._objects = [], {}
             # Tracing doubles the time of a call, so it watches the first cases and every tenth.
-            trace = shortcuts.trace if batch.forbid and (index < 4 or index % 10 == 0) else None
-            threading.settrace(trace)
-            sys.stdout, self._printed.text, shortcuts.found = self._printed, "", None
-            outcome = Outcome([], "", False, None)
-            values: list[Any] = []
-            room = self._limits.reply_kb * 1024
-            for step in steps:
-                value, reply = self._take(step, values, trace, outcome)
-                if isinstance(reply, bytes) and len(reply) > room:
-                    reply = wire.encode(
-                        wire.Opaque(f"a value too large to send ({len(reply):,} bytes)")
-                    )
-                room -= len(reply) if isinstance(reply, bytes) else 0
-                values.append(value)
-                outcome.replies.append(reply)
-            outcome.printed, outcome.shortcut = self._printed.text, shortcuts.found
-            self._channel.send(outcome)
+            watched = bool(batch.forbid) and (index < 4 or index % 10 == 0)
+            size += self._case(steps, shortcuts if watched else None)
+            is_due = size > SEND_BYTES or time.monotonic() > sent + SEND_EVERY
+            if is_due or batch.one_by_one or not index:
+                self._send()
+                sent, size = time.monotonic(), 0
+        self._send()
 
-    def _take(
-        self, step: Step, values: list[Any], trace: Any, outcome: Outcome
-    ) -> tuple[Any, bytes | Error]:
-        if self._too_deep:  # each further case would be as slow, and tell no more
-            return None, self._too_deep
-        arguments = None if step.arguments is None else wire.decode(step.arguments)
+    def probe(self, probe: p.Probe) -> p.Answer:
         try:
-            sys.settrace(trace)
-            try:
-                if step.target is None:
-                    value = self.answers[step.name]
-                else:
-                    value = getattr(values[step.target], step.name)
-                value = value if arguments is None else value(*arguments)
-            finally:
-                sys.settrace(None)
-            if arguments and wire.encode(arguments) != step.arguments:
-                outcome.changed_input = True
-            return value, wire.encode(None if step.makes_instance else value)
+            is_called = callable(self._look_up(probe.target, probe.name))
+        except BaseException:  # the step that reads it will meet the error again
+            is_called = False
+        return p.Answer(wire.encode(is_called))
+
+    def say_where(self, signal: int, frame: FrameType | None) -> None:
+        """Told that its time is up, the process reports its line and what it has printed."""
+        frames = list(traceback.walk_stack(frame))[::-1]
+        self._send()
+        where = self._failures.locate(p.Error("Stopped", ""), frames)
+        self._channel.send(p.Stuck(where, self._failures.without_paths(self.printed.text)))
+
+    def _send(self) -> None:
+        finished, self._finished = self._finished, []
+        if finished:
+            self._channel.send(p.Outcomes(finished))
+
+    def _case(self, steps: list[p.Step], shortcuts: Shortcuts | None) -> int:
+        """Returns the size of the replies."""
+        sys.stdout, self.printed.text = self.printed, ""
+        outcome, size = p.Outcome([], "", False, None), 0
+        trace = shortcuts.trace if shortcuts else None
+        threading.settrace(trace)
+        for step in steps:
+            reply = self._too_deep or self._reply(step, trace, outcome)
+            if isinstance(reply, bytes):
+                if size + len(reply) > self._limits.reply_kb * 1024:
+                    too_large = f"a value too large to send ({len(reply):,} bytes)"
+                    reply = wire.encode(wire.Opaque(too_large))
+                size += len(reply)
+            outcome.replies.append(reply)
+        if self.printed.text:
+            outcome.printed = self._failures.without_paths(self.printed.text)
+        if shortcuts:
+            outcome.shortcut, shortcuts.found = shortcuts.found, None
+        self._finished.append(outcome)
+        return size + len(outcome.printed) + 500 * len(steps)
+
+    def _reply(self, step: p.Step, trace: Any, outcome: p.Outcome) -> bytes | p.Error:
+        self._results.append(None)
+        try:
+            found = self._look_up(step.target, step.name)
+            value = found if step.arguments is None else self._call(found, step, trace, outcome)
+            self._results[-1] = value
+            if step.arguments is not None and inspect.isclass(found):
+                return wire.encode(wire.Opaque(f"a {found.__name__} object"))
+            objects = self._objects[len(self._results) - 1] = []
+            return wire.encode(value, objects)
         except BaseException as error:
-            found = self._own.error(error)
-            self._too_deep = found if isinstance(error, RecursionError) else None
-            return None, found
+            described = self._failures.describe(error)
+            if isinstance(error, RecursionError):  # each further case would be as slow
+                self._too_deep = described
+            return described
 
-    def _ask(self, exercise: str, arguments: list[Any]) -> Any:
-        instance, attributes = arguments.pop(0) if "." in exercise else None, {}
-        for name in dir(instance) if "." in exercise else ():
-            with contextlib.suppress(Exception):
-                if name[:2] != "__" and not callable(value := getattr(instance, name)):
-                    attributes[name] = value
-        self._channel.send(Ask(exercise, wire.encode(arguments), wire.encode(attributes)))
-        answer: Answer = self._channel.receive()
-        if isinstance(answer.value, Error):
-            raise ValueError(f"a right {exercise} would not accept these arguments")
-        for name, value in wire.decode(answer.attributes).items():
-            setattr(instance, name, value)
-        value = wire.decode(answer.value)
-        return instance if value is None or isinstance(value, wire.Opaque) else value
+    def _look_up(self, target: int | None, name: str) -> Any:
+        if target is None:
+            return self._find(name)
+        if name.isdigit():
+            return self._objects[target][int(name)]
+        return getattr(self._results[target], name)
 
-    def stand_in(self, ask: Ask) -> Answer:
-        """Answer for another process. Only the process that holds the reference is asked."""
+    def _call(self, function: Any, step: p.Step, trace: Any, outcome: p.Outcome) -> Any:
+        arguments = self._decode(step.arguments)
+        keywords = self._decode(step.keywords) if step.keywords else {}
+        given = [*arguments, *keywords.values()]
+        before = [_state(each) for each in given]
+        if trace:
+            sys.settrace(trace)
         try:
-            name, _, method = ask.exercise.partition(".")
-            function, before = self.answers[name], wire.decode(ask.attributes)
-            if method:
-                instance = function()
-                vars(instance).update(before)
-                function = getattr(instance, method)
-            arrays = _array_positions(getattr(function, "__func__", function))
-            given = enumerate(wire.decode(ask.arguments), start=bool(method))
-            value = function(*(np.asarray(each) if i in arrays else each for i, each in given))
-            after = vars(instance) if method else {}
-            changed = {k: v for k, v in after.items() if k not in before or v is not before[k]}
-            return Answer(wire.encode(value), wire.encode(changed))
-        except Exception as error:
-            return Answer(Error(type(error).__name__, ""), b"")
+            value = wire.collected(function(*arguments, **keywords), function)
+        finally:
+            if trace:
+                sys.settrace(None)
+        if [_state(each) for each in given] != before:
+            outcome.changed_input = True
+        return value
+
+    def _follow(self, link: wire.Link) -> Any:
+        def call_back(*arguments: Any, **keywords: Any) -> Any:
+            request = p.CallBack(link.number, wire.encode(arguments), wire.encode(keywords))
+            self._channel.send(request)
+            answer: p.Answer = self._channel.receive()
+            if isinstance(answer.value, p.Error):
+                raise ValueError(f"the function that was passed in raised {answer.value.summary}")
+            return wire.decode(answer.value)
+
+        return call_back if link.is_function else self._results[link.number]
+
+
+def _state(argument: Any) -> object:
+    """What a call must leave as it was. A generator is there to be drawn from."""
+    if type(argument) is np.ndarray:
+        return argument.shape, argument.tobytes()
+    return None if isinstance(argument, np.random.Generator) else wire.encode(argument)

@@ -11,27 +11,20 @@ import socket
 import struct
 import sys
 import tempfile
-from pathlib import Path
-from typing import NoReturn
+from pathlib import Path, PurePosixPath
+from typing import Any, NoReturn
 
 import fitgrade
+from fitgrade.run import protocol as p
 from fitgrade.run.inside import sandbox
-from fitgrade.run.inside.calls import Caller
-from fitgrade.run.inside.kernel import Kernel
-from fitgrade.run.inside.loader import Loader
-from fitgrade.run.inside.names import bind
-from fitgrade.run.protocol import (
-    Answer,
-    Ask,
-    Batch,
-    Bind,
-    Bound,
-    Channel,
-    Fault,
-    Hello,
-    Ready,
-    Setup,
-)
+from fitgrade.run.inside.allowances import make_allowances
+from fitgrade.run.inside.calls import DEEPEST_CALL, Caller, Sink
+from fitgrade.run.inside.failures import Failures
+from fitgrade.run.inside.given import find_given_by_name, place_given
+from fitgrade.run.inside.sliced import Sliced
+from fitgrade.run.inside.watch import Watcher, stand_in
+
+KERNEL = "fitgrade.run.inside.kernel"  # slow to import, and only Run All needs it
 
 
 def spawned() -> None:
@@ -47,7 +40,7 @@ def warm() -> None:
     """Import the libraries once, then fork for each connection, until standard input closes."""
     listener, root = socket.socket(fileno=int(sys.argv[1])), sys.argv[2]
     gc.disable()  # importing leaves little to collect
-    _preload([*sys.argv[4:], "landlock", "pyseccomp", "zmq", "jupyter_client.session"])
+    _preload([*sys.argv[4:], "landlock", "pyseccomp", KERNEL, "ipykernel.ipkernel"])
     with contextlib.suppress(Exception):  # it only saves time
         exec(sys.argv[3], {})
     gc.freeze()  # or the collector's first pass in each child copies every page
@@ -67,7 +60,8 @@ def warm() -> None:
         for pid in children:
             with contextlib.suppress(OSError):
                 os.killpg(pid, signal.SIGKILL)
-        shutil.rmtree(root, ignore_errors=True)
+        if root:
+            shutil.rmtree(root, ignore_errors=True)
 
 
 def _preload(modules: list[str]) -> None:
@@ -77,47 +71,74 @@ def _preload(modules: list[str]) -> None:
 
 
 def _serve(connection: socket.socket) -> NoReturn:
+    channel = p.Channel(connection, p.Setup | p.Aim | p.Batch | p.Probe | p.Ask | p.Answer)
     try:
-        channel = Channel(connection, Setup | Bind | Batch | Ask | Answer)
-        channel.send(Hello(os.getpid()))
-        setup: Setup = channel.receive()
-        try:
-            protections, lacking = _move_in(setup)
-            kernel = Kernel(local="network" in protections) if setup.cells else None
-        except Exception as error:
-            channel.send(Fault(f"{type(error).__name__}: {error}"))
-            raise
-        loader = Loader(channel, setup)
-        caller = Caller(channel, setup, loader.own)
-        channel.send(Ready(protections, lacking, kernel.address if kernel else None))
-        if kernel:
-            kernel.serve(setup.cells, loader.run_cell)
-        while True:
-            match channel.receive():
-                case Bind():
-                    loader.finish()
-                    caller.answers, definitions = bind(loader, caller.watch)
-                    channel.send(Bound(definitions))
-                case Batch() as batch:
-                    caller.run(batch)
-                case Ask() as ask:
-                    channel.send(caller.stand_in(ask))
+        channel.send(p.Hello(os.getpid()))
+        _read(channel, channel.receive())
+    except Exception as error:
+        channel.send(p.Fault(f"{type(error).__name__}: {error}"))
     finally:
         os._exit(0)
 
 
-def _move_in(setup: Setup) -> tuple[list[str], list[str]]:
+def _read(channel: p.Channel, setup: p.Setup) -> NoReturn:
+    kernel = importlib.import_module(KERNEL) if setup.run_all else None
+    protections, lacking = _move_in(setup)
+    failures, watcher = Failures(setup, protections), Watcher(channel, setup.wanted.methods)
+    if kernel:
+        reading = kernel.Kernel(channel, setup, failures, watcher, local="network" in protections)
+    else:
+        reading = Sliced(channel, setup, failures, watcher)
+    caller = Caller(channel, setup, failures, reading.value)
+    if hasattr(signal, "SIGUSR1"):
+        signal.signal(signal.SIGUSR1, caller.say_where)
+    channel.send(p.Ready(protections, lacking, reading.address if kernel else None))
+    if kernel:
+        reading.run_cells()
+        reading.context.run(_answer_requests, channel, reading, watcher, caller)
+    _answer_requests(channel, reading, watcher, caller)
+
+
+def _answer_requests(
+    channel: p.Channel, reading: Any, watcher: Watcher, caller: Caller
+) -> NoReturn:
+    while True:
+        sys.stdout, sys.stderr = caller.printed, Sink(0)
+        match channel.receive():
+            case p.Aim() as aim:
+                watcher.begin(aim, caller=aim.exercise)
+                channel.send(reading.aim(aim))
+                watcher.begin(aim, caller=None)
+            case p.Batch() as batch:
+                caller.run(batch)
+            case p.Probe() as probe:
+                channel.send(caller.probe(probe))
+            case p.Ask() as ask:
+                channel.send(stand_in(ask, reading.value(ask.exercise.partition(".")[0])))
+
+
+def _move_in(setup: p.Setup) -> tuple[list[str], list[str]]:
     with open(os.devnull, "r+") as nothing:
         for descriptor in 0, 1, 2:
             os.dup2(nothing.fileno(), descriptor)
-    protections, lacking = sandbox.confine(setup.scratch, setup.containment)
+    main_file = setup.run_all or next(iter(setup.answers), "")
+    folder = Path(setup.scratch, PurePosixPath(main_file).parent)
+    folder.mkdir(parents=True, exist_ok=True)
+    place_given(setup.given, folder)
+    protections, lacking = sandbox.confine(setup.scratch, setup.given.values(), setup.containment)
     for name in "HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP", "MPLCONFIGDIR":
         os.environ[name] = setup.scratch
     tempfile.tempdir, sys.dont_write_bytecode = setup.scratch, True
-    os.chdir(setup.scratch)
+    os.chdir(folder)
     _preload(setup.preload)
     for name, data in setup.files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_bytes(data)
-    vars(fitgrade)["check"] = lambda *arguments: None  # the lesson's check cells cost nothing here
+        path = Path(setup.scratch, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    sys.path.append(str(folder))
+    sys.setrecursionlimit(DEEPEST_CALL)
+    if "processes" in protections:
+        make_allowances()
+    find_given_by_name(setup)
+    vars(fitgrade)["check"] = lambda *arguments: None  # a notebook's check cells cost nothing here
     return protections + sandbox.set_limits(setup.containment.limits), lacking

@@ -39,7 +39,9 @@ ENGINE = str(Path(__file__).parents[2])
 PR_SET_PDEATHSIG, CLONE_THREAD, CAP_DAC_READ_SEARCH = 1, 0x10000, 1 << 2
 
 
-def confine(scratch: str, containment: Containment) -> tuple[list[str], list[str]]:
+def confine(
+    scratch: str, given: Iterable[str], containment: Containment
+) -> tuple[list[str], list[str]]:
     """The protections that now hold, and why any other does not. Call it with one thread."""
     held, lacking = ["environment", "time"], []
     if hasattr(os, "setsid"):
@@ -55,7 +57,7 @@ def confine(scratch: str, containment: Containment) -> tuple[list[str], list[str
         with contextlib.suppress(Exception):  # now, while it can still search for its C library
             importlib.import_module("pyseccomp")
         try:
-            _restrict_files(scratch, map(os.fsdecode, containment.hidden))
+            _restrict_files(scratch, given, map(os.fsdecode, containment.hidden))
             held.append("files")
         except Exception as error:
             lacking.append(f"Landlock (Linux 5.13 or later) is not available: {error}")
@@ -94,13 +96,14 @@ def _become(user: str, scratch: str, limits: Limits) -> None:
 
     resource.setrlimit(resource.RLIMIT_NPROC, (limits.threads, limits.threads))
     account = pwd.getpwnam(user)
-    os.chown(scratch, account.pw_uid, account.pw_gid)
+    for path in [Path(scratch), *Path(scratch).rglob("*")]:
+        os.lchown(path, account.pw_uid, account.pw_gid)
     os.setgroups([])
     os.setgid(account.pw_gid)
     os.setuid(account.pw_uid)
 
 
-def _restrict_files(scratch: str, hidden: Iterable[str]) -> None:
+def _restrict_files(scratch: str, given: Iterable[str], hidden: Iterable[str]) -> None:
     from landlock import FSAccess, Ruleset
 
     ctypes.set_errno(0)  # the library takes a stale errno for a failure
@@ -118,6 +121,7 @@ def _restrict_files(scratch: str, hidden: Iterable[str]) -> None:
             listing = FSAccess.READ_DIR if os.path.isdir(path) else 0
             rules.allow(path, rules=FSAccess.READ_FILE | FSAccess.EXECUTE | listing)
     rules.allow(*importable - secret, rules=FSAccess.READ_DIR)
+    rules.allow(*given, rules=FSAccess.READ_FILE)
     rules.allow(os.devnull, rules=FSAccess.READ_FILE | FSAccess.WRITE_FILE)
     special = FSAccess.MAKE_SYM | FSAccess.MAKE_CHAR | FSAccess.MAKE_BLOCK | FSAccess.MAKE_FIFO
     rules.allow(scratch, rules=FSAccess.all() & ~special)

@@ -1,0 +1,177 @@
+"""Runs a check with the reference in the student's place, and writes down its steps."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fitgrade import wire
+from fitgrade.cases.proxies import Conversation, Function, Reply, run_check
+from fitgrade.cases.recorded import Case, Signature, Tape, Trial
+from fitgrade.cases.reference import Reference
+from fitgrade.cases.sources import Diverged, Interrupted, RecordedReference, Replayed, Trusted
+from fitgrade.course.compare import Mismatch, is_undefined, listed
+from fitgrade.course.exercise import Arguments, Check, Exercise, Mistake
+from fitgrade.course.modules import slip
+from fitgrade.course.raising import Raised
+from fitgrade.course.tables import is_table
+from fitgrade.errors import CourseError
+from fitgrade.run.protocol import Error, Step
+
+
+def record(
+    reference: Reference, exercise: Exercise, check: Check, arguments: Arguments, variation: int = 0
+) -> Case:
+    objects: list[object] = []
+    encoded = wire.encode(arguments, objects)
+    if objects:
+        raise CourseError(
+            f'{exercise.grader}: the data of "{check.rule}" holds a {type(objects[0]).__name__}, '
+            "which cannot be stored. Draw plain data, and make the object within the check."
+        )
+    student = Conversation(reference.source(exercise, variation, "student"))
+    right = Conversation(_Lazy(reference, exercise, variation))
+    try:
+        run_check(check, encoded, student, right)
+    except CourseError as error:
+        raise CourseError(f'{exercise.grader}: "{check.rule}": {error}') from error
+    except (Exception, Interrupted) as error:
+        on = "varied data" if variation else str(listed(arguments))[:300]
+        remedy = (
+            f'The reference for {exercise.id} breaks the check "{check.rule}" on {on}. '
+            "Fix the reference, the check or its data."
+        )
+        raise slip(_original(error, student, right), exercise.grader, remedy) from error
+    if not student.tape.steps:
+        raise CourseError(f'{exercise.grader}: "{check.rule}" never uses `student`. Call it.')
+    return Case(encoded, student.tape, right.tape, variation, live=bool(student.functions))
+
+
+class _Lazy:
+    """Many checks never ask the reference, and for a notebook that saves a process."""
+
+    def __init__(self, reference: Reference, exercise: Exercise, variation: int) -> None:
+        self._open = lambda: reference.source(exercise, variation, "reference")
+        self.source: Any = None
+
+    def is_called(self, target: int | None, name: str) -> bool:
+        self.source = self.source or self._open()
+        return bool(self.source.is_called(target, name))
+
+    def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
+        reply: Reply = self.source.reply(index, step, functions)
+        return reply
+
+
+def _original(error: BaseException, *sides: Conversation) -> BaseException:
+    """What the reference itself raised, with the line that raised it."""
+    for side in sides if isinstance(error, Raised) else ():
+        source = getattr(side.source, "source", side.source)
+        if isinstance(source, Trusted) and source.exception:
+            return source.exception
+    return error
+
+
+def require_replayable(exercise: Exercise, check: Check, case: Case) -> None:
+    """Refuses a check whose questions to the reference depend on what the student returned."""
+    if not case.reference.steps:
+        return
+    for factor in 1 + 1e-7, -3:
+        replies = [_spoilt_reply(answer, factor) for answer in case.student.answers]
+        student = Conversation(Replayed(case.student, replies), case.student)
+        right = Conversation(RecordedReference(case.reference), case.reference)
+        try:
+            with np.errstate(all="ignore"):
+                run_check(check, case.arguments, student, right)
+        except CourseError as error:
+            raise passes_on(exercise, check) from error
+        except (Exception, Diverged):
+            continue  # spoilt values may well fail the check
+
+
+def _spoilt_reply(answer: Reply, factor: float) -> Reply:
+    return (
+        answer if isinstance(answer, Error) else wire.encode(_spoilt(wire.decode(answer), factor))
+    )
+
+
+def _spoilt(value: Any, factor: float) -> Any:
+    """A little off, so that it still passes as close; or with a negative factor, far off."""
+    if isinstance(value, list | tuple):
+        return type(value)(_spoilt(item, factor) for item in value)
+    if isinstance(value, dict):
+        return {key: _spoilt(item, factor) for key, item in value.items()}
+    if isinstance(value, str):
+        return value + "x" if factor < 0 else value
+    if isinstance(value, int):
+        return value + 1 if factor < 0 else value
+    if is_table(value):
+        return value.iloc[1:] if factor < 0 else value
+    return value * factor if isinstance(value, float | np.ndarray) else value
+
+
+def passes_on(exercise: Exercise, check: Check) -> CourseError:
+    return CourseError(
+        f'{exercise.grader}: "{check.rule}" passes on what the student returned to the reference, '
+        "which is not at hand when a student is checked. Compute the reference's arguments from "
+        "the case alone, or do that part of the work within the check."
+    )
+
+
+def missteps(
+    reference: Reference, exercise: Exercise, trials: list[Trial], wrong: Function
+) -> Iterator[tuple[int, Mismatch | Error]]:
+    """Each case that fails with a mistake's variant in the student's place, and how."""
+    for index, (check, case) in enumerate(trials):
+        student = Conversation(reference.mistaken(exercise, case.variation, wrong), case.student)
+        right = Conversation(RecordedReference(case.reference), case.reference)
+        try:
+            with np.errstate(all="ignore"):
+                run_check(check, case.arguments, student, right)
+        except Mismatch as mismatch:
+            yield index, mismatch
+        except Raised as raised:
+            yield index, raised.error
+        except CourseError as error:
+            raise passes_on(exercise, check) from error
+        except Exception as error:
+            yield index, Error(type(error).__name__, str(error))
+
+
+def signature(
+    reference: Reference, exercise: Exercise, trials: list[Trial], mistake: Mistake, wrong: Function
+) -> Signature:
+    found = Signature(mistake.id, mistake.hint, mistake.share, {}, [])
+    for index, problem in missteps(reference, exercise, trials, wrong):
+        if isinstance(problem, Error):
+            seen: Any = f"{problem.kind}: {problem.text}"
+            is_singular = not {"ArithmeticError", "LinAlgError"}.isdisjoint(
+                [problem.kind, *problem.bases]
+            )
+        else:
+            seen, is_singular = problem.actual, is_undefined(problem.actual)
+        if is_singular:
+            found.undefined.append(index)
+        else:
+            found.wrong[index] = wire.encode(seen)
+    return found
+
+
+def without_answers(case: Case) -> Case:
+    """For a handout: the form of what the reference gave, but not the values."""
+
+    def blank(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(blank, value))
+        return (
+            np.zeros_like(value)
+            if isinstance(value, np.ndarray)
+            else None
+            if value is None
+            else 0.0
+        )
+
+    blanks: list[Reply] = [wire.encode(blank(form)) for form in case.student.forms]
+    return Case(
+        case.arguments, Tape(case.student.steps, blanks), case.reference, case.variation, True
+    )

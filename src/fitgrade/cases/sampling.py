@@ -1,0 +1,128 @@
+"""Draws from a check's strategies: tuples of arguments, or variations of the data files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+import hypothesis
+import numpy as np
+from hypothesis.errors import Unsatisfiable
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
+from hypothesis.strategies import SearchStrategy
+
+from fitgrade.cases.varied import vary_csv
+from fitgrade.course.exercise import Arguments, Data, Varied
+from fitgrade.course.folder import Course
+from fitgrade.course.modules import slip
+from fitgrade.errors import CourseError
+
+SETTINGS = hypothesis.settings(
+    hypothesis.settings.get_profile("default"),
+    database=None,
+    deadline=None,
+    derandomize=False,
+    suppress_health_check=list(hypothesis.HealthCheck),
+    verbosity=hypothesis.Verbosity.quiet,
+)
+
+
+def draw_arguments(data: Data, seed: int, grader: str, where: str) -> list[Arguments]:
+    """The smallest first."""
+    drawn = [
+        arguments
+        for index, (strategy, count) in enumerate(data.shares)
+        for arguments in _sample(strategy, count, seed * 100 + index, grader, where)
+    ]
+    everything = data.ladder + drawn
+    if not everything or not all(isinstance(arguments, tuple) for arguments in everything):
+        raise CourseError(f"{where} must give tuples of arguments. Use st.tuples(…).")
+    return sorted(drawn, key=size)
+
+
+def draw_variations(
+    course: Course, data: Varied, seed: int, grader: str, where: str
+) -> list[dict[str, bytes]]:
+    """For each variation, the files that differ from the given ones."""
+    tables = [name for name in course.given if name.lower().endswith((".csv", ".tsv"))]
+    names = [data.file.removeprefix("exercises/")] if data.file else tables
+    if data.file and names[0] not in course.given:
+        raise CourseError(f"{where} varies {data.file}, which is not in exercises/.")
+    if (data.using or data.strategy is not None) and len(names) != 1:
+        raise CourseError(f'{where} must name the file to replace, as in Varied("data.csv", …).')
+    if data.using:
+        if data.using not in course.files:
+            raise CourseError(f"{where} uses {data.using}, which the course does not have.")
+        return [{names[0]: course.files[data.using]}]
+    if data.strategy is not None:
+        # The first that Hypothesis draws is always the plainest.
+        drawn = _sample(data.strategy, data.count + 1, seed, grader, where)[-data.count :]
+        return [{names[0]: _as_file(content, where)} for content in drawn]
+    return [_varied(course, names, seed * 100 + n, where) for n in range(data.count) if names]
+
+
+def _varied(course: Course, names: list[str], seed: int, where: str) -> dict[str, bytes]:
+    varied, problem = {}, None
+    for name in names:
+        try:
+            varied[name] = vary_csv(course.given[name], seed)
+        except CourseError as error:  # a table of labels may stand beside one of measurements
+            problem = f"{where}: {name}: {error}"
+    if not varied:
+        raise CourseError(problem)
+    return varied
+
+
+def _as_file(content: Any, where: str) -> bytes:
+    content = content.to_csv(index=False) if hasattr(content, "to_csv") else content
+    if not isinstance(content, str | bytes):
+        raise CourseError(f"{where} must draw a DataFrame, or the text or bytes of a file.")
+    return content.encode() if isinstance(content, str) else content
+
+
+def spread(drawn: list[Any], count: int | None) -> list[Any]:
+    """So many of them, of all sizes."""
+    if count is None or count >= len(drawn):
+        return drawn
+    return [drawn[(i + 1) * len(drawn) // count - 1] for i in range(count)]
+
+
+def size(value: Any) -> int:
+    """How much there is to read: the count of numbers and letters."""
+    if isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, list | tuple | set):
+        return sum(map(size, value))
+    return len(value) if isinstance(value, str) else int(np.size(value))
+
+
+@contextmanager
+def _without_local_constants() -> Iterator[None]:
+    # Hypothesis mixes in constants from whatever modules are loaded: one seed would then
+    # give other cases under pytest than under `fitgrade grade`.
+    with mock.patch.object(providers, "_get_local_constants", Constants, create=True):
+        yield
+
+
+def _sample(
+    strategy: SearchStrategy[Any], count: int, seed: int, grader: str, where: str
+) -> list[Any]:
+    found: list[Any] = []
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(SETTINGS, max_examples=count, phases=[hypothesis.Phase.generate])
+    @hypothesis.given(strategy)
+    def collect(value: Any) -> None:
+        found.append(value)
+
+    try:
+        with _without_local_constants():
+            collect()
+    except Unsatisfiable as error:
+        raise CourseError(
+            f"{where} has a strategy that yields nothing. Construct valid data; do not filter."
+        ) from error
+    except Exception as error:
+        raise slip(error, grader, "Fix the strategy.") from error
+    return found

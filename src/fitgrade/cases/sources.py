@@ -1,0 +1,142 @@
+"""What answers a check's steps: trusted code here, a recording, or a student's process."""
+
+import inspect
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from fitgrade import wire
+from fitgrade.cases.proxies import Function, Reply
+from fitgrade.cases.recorded import Tape
+from fitgrade.errors import CourseError
+from fitgrade.run.protocol import Answer, Ask, CallBack, Error, Outcome, Probe, Step
+from fitgrade.run.session import Responder, Session, refuse
+
+
+class Diverged(BaseException):
+    """The check took another step than was recorded. No check may catch this."""
+
+
+class Interrupted(BaseException):
+    """The process was stopped in the middle of a check."""
+
+
+class Trusted:
+    """Calls the course's own code on copies of the arguments."""
+
+    def __init__(self, find: Callable[[str], Any], variables: Collection[str] = ()) -> None:
+        self._find, self._variables = find, variables
+        self._results: list[Any] = []
+        self._objects: list[list[object]] = []
+        self.exception: Exception | None = None  # the last that a step raised
+
+    def is_called(self, target: int | None, name: str) -> bool:
+        if target is None:
+            return name not in self._variables
+        return callable(getattr(self._results[target], name, None))
+
+    def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
+        self._results.append(None)
+        self._objects.append([])
+        try:
+            value = found = self._look_up(step)
+            if step.arguments is not None:
+                decode = wire.decode_linked(
+                    lambda link: (functions if link.is_function else self._results)[link.number]
+                )
+                keywords = decode(step.keywords) if step.keywords else {}
+                value = wire.collected(found(*decode(step.arguments), **keywords), found)
+        except Exception as error:
+            self.exception = error
+            bases = [base.__name__ for base in type(error).__mro__[1:-1]]
+            return Error(type(error).__name__, str(error), bases=bases)
+        self._results[-1] = value
+        if step.arguments is not None and inspect.isclass(found):
+            return wire.encode(wire.Opaque(f"a {found.__name__} object"))
+        return wire.encode(value, self._objects[-1])
+
+    def _look_up(self, step: Step) -> Any:
+        if step.target is None:
+            return self._find(step.name)
+        if step.name.isdigit():
+            return self._objects[step.target][int(step.name)]
+        return getattr(self._results[step.target], step.name)
+
+
+class Replayed:
+    """Replies that were fetched beforehand, for as long as the check takes the recorded steps."""
+
+    def __init__(self, tape: Tape, replies: Sequence[Reply]) -> None:
+        self._tape, self._replies = tape, replies
+
+    def is_called(self, target: int | None, name: str) -> bool:
+        if (is_called := self._tape.called.get((target is None, name))) is None:
+            raise Diverged
+        return is_called
+
+    def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
+        if index >= len(self._replies) or not self._tape.has(index, step):
+            raise Diverged
+        return self._replies[index]
+
+
+class RecordedReference(Replayed):
+    """The reference is not at hand when students are graded, so it cannot follow them."""
+
+    def __init__(self, tape: Tape) -> None:
+        super().__init__(tape, tape.answers)
+
+    def is_called(self, target: int | None, name: str) -> bool:
+        return self._tape.called.get((target is None, name), True)
+
+    def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
+        if not self._tape.has(index, step):
+            raise CourseError(
+                f"A check in graders/ uses reference.{step.name} where its recorded cases do not. "
+                "In a handout, restore graders/. In a course, give the reference the same "
+                "arguments for everyone."
+            )
+        return self._replies[index]
+
+
+class Live:
+    """Takes each step in the process as the check comes to it."""
+
+    def __init__(
+        self,
+        session: Session,
+        forbid: list[str],
+        lend: Responder = refuse,
+        tape: Tape | None = None,
+    ) -> None:
+        self._session, self._forbid, self._lend, self._tape = session, forbid, lend, tape or Tape()
+        self.outcome = Outcome([], "", False, None)
+
+    def is_called(self, target: int | None, name: str) -> bool:
+        if (is_called := self._tape.called.get((target is None, name))) is not None:
+            return is_called
+        if target is None:
+            return name not in self._session.stage.wanted.variable_names
+        return self._session.ask(Probe(target, name)).value == wire.encode(True)
+
+    def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
+        def respond(request: Ask | CallBack) -> Answer:
+            return self._lend(request) if isinstance(request, Ask) else _call(functions, request)
+
+        run = self._session.run([[step]], self._forbid, respond, continues=index > 0)
+        if run.stopped:
+            raise Interrupted(run.stopped)
+        taken, outcome = run.outcomes[0], self.outcome
+        outcome.replies.append(taken.replies[0] if taken.replies else wire.encode(None))
+        outcome.printed = (outcome.printed + taken.printed)[:10_000]
+        outcome.changed_input = outcome.changed_input or taken.changed_input
+        outcome.shortcut = outcome.shortcut or taken.shortcut
+        return outcome.replies[-1]
+
+
+def _call(functions: list[Function], request: CallBack) -> Answer:
+    try:
+        function = functions[request.number]
+        value = function(*wire.decode(request.arguments), **wire.decode(request.keywords))
+    except Exception as error:
+        return Answer(Error(type(error).__name__, str(error)[:300]))
+    return Answer(wire.encode(value))

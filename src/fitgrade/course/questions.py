@@ -1,0 +1,83 @@
+"""Exercises whose answer is not a function: variables, choices, and what a person marks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fitgrade.course.compare import equal, require
+from fitgrade.course.exercise import GIVEN, Check, Exercise, Varied
+from fitgrade.course.likeness import same
+
+
+@dataclass(eq=False, kw_only=True)
+class Variable(Exercise):
+    """One variable, named like the exercise, or several `names`.
+
+    Unless it is given a check that students can see, it must be the same as the reference's.
+    `hidden` keeps that comparison out of the handout and the feedback.
+    """
+
+    names: Sequence[str] = ()
+    data: Varied = Varied()
+    hidden: bool = False
+
+    def __post_init__(self) -> None:
+        self.names = [self.names] if isinstance(self.names, str) else list(self.names or [self.id])
+
+    def default_data(self) -> Varied:
+        return self.data
+
+    def complete(self) -> None:
+        def like_the_reference(student: Any, reference: Any) -> None:
+            for name in self.names:
+                same(getattr(student, name), getattr(reference, name), what=name)
+
+        like_the_reference.__doc__ = f"{' and '.join(self.names)} must have the expected value."
+        if all(check.hidden for check in self.checks):
+            self.checks.insert(0, Check(like_the_reference, self.data, hidden=self.hidden))
+
+
+@dataclass(eq=False, kw_only=True)
+class Choice(Variable):
+    """A variable that holds one of the `options`. A handout cannot tell which is right."""
+
+    options: Sequence[Any]
+    data: Varied = GIVEN
+
+    def complete(self) -> None:
+        def well_formed(student: Any, reference: Any) -> None:
+            value = getattr(student, self.id)
+            require(self._option(value) is not None, f"{self.id} is {value!r:.60}.")
+
+        def right(student: Any, reference: Any) -> None:
+            """It is the right option."""
+            yours, expected = getattr(student, self.id), getattr(reference, self.id)
+            equal(self._option(yours), self._option(expected))
+
+        well_formed.__doc__ = f"{self.id} must be one of {', '.join(map(repr, self.options))}."
+        self.checks += [Check(well_formed, self.data), Check(right, self.data, hidden=True)]
+
+    def _option(self, value: Any) -> int | None:
+        """Which one it is. 3, 3.0 and "3" are alike, as are "b" and "B"."""
+        if isinstance(value, float | np.floating) and float(value).is_integer():
+            value = int(value)
+        spellings = [str(option).casefold() for option in self.options]
+        spelt = str(value).strip().casefold() if isinstance(value, str | int | float) else None
+        if spelt not in spellings:
+            return None
+        exact = [index for index, option in enumerate(self.options) if option == value]
+        return exact[0] if exact else spellings.index(spelt)
+
+
+@dataclass(eq=False, kw_only=True)
+class Marked(Exercise):
+    """A question that a person marks. `prompt` is a few words that only its prompt has."""
+
+    prompt: str
+    rubric: list[tuple[float, str]] = field(default_factory=list, init=False)
+
+    def award(self, points: float, comment: str) -> None:
+        """Add an item to the rubric. Call it in a hidden file, if students are not to see it."""
+        self.rubric.append((points, comment))

@@ -1,0 +1,81 @@
+"""The judge of one submission: each exercise is judged when it is first asked for."""
+
+from functools import partial
+
+from fitgrade.cases.recorded import Cases
+from fitgrade.cases.recording import record
+from fitgrade.cases.reference import Reference
+from fitgrade.course.exercise import Arguments, Exercise
+from fitgrade.course.folder import Course
+from fitgrade.course.questions import Marked
+from fitgrade.judge.attempt import Attempt, Failure
+from fitgrade.judge.credit import Credits
+from fitgrade.judge.processes import Processes
+from fitgrade.judge.readings import Help, Readings
+from fitgrade.judge.shrink import shrink
+from fitgrade.judge.verdicts import Judged, judged, of_class
+from fitgrade.judge.written import left_for_a_person
+from fitgrade.notebook.choose import Work
+from fitgrade.results.record import Verdict, points
+from fitgrade.run.launch import Launcher
+from fitgrade.run.limits import Containment
+
+
+class Judge:
+    def __init__(
+        self,
+        course: Course,
+        cases: Cases,
+        work: Work,
+        launcher: Launcher,
+        containment: Containment,
+        *,
+        shrinks: bool = False,
+    ) -> None:
+        self.course, self.cases, self.work, self._shrinks = course, cases, work, shrinks
+        self.processes = Processes(course, cases, work, launcher, containment)
+        self._readings = Readings(course, cases, self.processes, work.live)
+        self.credits = Credits(self._readings)
+
+    def __enter__(self) -> "Judge":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.processes.close()
+
+    def judge(self, name: str) -> Judged:
+        """An exercise, or a class with all its methods."""
+        parts = self.course.parts[name]
+        if parts[0].id == name:
+            return self.judge_part(parts[0])
+        return of_class({part.id.partition(".")[2]: self.judge_part(part) for part in parts})
+
+    def judge_part(self, exercise: Exercise) -> Judged:
+        if isinstance(exercise, Marked):
+            return left_for_a_person(self.course, exercise, self.work)
+        if not exercise.checks:  # in a handout, since all of them are hidden
+            summary = "This is checked after you hand it in."
+            most = points(exercise.points)
+            verdict = Verdict(
+                status="unmarked", score=0, max_score=most, summary=summary, message=summary
+            )
+            return Judged(verdict)
+        credit = self.credits.credit(exercise.id)
+        recording = self.cases.exercises[exercise.id]
+        return judged(exercise, recording, credit, partial(self._smaller, exercise))
+
+    def _smaller(self, exercise: Exercise, result: Attempt, failure: Failure) -> Failure:
+        if not self._shrinks or not self.course.has_reference:
+            return failure
+        reference = Reference(self.course, self.cases.wanted, None)
+
+        def try_case(arguments: Arguments) -> Failure | None:
+            with self.course.disk.among_given():
+                trial = failure.check, record(reference, exercise, failure.check, arguments)
+            help = Help(result.stand_ins)
+            failures = self._readings.attempt(exercise, [trial], help, result.place).failures
+            return failures[0] if failures else None
+
+        if reference.is_apart:
+            return failure
+        return shrink(failure, try_case, lambda: self.processes.seconds)

@@ -1,0 +1,138 @@
+"""A notebook or a .py file, with the statements that write each of its names."""
+
+import ast
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from fitgrade.notebook.definitions import Kind, bindings_of
+from fitgrade.notebook.effects import DYNAMIC, FIGURE, SEED, is_changing, root
+from fitgrade.notebook.statements import DEFINITIONS, IMPORTS, Statement, magic_of
+
+
+class Program:
+    def __init__(self, statements: list[Statement]) -> None:
+        self.statements = statements
+        self.bindings = bindings_of(statements)
+        self.writers: dict[str, list[Statement]] = defaultdict(list)
+        # The names that each statement changes in place, or may leave as they were.
+        self.updates: dict[Statement, set[str]] = {}
+        self._changers = {name for s in statements for name in s.effects.changers}
+        self._find_writers()
+        self.dynamic = [statement for statement in statements if _is_dynamic(statement)]
+        self.opaque = [s for s in statements if _is_dynamic(s) or self._is_setting(s)]
+
+    @property
+    def is_notebook(self) -> bool:
+        return any(statement.cell.number is not None for statement in self.statements)
+
+    def writes(self, statement: Statement) -> set[str]:
+        return statement.effects.binds | self.updates[statement]
+
+    def writers_around(self, name: str, position: int) -> tuple[list[Statement], list[Statement]]:
+        """Those before the position, and those from there on."""
+        writers = self.writers.get(name, [])
+        split = bisect_left(writers, position, key=lambda statement: statement.position)
+        return writers[:split], writers[split:]
+
+    def is_code(self, name: str) -> bool:
+        """Whether it only ever holds functions, classes and what is imported."""
+        bindings = self.bindings.get(name, [])
+        return bool(bindings) and all(isinstance(b.node, DEFINITIONS + IMPORTS) for b in bindings)
+
+    def is_settled(self, name: str) -> bool:
+        """Whether all that writes it is the same import, again and again."""
+        writers = self.writers.get(name, [])
+        are_imports = all(isinstance(writer.node, IMPORTS) for writer in writers)
+        return are_imports and len({ast.dump(writer.node) for writer in writers}) == 1
+
+    def kind(self, name: str, statement: Statement) -> Kind:
+        kinds = [b.kind for b in self.bindings.get(name, []) if b.statement is statement]
+        return kinds[-1] if kinds else Kind.DATA
+
+    def _find_writers(self) -> None:
+        sharing: dict[str, set[str]] = {}  # for each name, all those that hold the same object
+        for statement in self.statements:
+            effects, figure = statement.effects, figure_of(statement)
+            changed = {figure if name == FIGURE else name for name in self._changed(statement)}
+            updates = set().union(*(sharing.get(name, {name}) for name in changed))
+            if hasattr(statement.node, "body") and not isinstance(statement.node, DEFINITIONS):
+                updates |= effects.binds
+            sources = {figure} & changed or _aliased(statement.node)
+            for name in effects.binds - updates:
+                sharing.pop(name, set()).discard(name)
+            for source in sorted(s for s in sources if not self.is_code(s)):
+                group = sharing.setdefault(source, {source})
+                group |= effects.binds
+                sharing |= dict.fromkeys(effects.binds, group)
+                if hasattr(statement.node, "body") and changed & effects.binds:
+                    updates |= group  # a loop that changes what it goes over
+            self.updates[statement] = updates
+            for name in effects.binds | updates:
+                self.writers[name].append(statement)
+
+    def _changed(self, statement: Statement) -> set[str]:
+        effects = statement.effects
+        changed = set(effects.changes)
+        for call in effects.calls:
+            is_own = any(b.kind is Kind.OWN for b in self.bindings.get(call.function, []))
+            if call.function in self._changers:
+                changed |= {call.receiver} if call.receiver else call.arguments
+            elif call.discarded and is_changing(call) and not is_own:
+                is_method = call.receiver and not self.is_code(call.receiver)
+                changed |= set() if is_method else call.arguments
+        changed |= set(self._written_by_calling(effects.called))
+        return effects.stores_into | {name for name in changed if not self.is_code(name)}
+
+    def _written_by_calling(self, names: set[str]) -> Iterator[str]:
+        seen, waiting = set(names), list(names)
+        while waiting:
+            for binding in self.bindings.get(waiting.pop(), []):
+                effects = binding.statement.effects
+                yield from effects.later_writes
+                waiting += effects.later_calls - seen
+                seen |= effects.later_calls
+
+    def _is_setting(self, statement: Statement) -> bool:
+        """Whether it calls a library only for the effect, which its text does not show."""
+        effects = statement.effects
+        if "get_ipython" in effects.reads | effects.later_reads:
+            return True
+        settings = [
+            call.receiver or call.function
+            for call in effects.calls
+            if call.discarded and is_changing(call) and not call.arguments
+        ]
+        return any(isinstance(b.node, IMPORTS) for n in settings for b in self.bindings.get(n, []))
+
+
+def _is_dynamic(statement: Statement) -> bool:
+    effects = statement.effects
+    is_magic = magic_of(statement.node)[0] in ("run", "pylab", "store")
+    return (
+        is_magic
+        or "*" in effects.binds
+        or not DYNAMIC.isdisjoint(effects.reads | effects.later_reads)
+    )
+
+
+def figure_of(statement: Statement) -> str:
+    """Jupyter closes its figures after each cell, so each cell draws on its own."""
+    return f"{FIGURE} {statement.cell.label}"
+
+
+def is_state(name: str) -> bool:
+    return name.startswith((FIGURE, SEED))
+
+
+def _aliased(node: ast.stmt) -> set[str]:
+    """The names whose object, or a part of it, the statement gives another name."""
+    values: Sequence[ast.expr] = []
+    match node:
+        case ast.Assign(value=ast.Tuple(parts) | ast.List(parts)):
+            values = parts
+        case ast.For(iter=ast.Tuple(parts) | ast.List(parts)):
+            values = parts
+        case ast.Assign(value=value) | ast.For(iter=value):
+            values = [value]
+    return {name for name in map(root, values) if name}

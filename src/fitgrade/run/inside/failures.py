@@ -1,0 +1,87 @@
+"""Describes an exception: where in the student's code it arose, and whose doing it may be."""
+
+import errno
+import linecache
+import os
+import re
+import socket
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from types import FrameType
+
+from fitgrade.run.inside.versions import library_behind
+from fitgrade.run.protocol import Error, Setup
+
+NOT_PACKAGES = {"google", "exercises"}  # google.colab exists only on Colab
+DISK_FULL = errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC)
+
+
+class Failures:
+    def __init__(self, setup: Setup, protections: list[str]) -> None:
+        self.lost: dict[str, Error] = {}  # names that were left undefined, and why
+        self._setup = setup
+        self._sandboxed = not {"files", "network", "user"}.isdisjoint(protections)
+        self._labels = {cell.label for cells in setup.sources.values() for cell in cells}
+        folders = {setup.scratch, sys.prefix, sys.base_prefix, *filter(os.path.isabs, sys.path)}
+        folders |= {os.path.dirname(path) for path in setup.given.values()}
+        longest_first = sorted((f for f in folders if len(f) > 1), key=len, reverse=True)
+        self._paths = re.compile("|".join(rf"{re.escape(f)}\b[/\\]?" for f in longest_first))
+
+    def without_paths(self, text: str) -> str:
+        """The grading machine's folders are nobody's business, and differ from run to run."""
+        return self._paths.sub("", text)
+
+    def describe(self, error: BaseException) -> Error:
+        try:
+            text = self.without_paths(str(error)[:2000])[:500].encode(errors="replace").decode()
+        except Exception:
+            text = ""
+        found = self.locate(
+            Error(type(error).__name__, text), traceback.walk_tb(error.__traceback__)
+        )
+        found.bases = [base.__name__ for base in type(error).__mro__[1:-1]]
+        found.denial = next(filter(None, map(self._denial, _chain(error))), "")
+        found.version = library_behind(error, text)
+        if isinstance(error, ModuleNotFoundError) and error.name:
+            is_package = "." not in error.name and error.name not in NOT_PACKAGES
+            found.missing = error.name if is_package else None
+        if isinstance(error, NameError) and (cause := self.lost.get(error.name or "")):
+            if not found.label:  # it is the answer itself that is lost
+                return cause
+            found.cause = cause.cause or cause
+            found.missing, found.denial, found.version = cause.missing, cause.denial, cause.version
+        return found
+
+    def locate(self, error: Error, frames: Iterable[tuple[FrameType, int]]) -> Error:
+        """At the last of the frames that is the student's."""
+        for frame, line in frames:
+            name = frame.f_code.co_filename
+            label = name.removeprefix(self._setup.scratch).lstrip("/\\")
+            if label in self._labels:
+                error.label, error.line = label, line or 0
+                error.source = linecache.getline(name, error.line).strip()[:200]
+        return error
+
+    def _denial(self, error: BaseException) -> str:
+        if isinstance(error, RuntimeError) and "can't start new thread" in str(error):
+            return "it met the limit on threads"
+        if not isinstance(error, OSError):
+            return ""
+        if error.errno in DISK_FULL:
+            limit = self._setup.containment.limits.file_mb
+            return f"the scratch disk was full, or a file met the limit of {limit} MB"
+        if error.errno == errno.EMFILE:
+            return "it met the limit on open files"
+        is_denied = error.errno in (errno.EPERM, errno.EACCES, errno.EXDEV)
+        if self._sandboxed and (is_denied or isinstance(error, socket.gaierror)):
+            return "the sandbox denied it the network, another process or a file outside its folder"
+        return ""
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(20):
+        if error is None:
+            return
+        yield error
+        error = error.__cause__ or error.__context__

@@ -1,0 +1,78 @@
+"""Importing one of the student's own files gives a module that runs only what is asked of it."""
+
+import importlib.machinery
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from types import ModuleType
+from typing import Any
+
+from fitgrade.notebook.answers import Answers
+
+
+class OwnModules:
+    """A finder and loader for the import system. `value` takes a file, or None, and a name."""
+
+    def __init__(self, answers: Answers, value: Callable[[str | None, str], Any]) -> None:
+        self._answers, self._value = answers, value
+        self._scripts = [file for file in answers.sources if file.endswith(".py")]
+        self._homes = {PurePosixPath(home).stem for home in answers.wanted.homes.values()}
+        self.imported: set[str] = set()
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        short = name.removeprefix("exercises.")
+        is_folder = any(f"/{short.replace('.', '/')}/" in f"/{file}" for file in self._scripts)
+        is_own = name == "exercises" or is_folder or self._file(short) is not None
+        if short in self._homes or (is_own and (short != name or not _installed(name))):
+            return importlib.machinery.ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        short = module.__name__.removeprefix("exercises.")
+        file = self._file(short)
+        module.__path__ = [os.getcwd()] if short == "exercises" else []
+        names = set(self._answers.program(file).writers) if file else set()
+        homes = self._answers.wanted.homes
+        names |= {name for name in homes if PurePosixPath(homes[name]).stem == short}
+        self.imported |= {file} if file else set()
+
+        def value(name: str) -> Any:
+            if name == "__all__":
+                return sorted(names & self._words_outside(file))
+            if name in names or ("*" in names and not name.startswith("__")):
+                return self._value(file, name)
+            raise AttributeError(f"module {short!r} has no attribute {name!r}")
+
+        vars(module)["__getattr__"] = value
+
+    def _file(self, module: str) -> str | None:
+        """The student's sys.path may name a folder as it was called on their own machine."""
+        path = module.replace(".", "/")
+        endings = f"/{path}.py", f"/{path}/__init__.py"
+        files = [file for file in self._scripts if f"/{file}".endswith(endings)]
+        searched = [os.path.abspath(folder) for folder in [os.getcwd(), *sys.path]]
+
+        def nearness(file: str) -> tuple[bool, bool, bool]:
+            folder = PurePosixPath(file).parent.as_posix()
+            on_path = any(each.replace("\\", "/").endswith(f"/{folder}") for each in searched)
+            is_named = PurePosixPath(folder).name in self._words_outside(file)
+            return file in self._answers.chosen, on_path or folder == ".", is_named
+
+        return max(files, key=nearness) if files[1:] else next(iter(files), None)
+
+    def _words_outside(self, file: str | None) -> set[str]:
+        others = [cells for other, cells in self._answers.sources.items() if other != file]
+        return {word for cells in others for c in cells for word in re.findall(r"\w+", c.code)}
+
+
+def _installed(name: str) -> bool:
+    """An installed package wins over a student's file of the same name."""
+    top = name.partition(".")[0]
+    folders = [folder for folder in sys.path if os.path.isabs(folder) and folder != os.getcwd()]
+    found = importlib.machinery.PathFinder.find_spec(top, folders)
+    return top in sys.stdlib_module_names or (found is not None and found.loader is not None)

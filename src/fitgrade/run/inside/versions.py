@@ -1,0 +1,58 @@
+"""Recognises errors that another version of a library would not have raised."""
+
+import re
+import sys
+import traceback
+from types import ModuleType
+
+# NumPy 2.4 no longer takes an array of one element for a number.
+_ARRAY_AS_NUMBER = re.compile(
+    r"arrays can be converted to Python scalars|setting an array element with a sequence\.$"
+)
+_REMOVAL = re.compile(r"removed|deprecated|no longer|renamed", re.IGNORECASE)
+_SIGNATURE = re.compile(r"([\w.]+)\(\) (got an unexpected keyword|takes .* positional argument)")
+# Any other attribute that an object lacks is far more likely to be a slip.
+_FORMER_METHODS = {
+    "numpy": {"ptp", "itemset", "newbyteorder", "tostring"},
+    "pandas": {"append", "applymap", "as_matrix", "backfill", "iteritems", "ix", "lookup", "mad"},
+}
+
+
+def library_behind(error: BaseException, text: str) -> str:
+    """The library and its version, as in "numpy 2.4.1", or nothing."""
+    library = _library(error, text).partition(".")[0]
+    if library in sys.stdlib_module_names:
+        return "Python {}.{}".format(*sys.version_info)
+    version = vars(sys.modules[library]).get("__version__") if library in sys.modules else None
+    return f"{library} {version}" if isinstance(version, str) else ""
+
+
+def _library(error: BaseException, text: str) -> str:
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    raiser = str(frames[-1].f_globals.get("__name__")) if frames else ""
+    if isinstance(error, ImportError):
+        return error.name or ""
+    if isinstance(error, AttributeError):
+        if isinstance(error.obj, ModuleType):
+            return error.obj.__name__
+        owner = type(error.obj).__module__.partition(".")[0]
+        if error.name in _FORMER_METHODS.get(owner, ()):
+            return owner
+    if isinstance(error, TypeError | ValueError) and _ARRAY_AS_NUMBER.search(text):
+        return "numpy"
+    if isinstance(error, TypeError) and (call := _SIGNATURE.match(text)):
+        return _home_of(call[1].partition(".")[0], frames[-1].f_globals) or raiser
+    if isinstance(error, TypeError) and "unexpected keyword" in text:
+        libraries = [str(frame.f_globals.get("__name__")) for frame in frames]
+        return next((name for name in libraries[::-1] if name != "inspect"), "")
+    return raiser if _REMOVAL.search(text) else ""
+
+
+def _home_of(name: str, names: dict[str, object]) -> str:
+    """The module of the function or class of that name, among those that the caller can see."""
+    if name in names:
+        return str(getattr(names[name], "__module__", ""))
+    imported = [value.__name__ for value in names.values() if isinstance(value, ModuleType)]
+    packages = {module.partition(".")[0] for module in imported}
+    within = [module for module in list(sys.modules) if module.partition(".")[0] in packages]
+    return next((m for m in within if name in getattr(sys.modules[m], "__dict__", {})), "")

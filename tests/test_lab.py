@@ -1,0 +1,100 @@
+"""The data lab, on made-up students who were written without sight of its graders."""
+
+import json
+
+import pytest
+from lab_class import LAB, STUDENTS, Student, notebook_of
+
+from fitgrade.cases.draw import draw
+from fitgrade.course.folder import Course
+from fitgrade.judge.judge import Judge
+from fitgrade.judge.submission import grade
+from fitgrade.notebook.choose import choose
+from fitgrade.run.limits import Containment, Limits
+
+CONTAINMENT = Containment(limits=Limits(cell_seconds=3))
+
+
+@pytest.fixture(scope="module")
+def lab(launcher):
+    course = Course.read(LAB)
+    return course, draw(course, 5, launcher=launcher)
+
+
+@pytest.fixture
+def graded(lab, launcher):
+    def graded(cells=None, after=None, others=None, text=None):
+        text = text or notebook_of(Student("s", [], cells or {}, after or {}))
+        files = {"lab.ipynb": text.encode()} | (others or {})
+        return grade("s", files, *lab, launcher, CONTAINMENT)
+
+    return graded
+
+
+@pytest.mark.parametrize("student", STUDENTS, ids=lambda student: student.name)
+def test_each_student_fails_just_what_a_teacher_would_fail(lab, launcher, student):
+    course, cases = lab
+    work = choose({"lab.ipynb": notebook_of(student).encode()}, cases.wanted)
+    with Judge(course, cases, work, launcher, CONTAINMENT) as judge:
+        judged = {name: judge.judge(name) for name in course.parts}
+    failed = {
+        n: j.verdict for n, j in judged.items() if j.verdict.status not in ("passed", "unmarked")
+    }
+    assert failed.keys() == set(student.fails), [each.message for each in failed.values()]
+    assert {name: failed[name].mistake for name in student.mistakes} == student.mistakes
+    assert not [line for each in judged.values() for line in each.obstacles]
+
+
+def test_the_total_waits_for_a_person_who_sees_the_work_and_its_outputs(graded):
+    result = graded({"interpretation": "It is an ordinary miss."})
+    assert (result.status, result.score, result.attention) == ("graded", None, [])
+    assert sum(verdict.score for verdict in result.exercises.values()) == 45
+    written = result.exercises["interpretation"].written
+    assert (written.text, written.untouched) == ("It is an ordinary miss.", False)
+    assert sum(item.points for item in written.rubric) == 5
+    outputs = [o for cell in json.loads(result.executed)["cells"] for o in cell.get("outputs", [])]
+    assert {"image/png", "text/html"} <= {kind for output in outputs for kind in output["data"]}
+
+
+def test_an_untouched_lab_is_not_started(graded):
+    result = graded(text=(LAB / "exercises/lab.ipynb").read_text("utf-8"))
+    assert {verdict.status for verdict in result.exercises.values()} == {"not-started", "unmarked"}
+    assert result.exercises["interpretation"].written.untouched
+
+
+def test_an_answer_that_cannot_be_found_is_flagged(graded):
+    cells = json.loads(notebook_of(STUDENTS[0]))["cells"]
+    result = graded(text=json.dumps({"cells": [c for c in cells if c["cell_type"] == "code"]}))
+    assert result.score is None and not result.exercises["interpretation"].written.found
+    assert "interpretation was not found" in result.attention[0]
+
+
+def test_the_instructors_copy_of_the_data_wins(graded):
+    own = {"rentals.csv": b"area,rent\n1,2\n", "data/rentals.csv": b"area\n"}
+    result = graded({"homes": "homes = pd.read_csv('data/rentals.csv').dropna()"}, others=own)
+    assert sum(verdict.score for verdict in result.exercises.values()) == 45
+
+
+def test_a_failure_shows_the_cells_that_differ(graded):
+    spoilt = "homes = pd.read_csv('rentals.csv').dropna()\nhomes.loc[homes.index[0], 'rent'] = 1"
+    exercises = graded({"homes": spoilt}).exercises
+    assert "column 'rent': 1, not " in exercises["homes"].message
+    assert exercises["slope"].summary == "Right, once homes is fixed."
+
+
+def test_a_choice_shows_nothing_of_the_right_one(graded):
+    verdict = graded({"slope_means": "slope_means = 1"}).exercises["slope_means"]
+    assert (verdict.score, verdict.message) == (0, "It fails a hidden check.")
+
+
+def test_two_variables_cannot_lend_each_other_credit(graded):
+    ratio = "homes.rent.std() / homes.area.std()"
+    cells = {"r": f"slope = 0\nr = slope / ({ratio})", "slope": f"slope = r * {ratio}"}
+    exercises = graded(cells).exercises
+    assert exercises["r"].score + exercises["slope"].score == 0
+
+
+def test_a_variable_that_only_run_all_can_make(graded):
+    hidden = "exec('r = homes.area.corr(homes.rent)')"
+    assert graded({"r": hidden}).exercises["slope"].status == "passed"
+    assert graded({"r": "exec('r = 0.8556744012319072')"}).exercises["r"].score == 0

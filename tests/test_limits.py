@@ -1,0 +1,125 @@
+"""Ordinary work passes in the sandbox, and none of our limits costs points in silence."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from helpers import notebook
+
+USES_ONE = "import numpy as np\ndef MSE(a, b): return one * np.mean((a - b) ** 2)"
+FILLS_MEMORY = "kept = []\nwhile True: kept.append(bytearray(10**7))"
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "from joblib import Parallel, delayed\n"
+        "one = sum(Parallel(n_jobs=-1)(delayed(abs)(v) for v in (0.5, -0.5)))",
+        "from sklearn.ensemble import RandomForestRegressor as Forest\n"
+        "one = Forest(3, n_jobs=-1).fit([[0], [1]], [1, 1]).predict([[0]])[0]",
+        "from sklearn import linear_model as l, model_selection as s\n"
+        "x = [[n] for n in range(9)]\n"
+        "one = s.cross_val_score(l.LinearRegression(), x, x, cv=3, n_jobs=2)[0]",
+        "from multiprocessing.pool import ThreadPool\n"
+        "with ThreadPool(2) as pool: one = sum(pool.map(abs, [0.5, -0.5]))",
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "one = sum(ThreadPoolExecutor().map(abs, [0.5, -0.5]))",
+        "import os, shutil\nos.mkdir('d')\nopen('d/a', 'w').write('1')\nshutil.copytree('d', 'e')\n"
+        "shutil.copy2('e/a', 'b')\nshutil.move('b', 'd/c')\none = int(open('d/c').read())",
+        f"{FILLS_MEMORY}\none = 1",
+        "exec('one = 1')",
+    ],
+    ids=lambda cell: cell[:30],
+)
+def test_ordinary_work_passes(grade, cell):
+    result = grade({"a.ipynb": notebook(FILLS_MEMORY, cell, USES_ONE)}, memory_mb=400)
+    assert (result.score, result.attention) == (6, [])
+
+
+@pytest.mark.parametrize(
+    ("cell", "limits", "words"),
+    [
+        ("from multiprocessing import Pool\none = Pool(2).apply(abs, [1])", {}, "sandbox denied"),
+        ("import os\none = 0\nwith open(os.devnull): one = bool(os.fork())", {}, "sandbox denied"),
+        ("import socket\none = socket.socket() and 1", {}, "sandbox denied"),
+        ("!echo 1 > one.txt\none = int(open('one.txt').read())", {}, "denied the shell line"),
+        ("one = open('a', 'wb').write(bytes(2**21)) and 1", {"file_mb": 1}, "scratch disk"),
+        ("while True: one = open('a', 'wb').write(bytes(2**20))", {"disk_mb": 20}, "scratch disk"),
+        ("import time\none = time.sleep(30) or 1", {"cell_seconds": 0.3}, "for one cell"),
+        (f"{FILLS_MEMORY}\none = bool(kept)", {"memory_mb": 200}, "200 MB of memory"),
+        (
+            "one = 0\nimport time\nif True: time.sleep(30); globals()['one'] = 1",
+            {"cell_seconds": 0.5},
+            "for one cell",
+        ),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_failure_that_we_cause_holds_the_score(grade, cell, limits, words):
+    result = grade({"a.ipynb": notebook(cell, USES_ONE)}, **limits)
+    assert (result.status, result.score) == ("grader-fault", None)
+    assert words in result.notes[0] and words in result.attention[0]
+
+
+def test_a_limit_that_does_not_bear_on_a_wrong_answer_holds_nothing(grade):
+    cells = "one = 2\nprint(one)", "import os; os.fork()", "while True: pass", USES_ONE
+    result = grade({"a.ipynb": notebook(*cells)}, cell_seconds=0.5)
+    assert (result.status, result.score) == ("graded", 0)
+
+
+def test_an_endless_loop_shows_its_line_the_limit_and_what_it_printed(grade):
+    answer = "def MSE(a, b):\n    print('rows:', len(a))\n    while len(a) == 2:\n        pass"
+    result = grade({"a.py": answer}, call_seconds=0.5)
+    verdict = result.exercises["MSE"]
+    assert (result.score, verdict.status) == (0, "timed-out") and verdict.line in (3, 4)
+    for words in "limit of 0.5 seconds", "printed   rows: 2", "estimated_y = [1, 5]":
+        assert words in verdict.message
+
+
+def test_a_busy_machine_changes_no_score(grade):
+    work = """
+import threading, time
+def spin():
+    while time.thread_time() < 0.5: pass
+def tune():
+    thread = threading.Thread(target=spin)
+    thread.start(), thread.join()
+    return 1
+one = tune()
+"""
+    spin = [sys.executable, "-c", "while True: pass"]
+    hogs = [subprocess.Popen(spin) for _ in range(4 * len(os.sched_getaffinity(0)))]
+    try:
+        result = grade({"a.ipynb": notebook(work, USES_ONE)}, cell_seconds=1)
+    finally:
+        for hog in hogs:
+            hog.kill(), hog.wait()
+    assert (result.score, result.notes) == (6, [])
+
+
+@pytest.mark.parametrize(
+    ("body", "library"),
+    [
+        ("np.mat(a - b)", "numpy"),
+        ("np.float(1)", "numpy"),
+        ("(a - b).ptp()", "numpy"),
+        ("__import__('pandas').DataFrame().append({})", "pandas"),
+        ("np.linalg.lstsq(a, b, normalize=True)", "numpy"),
+        pytest.param(
+            "float(np.ones((1, 1)))",
+            "numpy",
+            marks=pytest.mark.skipif(np.__version__ < "2.4", reason="it only warns"),
+        ),
+        ("a.men()", None),
+        ("MSE(a, b, c=1)", None),
+    ],
+)
+def test_a_failure_that_a_version_may_cause_is_flagged(grade, body, library):
+    result = grade({"a.py": f"import numpy as np\ndef MSE(a, b): return {body}"})
+    assert result.score == 0
+    if library:
+        assert f"{library} {__import__(library).__version__}" in result.attention[0]
+    else:
+        assert result.attention == []

@@ -1,0 +1,57 @@
+"""Each method of a class is judged, explained and counted on its own."""
+
+import pytest
+
+FIT = "self.w = np.cov(x, y, bias=True)[0, 1] / np.var(x); self.b = y.mean() - self.w * x.mean()"
+PREDICT = "return self.w * x + self.b"
+SCORE = "return 1 - np.mean((y - self.predict(x)) ** 2) / np.var(y)"
+DESCENT = """self.w = self.b = 0.0
+        for _ in range(200):
+            miss = {} - y
+            self.w, self.b = self.w - 0.05 * np.mean(miss * x), self.b - 0.05 * np.mean(miss)"""
+OWN_VECTOR = DESCENT.format("self.w * x + self.b") + "\n        self.pair = self.w, self.b"
+
+
+def model(fit=FIT, predict=PREDICT, score=SCORE):
+    return {
+        "a.py": "import numpy as np\nclass myLinearRegression:\n"
+        f"    def fit(self, x, y):\n        {fit}\n"
+        f"    def predict(self, x):\n        {predict}\n"
+        f"    def score(self, x, y):\n        {score}\n"
+    }
+
+
+@pytest.mark.parametrize(
+    ("files", "scores"),
+    [
+        (model(DESCENT.format("self.predict(x)")), [0, 4, 6]),
+        (model(DESCENT.format("self.w * x + self.b")), [0, 4, 6]),
+        (model(OWN_VECTOR, "return np.polyval(self.pair, x)"), [0, 4, 6]),
+        (model("self.w = self.b = np.nan"), [0, 4, 6]),
+        (model("self.w, self.b = 1, 0"), [0, 4, 6]),
+        (model("raise NotImplementedError"), [0, 4, 6]),
+        (
+            model(
+                "self.w, self.b = 1, 0", "return x", "return 1 - np.mean((y - x) ** 2) / y.var()"
+            ),
+            [0, 0, 0],
+        ),
+        (model("self.w = self.b = np.nan", "return 0 * x", "return 0"), [0, 0, 0]),
+        (model(FIT.replace("y.mean() - self.w * x.mean()", "0"), "return self.w * x"), [0, 0, 6]),
+        (model(DESCENT.format("self.predict(x)"), "return self.w * x"), [0, 0, 6]),
+        ({"a.py": model()["a.py"].replace(".w", ".tilt").replace(".b", ".height")}, [0, 4, 6]),
+    ],
+    ids=lambda value: str(value)[80:110] or "",
+)
+def test_each_method_earns_its_own_points(grade, files, scores):
+    verdict = grade(files).exercises["myLinearRegression"]
+    assert [method.score for method in verdict.methods.values()] == scores
+    assert "call each other" not in verdict.message and "share nothing" not in verdict.message
+
+
+def test_each_wrong_method_is_explained(grade):
+    files = model(predict="return self.w * x", score="return np.corrcoef(x, y)[0, 1] ** 2")
+    verdict = grade(files).exercises["myLinearRegression"]
+    mistakes = [method.mistake for method in verdict.methods.values()]
+    assert mistakes == [None, "no-intercept", "squared-correlation"]
+    assert all(mistake in verdict.message for mistake in mistakes[1:])
