@@ -7,7 +7,13 @@ from fitgrade import files, wire
 from fitgrade.cases.homes import wanted_by
 from fitgrade.cases.proxies import Conversation
 from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording
-from fitgrade.cases.recording import record, require_replayable, signature, without_answers
+from fitgrade.cases.recording import (
+    has_slack,
+    record,
+    require_replayable,
+    signature,
+    without_answers,
+)
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.sampling import draw_arguments, draw_variations, spread
 from fitgrade.course.exercise import Arguments, Check, Data, Exercise, Varied
@@ -119,8 +125,12 @@ class _Drawing:
         first, drawn = self._drawn[check.data]
         chosen = first + spread(drawn, check.cases)
         cases = [record(self.reference, exercise, check, *each) for each in chosen]
-        for case in cases[:2] + cases[-1:]:
+        samples = cases[:2] + cases[-1:]
+        for case in samples:
             require_replayable(exercise, check, case)
+        if all(has_slack(check, case) for case in samples):
+            for case in cases:
+                case.has_slack = True
         return cases
 
     def _draw(self, exercise: Exercise, check: Check) -> tuple[Drawn, Drawn]:

@@ -14,6 +14,7 @@ from fitgrade.errors import CourseError, Refusal
 from fitgrade.notebook.definitions import Wanted
 from fitgrade.run.protocol import Error, Step
 
+ROUNDING = 1e-10  # of each number, relative to its size
 FORMAT = 2  # a file of format 1 only lacks fields, whose defaults are right for it
 
 
@@ -37,6 +38,15 @@ class Tape(Struct, array_like=True, dict=True):
             forms.append(value if has_numeric_form(value) else None)
         return forms
 
+    def is_matched_by(self, replies: list[bytes | Error], has_slack: bool) -> bool:
+        """Whether the replies are the reference's, but for errors of rounding if there is slack."""
+        if replies == self.answers or not has_slack or len(replies) != len(self.answers):
+            return replies == self.answers
+        for reply, answer, form in zip(replies, self.answers, self.forms, strict=True):
+            if reply != answer and (form is None or not _is_rounded_from(reply, form)):
+                return False
+        return True
+
     def has(self, index: int, step: Step) -> bool:
         if index >= len(self.steps):
             return False
@@ -47,6 +57,19 @@ class Tape(Struct, array_like=True, dict=True):
             and _same_data(own.arguments, step.arguments)
             and _same_data(own.keywords, step.keywords)
         )
+
+
+def _is_rounded_from(reply: bytes | Error, right: Any) -> bool:
+    if isinstance(reply, Error):
+        return False
+    value = wire.decode_unlabelled(reply)
+    if type(value) is float:
+        return type(right) is float and abs(value - right) <= ROUNDING * abs(right)
+    if type(value) is tuple and all(type(part) is float for part in value):
+        value = np.array(value)
+    if type(value) is not np.ndarray or value.dtype != float or value.shape != np.shape(right):
+        return False
+    return bool((np.abs(value - right) <= ROUNDING * np.abs(right)).all())
 
 
 def _same_data(one: bytes | None, other: bytes | None) -> bool:
@@ -77,6 +100,7 @@ class Case(Struct, array_like=True):
     reference: Tape
     variation: int = 0  # of the course's data files; 0 is as they are given
     live: bool = False  # whether its steps cannot be taken beforehand, in a batch
+    has_slack: bool = False  # whether its check allows for errors of rounding
 
 
 Trial = tuple[Check, Case]

@@ -7,7 +7,7 @@ import numpy as np
 
 from fitgrade import wire
 from fitgrade.cases.proxies import Conversation, Function, Reply, run_check
-from fitgrade.cases.recorded import Case, Signature, Tape, Trial
+from fitgrade.cases.recorded import ROUNDING, Case, Signature, Tape, Trial
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.sources import Diverged, Interrupted, RecordedReference, Replayed, Trusted
 from fitgrade.course.compare import Mismatch, is_undefined, listed
@@ -74,19 +74,30 @@ def _original(error: BaseException, *sides: Conversation) -> BaseException:
 
 def require_replayable(exercise: Exercise, check: Check, case: Case) -> None:
     """Refuses a check whose questions to the reference depend on what the student returned."""
-    if not case.reference.steps:
-        return
-    for factor in 1 + 1e-7, -3:
-        replies = [_spoilt_reply(answer, factor) for answer in case.student.answers]
-        student = Conversation(Replayed(case.student, replies), case.student)
-        right = Conversation(RecordedReference(case.reference), case.reference)
-        try:
-            with np.errstate(all="ignore"):
-                run_check(check, case.arguments, student, right)
-        except CourseError as error:
-            raise passes_on(exercise, check) from error
-        except (Exception, Diverged):
-            continue  # spoilt values may well fail the check
+    try:
+        for factor in (1 + 1e-7, -3) if case.reference.steps else ():
+            _passes_when_spoilt(check, case, factor)
+    except CourseError as error:
+        raise passes_on(exercise, check) from error
+
+
+def has_slack(check: Check, case: Case) -> bool:
+    """Whether it passes values that are off by far more than errors of rounding, either way."""
+    return all(_passes_when_spoilt(check, case, 1 + sign * 100 * ROUNDING) for sign in (1, -1))
+
+
+def _passes_when_spoilt(check: Check, case: Case, factor: float) -> bool:
+    replies = [_spoilt_reply(answer, factor) for answer in case.student.answers]
+    student = Conversation(Replayed(case.student, replies), case.student)
+    right = Conversation(RecordedReference(case.reference), case.reference)
+    try:
+        with np.errstate(all="ignore"):
+            run_check(check, case.arguments, student, right)
+    except CourseError:
+        raise
+    except (Exception, Diverged):
+        return False
+    return True
 
 
 def _spoilt_reply(answer: Reply, factor: float) -> Reply:

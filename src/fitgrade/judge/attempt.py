@@ -171,7 +171,7 @@ def _failures(
 
 
 def _replay(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | None:
-    if outcome.replies == case.student.answers:  # the reference passed with these very bytes
+    if case.student.is_matched_by(outcome.replies, case.has_slack):  # as the reference passed
         return None
     source: Source = Replayed(case.student, outcome.replies)
     return _problem(check, case, Conversation(source, case.student))

@@ -3,7 +3,7 @@
 import datetime
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Set, ValuesView
+from collections.abc import Callable, Mapping, Set, ValuesView
 from dataclasses import astuple, dataclass
 from functools import lru_cache
 from itertools import islice
@@ -42,6 +42,8 @@ class Link:
 
 def encode(value: object, objects: list[object] | None = None) -> bytes:
     """`objects` receives, in order, what is not plain data."""
+    if isinstance(value, float):  # the commonest result by far
+        return _pack(float(value))
     return _pack(_plain(value, 0, objects))
 
 
@@ -60,7 +62,9 @@ def _plain(value: Any, depth: int, objects: list[object] | None) -> object:
         return number if abs(number) < 2**63 else msgpack.Ext(BIG_INTEGER, hex(number).encode())
     if isinstance(value, str):
         return str(value)
-    if depth < DEEPEST and (found := _taken_apart(value)):
+    if kind is tuple and depth < DEEPEST:
+        return msgpack.Ext(TUPLE, _pack([_plain(item, depth + 1, objects) for item in value]))
+    if depth < DEEPEST and not isinstance(value, Opaque) and (found := _taken_apart(value)):
         extension, parts = found
         plain = _plain(parts, depth + (extension is None), objects)
         return plain if extension is None else msgpack.Ext(extension, _pack(plain))
@@ -107,7 +111,7 @@ def _taken_apart(value: Any) -> tuple[int | None, object] | None:
 
 def collected(value: Any, maker: object) -> Any:
     """What a function yields is its result, as much as what it returns in a list."""
-    if isinstance(value, Iterator) and not isinstance(maker, type):
+    if hasattr(type(value), "__next__") and not isinstance(maker, type):
         return list(islice(value, LONGEST_ITERATOR))
     return value
 

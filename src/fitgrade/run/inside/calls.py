@@ -142,7 +142,7 @@ class Caller:
         arguments = self._decode(step.arguments)
         keywords = self._decode(step.keywords) if step.keywords else {}
         given = [*arguments, *keywords.values()]
-        before = [_state(each) for each in given]
+        before = list(map(_state, given))
         if trace:
             sys.settrace(trace)
         try:
@@ -150,7 +150,7 @@ class Caller:
         finally:
             if trace:
                 sys.settrace(None)
-        if [_state(each) for each in given] != before:
+        if list(map(_state, given)) != before:
             outcome.changed_input = True
         return value
 
