@@ -192,7 +192,8 @@ def test_pages_agree_with_an_override_and_hide_no_notice(store):
     hand_in(store, replace(result, score=0, attention=["Two files answer."]), "second")
     apply(store, "al,MSE,10,fine")
     page = (store.folder / "feedback/al.html").read_text("utf-8")
-    assert "overridden</td>" in page and "failed<" not in page and "Wrong" not in page
+    assert "overridden</span>" in page and "failed<" not in page and "Wrong" not in page
+    assert "No points, because it needs MSE" in page and "Waits" not in page
     assert "override of MSE does not change the points here" in page
     overview = (store.folder / "index.html").read_text("utf-8")
     assert "no-mean" not in overview and "R_squared waited on MSE" in overview

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import zipfile
+from urllib.parse import unquote
 
 import nbformat
 import pytest
@@ -16,8 +17,10 @@ from msgspec import json
 from msgspec.structs import replace
 
 from fitgrade.files import zipped
-from fitgrade.reports.pages import class_page
-from fitgrade.results.record import Result
+from fitgrade.lms.feedback import feedback_zip
+from fitgrade.reports.attention import Notices
+from fitgrade.reports.pages import class_page, student_page
+from fitgrade.results.record import Origin, Result
 
 MARKUP = "</pre><script>document.title='run'</script><img src=x>\x1b[2J[bold]```"
 NOISY = f"def MAE(a, b):\n    print({MARKUP!r})\n    raise ValueError({MARKUP!r})"
@@ -64,9 +67,8 @@ def rendered(page, tmp_path):
     command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path}/profile", "--dump-dom"]
     dom = subprocess.run([*command, page.as_uri()], capture_output=True, check=True).stdout
     soup = BeautifulSoup(dom, "html.parser")
-    assert not soup.select("script, img, link, b") and soup.title.text.startswith(
-        "Linear regression"
-    )
+    assert not soup.select(".card script, img, link, b")
+    assert soup.title.text.startswith("Linear regression")
     return soup
 
 
@@ -94,28 +96,47 @@ def test_a_students_page(graded, tmp_path):
 def test_the_instructors_page(graded, tmp_path):
     page = rendered(graded[0] / "index.html", tmp_path)
 
-    def section(title):
-        table = page.find("h2", string=title).find_next("table")
-        return [(row.td.text, [a.text for a in row.select("a")]) for row in table.select("tr")]
+    def section(id):
+        cards = page.select(f"#{id} .card")
+        return [(card.h3.text, [a.text for a in card.select("a")]) for card in cards]
 
     # No score comes first. The others have a right MSE above their wrong one.
-    names = {"poeed_44": "Poe, Ed", "doejo_41": "Doe, Jo", "doejo_42": "Doe, Jo"}
-    assert section("Needs attention") == [(f"{s} ({name})", [s]) for s, name in names.items()]
-    assert section("Mistakes, commonest first") == [
+    attention = page.select_one("#attention")
+    assert [a.text for a in attention.select("a")] == ["poeed_44", "doejo_41", "doejo_42"]
+    assert attention.text.count("Poe, Ed") == 1 and "Ask for the file again" in attention.text
+    assert "Gradebook: Left as they were, with no submission: Away, Di" in attention.text
+    assert section("mistakes") == [
         ("sum-not-mean", ["doejo_41", "doejo_42"]),
         ("no-intercept", ["doejo_42"]),
     ]
-    assert section("Unnamed wrong answers that behave alike")[0] == (
-        "MAE",
-        ["doejo_41", "roeal_43"],
+    assert "np.sum((a - b) ** 2)" in page.select_one("#mistakes pre").text
+    assert section("alike") == [("MAE", ["doejo_41", "roeal_43"])]
+    for link in page.select("a[href^=feedback]"):
+        path, _, anchor = unquote(link["href"]).partition("#")
+        target = (graded[0] / path).read_text("utf-8")
+        assert not anchor or f'id="{anchor}"' in target
+
+
+def test_students_are_told_what_to_do_and_not_what_the_instructor_should():
+    cause = "It imports a package that is missing. Install it, or override the total."
+    fault = Result(
+        student="s",
+        status="grader-fault",
+        score=None,
+        max_score=1,
+        notes=[cause],
+        attention=[cause],
     )
-    assert all((graded[0] / link["href"]).exists() for link in page.select("a"))
+    fault.origin = Origin(feedback_path="s.py")
+    with zipfile.ZipFile(io.BytesIO(feedback_zip("Lab", [fault]))) as archive:
+        for text in archive.read("s.py").decode(), student_page("Lab", fault):
+            assert "override" not in text and "You need not do anything" in text
 
 
 def test_the_instructors_page_with_a_thousand_students(graded, tmp_path):
     five = [json.decode(json.encode(r), type=Result) for r in results(graded[0]).values()]
     thousand = [replace(five[n % 5], student=f"s{n}") for n in range(1000)]
-    write(tmp_path, {"index.html": class_page("Linear regression", thousand, [])})
+    write(tmp_path, {"index.html": class_page("Linear regression", thousand, Notices())})
     assert "800 of 1000" in rendered(tmp_path / "index.html", tmp_path).text
     assert (tmp_path / "index.html").stat().st_size < 1_000_000
 

@@ -8,8 +8,8 @@ from fitgrade.commands.history import download_lines
 from fitgrade.commands.summary import print_report
 from fitgrade.errors import Refusal
 from fitgrade.results.attempts import Download, Student
-from fitgrade.results.decisions import Decision, doubts
-from fitgrade.results.standing import is_up_to_date
+from fitgrade.results.decisions import Decision
+from fitgrade.results.standing import unsettled
 from fitgrade.results.store import Store
 from fitgrade.spreadsheet import key
 from fitgrade.term import opening, publish
@@ -60,20 +60,8 @@ def keep(folder: Path, names: Sequence[str], exercise: str | None) -> None:
 
 def _held(store: Store, student: Student) -> list[Decision]:
     """The decisions that would let the student's score go out as it was."""
-    work, assignment = student.counted.work, store.assignment()
-    graded = store.graded(student.key, work)
-    if not graded:
-        return []
-    found = [
-        decision.renewed(work, graded.result)
-        for decision in student.decisions.values()
-        if decision.kind == "points"
-        and (not decision.is_about(work, graded.result) or doubts(graded.result, decision))
-    ]
-    if student.counted.is_inherited and not is_up_to_date(graded, assignment, student):
-        graders = assignment.graders
-        found.append(Decision(student=student.key, kind="old-score", work=work, graders=graders))
-    return found
+    graded = store.graded(student.key, student.counted.work)
+    return unsettled(graded, store.assignment(), student) if graded else []
 
 
 def choose(folder: Path, name: str, number: int | None) -> None:

@@ -8,7 +8,7 @@ from fitgrade import files
 from fitgrade.reports.pages import student_page
 from fitgrade.reports.terminal import one_line, printable
 from fitgrade.results.attempts import Download, Student
-from fitgrade.results.decisions import Decision
+from fitgrade.results.decisions import Decision, describe
 from fitgrade.results.standing import as_handed_in, outcome
 from fitgrade.results.store import Store
 from fitgrade.term import opening, publish
@@ -53,13 +53,7 @@ def _attempt_lines(store: Store, student: Student) -> list[str]:
 
 
 def _decision_line(decision: Decision) -> str:
-    what = {
-        "points": f"set {decision.exercise or 'the total'} to {decision.points}",
-        "attempt": "chose an attempt",
-        "drop": "dropped the student",
-        "old-score": "kept the score of an earlier version",
-    }[decision.kind]
-    words = [f"{decision.who} {what}", one_line(decision.reason)]
+    words = [one_line(f"{decision.who} {describe(decision)}"), one_line(decision.reason)]
     if decision.replaces:
         words.append(f"replaces {decision.replaces}")
     if decision.undone:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 import msgspec
+from msgspec.structs import replace
 
 from fitgrade.files import zipped
 from fitgrade.reports.pages import plots, student_page
 from fitgrade.reports.plots import svg
-from fitgrade.reports.terminal import as_text, is_right, printable
+from fitgrade.reports.terminal import as_text, is_right, printable, why_ungraded
 from fitgrade.results.record import Result
 from fitgrade.results.standing import outcome
 
@@ -27,15 +28,20 @@ def feedback_zip(title: str, results: Sequence[Result]) -> bytes:
 
 def _feedback(title: str, result: Result, path: str) -> bytes:
     """Canvas returns a file under the student's own file name, so it must open as that kind."""
+    if result.status != "graded":
+        cause = [] if result.override else [why_ungraded(result)]
+        told = replace(result, notes=[*cause, *result.notes[1:]])
+    else:
+        told = result
     match PurePosixPath(path.lower()).suffix:
         case ".ipynb":
-            return _notebook(title, result)
+            return _notebook(title, told)
         case ".html":
             return student_page(title, result).encode()
         case ".zip":
             return zipped([("feedback.html", student_page(title, result).encode())])
         case ".py" | ".txt" | "":
-            return "".join(f"# {line}\n" for line in as_text(result).split("\n")).encode()
+            return "".join(f"# {line}\n" for line in as_text(told).split("\n")).encode()
     return b""
 
 

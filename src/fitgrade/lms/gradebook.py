@@ -27,6 +27,11 @@ class Filled:
     rows: list[Row] = field(default_factory=list)
     entered: list[Result] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)  # for the instructor
+    left_out: dict[str, str] = field(default_factory=dict)  # of those lines, each student's own
+
+    def leave_out(self, results: Sequence[Result], line: str) -> None:
+        self.lines.append(line)
+        self.left_out.update({result.student: line for result in results})
 
     def as_csv(self) -> str:
         return to_csv([self.header, *self.rows])
@@ -73,7 +78,8 @@ class Gradebook:
                 for person in self._rows_of(result.student, result.origin):
                     claims[person.line].append(result)
             except _NoRow as cause:
-                filled.lines.append(f"{result.student} is not entered in the gradebook: {cause}.")
+                line = f"{result.student} is not entered in the gradebook: {cause}."
+                filled.leave_out([result], line)
         unmarked = []
         for person in self.sheet.people:
             own = claims[person.line]
@@ -82,7 +88,8 @@ class Gradebook:
             elif len(own) == 1 and outcome(own[0]) == "unmarked":
                 unmarked.append(person.name)
             elif obstacle := self._obstacle(person, own, may_replace):
-                filled.lines.append(f"{person.name} ({person.id}) is left as it was: {obstacle}.")
+                line = f"{person.name} ({person.id}) is left as it was: {obstacle}."
+                filled.leave_out(own, line)
             else:
                 self._enter(person, own[0], filled)
         filled.lines += _groups_entered_twice(filled.entered)

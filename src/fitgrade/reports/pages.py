@@ -1,78 +1,136 @@
-"""Self-contained HTML: a page for each student, and one for the instructor."""
+"""Self-contained HTML: a page for each student, and one for the instructor.
 
+The review app builds on the same templates, filters and overview.
+"""
+
+import base64
+import hashlib
+import re
+import statistics
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 import jinja2
+from markupsafe import Markup, escape
+from msgspec.structs import replace
 
 from fitgrade.files import file_name
-from fitgrade.reports import terminal
+from fitgrade.reports import attention, evidence, terminal
+from fitgrade.reports.attention import Notices
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import is_right, printable
 from fitgrade.results.decisions import is_unmarked
-from fitgrade.results.record import Plot, Result, Verdict
+from fitgrade.results.groups import Group, wrong_alike
+from fitgrade.results.record import Plot, Result, Verdict, parts_of
 from fitgrade.results.standing import outcome
+
+TEMPLATES = Path(__file__).with_name("templates")
 
 
 @dataclass
-class Group:
-    """Students who are wrong in one way."""
+class Overview:
+    """A class in figures."""
 
-    label: str
-    example: Verdict
-    exercises: dict[str, None] = field(default_factory=dict)
-    students: dict[str, None] = field(default_factory=dict)
+    results: Sequence[Result]
+    concerns: list[attention.Concern]
+    general: list[str]
+    gradebook: list[str]
+    percentages: list[float]
+    passes: dict[str, list[bool]]
+
+    @property
+    def bands(self) -> list[int]:
+        return [sum(min(p // 10, 9) == band for p in self.percentages) for band in range(10)]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.percentages)
 
 
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fitgrade.reports"),
+class Links:
+    """How a page names a student, and where the name leads. The app has its own."""
+
+    def name(self, result: Result) -> str:
+        return result.student
+
+    def real_name(self, result: Result) -> str:
+        return result.name
+
+    def student(self, result: Result, part: str = "") -> str:
+        return f"feedback/{quote(file_name(result.student))}.html{fragment(part)}"
+
+
+def environment(*folders: Path) -> jinja2.Environment:
+    """With the templates in `folders` beside the shared ones."""
+    made = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([*folders, TEMPLATES]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(
-        file_name=file_name,
-        outcome=outcome,
-        plots=plots,
-        svg=svg,
-        corrections=terminal.corrections,
-        earned=terminal.earned,
-        label=terminal.label,
-        lost=terminal.lost,
-        remark=terminal.remark,
-        shows_failure=terminal.shows_failure,
-    )
-    return environment
+    filters: dict[str, Callable[..., Any]] = {
+        "adjustments": terminal.adjustments,
+        "earned": terminal.earned,
+        "fragment": fragment,
+        "is_right": is_right,
+        "label": terminal.label,
+        "lost": terminal.lost,
+        "outcome": outcome,
+        "parts_of": parts_of,
+        "prose": prose,
+        "rows": evidence.rows,
+        "shows_failure": terminal.shows_failure,
+        "svg": svg,
+        "unadjusted": terminal.unadjusted,
+        "why_ungraded": terminal.why_ungraded,
+    }
+    made.filters.update(filters)
+    return made
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    return environment()
 
 
 def student_page(title: str, result: Result) -> str:
     return printable(_templates().get_template("student.html").render(title=title, result=result))
 
 
-def class_page(title: str, results: Sequence[Result], notices: Sequence[str]) -> str:
-    scored = sorted(100 * r.score / r.max_score for r in results if r.score is not None)
-    graded = [result for result in results if result.status == "graded"]
-    groups = wrong_alike(graded)
+def class_page(title: str, results: Sequence[Result], notices: Notices) -> str:
+    script = (TEMPLATES / "table.js").read_text("utf-8")
+    groups = wrong_alike(map(_still_wrong, results))
+    unnamed = [group for group in groups if not group.example.mistake]
     template = _templates().get_template("class.html")
     page = template.render(
         title=title,
-        results=results,
-        names={result.student: result.name for result in results},
-        notices=notices,
-        attention=sorted((r for r in results if r.attention), key=lambda r: r.score is not None),
-        scored=scored,
-        bands=[sum(min(score // 10, 9) == band for score in scored) for band in range(10)],
-        passes=_passes(graded),
-        named=[group for group in groups if group.example.mistake],
-        unnamed=[group for group in groups if not group.example.mistake],
+        links=Links(),
+        overview=overview(results, notices),
+        mistakes=_by_mistake(groups),
+        alike=[group for group in unnamed if len(group.members) > 1],
+        alone=[group for group in unnamed if len(group.members) == 1],
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return printable(page)
+
+
+def overview(results: Sequence[Result], notices: Notices) -> Overview:
+    return Overview(
+        results=results,
+        concerns=attention.concerns(results, notices),
+        general=notices.general,
+        gradebook=attention.gradebook_lines(results, notices),
+        percentages=[100 * r.score / (r.max_score or 1) for r in results if r.score is not None],
+        passes=_passes([result for result in results if result.status == "graded"]),
+    )
 
 
 def _passes(results: Sequence[Result]) -> dict[str, list[bool]]:
@@ -84,29 +142,35 @@ def _passes(results: Sequence[Result]) -> dict[str, list[bool]]:
     return passes
 
 
-def wrong_alike(results: Sequence[Result]) -> list[Group]:
-    """The largest first. Each method of a class counts on its own."""
-    groups: dict[tuple[str, str | None], Group] = {}
-    for result in results:
-        wrong = {n: v for n, v in result.exercises.items() if not is_right(v)}
-        for name, verdict in wrong.items():
-            for part, own in _parts(name, verdict).items():
-                if own.mistake:
-                    group = groups.setdefault((own.mistake, None), Group(own.mistake, own))
-                elif own.behaviour:
-                    group = groups.setdefault((part, own.behaviour), Group(part, own))
-                else:
-                    continue
-                group.exercises[part] = group.students[result.student] = None
-    return sorted(groups.values(), key=lambda group: -len(group.students))
+def _still_wrong(result: Result) -> Result:
+    wrong = {name: v for name, v in result.exercises.items() if not is_right(v)}
+    return replace(result, exercises=wrong)
 
 
-def _parts(name: str, verdict: Verdict) -> dict[str, Verdict]:
-    methods = {f"{name}.{method}": own for method, own in verdict.methods.items()}
-    return methods or {name: verdict}
+def _by_mistake(groups: Sequence[Group]) -> list[tuple[int, list[Group]]]:
+    """How many students made each named mistake, and its groups. The commonest is first."""
+    named = defaultdict(list)
+    for group in groups:
+        if group.example.mistake:
+            named[group.label].append(group)
+    counted = [
+        (len({member.result.student for group in same for member in group.members}), same)
+        for same in named.values()
+    ]
+    return sorted(counted, key=lambda pair: -pair[0])
 
 
 def plots(verdict: Verdict) -> dict[str, Plot]:
     """By method, or under an empty name for a function."""
     parts = verdict.methods or {"": verdict}
     return {method: own.plot for method, own in parts.items() if own.plot}
+
+
+def fragment(part: str) -> str:
+    """What ends a link to that exercise on a student's page."""
+    return f"#exercise-{quote(part.partition('.')[0])}" if part else ""
+
+
+def prose(text: str) -> Markup:
+    """Plain text, with what stands between backticks set as code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from fitgrade.results.record import Result, Verdict
+from fitgrade.results.record import Points, Result, Verdict, points
 
 _CONTROL = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -80,18 +80,56 @@ def as_text(result: Result) -> str:
         for name, verdict in result.exercises.items()
         if shows_failure(verdict) or label(verdict) == "blocked"
     ]
-    blocks += [printable(line) for line in corrections(result)]
+    blocks += [printable(line) for line in corrections(result) + comments(result)]
     blocks += [f"Note: {one_line(note)}" for note in result.notes]
     return "\n\n".join(block for block in blocks if block)
 
 
+def why_ungraded(result: Result) -> str:
+    """For the student: why there is no score, and what to do. Nothing meant for the instructor."""
+    cause = result.notes[0]
+    if result.status == "unreadable":
+        return f"{cause} Ask your instructor whether you may hand in your work again."
+    advice = "You need not do anything unless your instructor asks."
+    if cause in result.attention:
+        return f"Your work could not be graded automatically. {advice}"
+    return f"{cause} {advice}"
+
+
 def corrections(result: Result) -> list[str]:
     scored: dict[str, Result | Verdict] = {**result.exercises, "The total": result}
+    lines = []
+    for name, each in scored.items():
+        if each.override:
+            is_mark = each.status == "unmarked"
+            deed = (
+                f"marked {each.score}"
+                if is_mark
+                else f"set to {unadjusted(each)} by the instructor"
+            )
+            lines.append(_with_reason(f"{name} was {deed}", each.override.reason))
+    return lines + adjustments(result)
+
+
+def adjustments(result: Result) -> list[str]:
     return [
-        f"{name} was set to {each.score} by the instructor: {each.override.reason}"
-        for name, each in scored.items()
-        if each.override
+        _with_reason(f"The total was adjusted by {each.points:+}", each.reason)
+        for each in result.adjustments
     ]
+
+
+def comments(result: Result) -> list[str]:
+    commented: dict[str, Result | Verdict] = {**result.exercises, "your work": result}
+    return [f"On {name}: {each.comment}" for name, each in commented.items() if each.comment]
+
+
+def unadjusted(scored: Result | Verdict) -> Points:
+    changes = scored.adjustments if isinstance(scored, Result) else []
+    return points((scored.score or 0) - sum(change.points for change in changes))
+
+
+def _with_reason(statement: str, reason: str) -> str:
+    return f"{statement}: {reason}" if reason else f"{statement}."
 
 
 def lost(result: Result) -> str:
@@ -112,4 +150,5 @@ def lost(result: Result) -> str:
             words.append(f"{name}: {verdict.mistake or verdict.status}")
     if not_started:
         words.append(f"{not_started} not started")
+    words += [f"total: {each.points}" for each in result.adjustments if each.points < 0]
     return ", ".join(words)

@@ -26,6 +26,9 @@ CREATE TABLE results (
     student TEXT, work TEXT, terms TEXT, result BLOB, PRIMARY KEY (student, work)
 );
 CREATE TABLE notebooks (student TEXT, work TEXT, data BLOB, PRIMARY KEY (student, work));
+CREATE TABLE grouped (
+    student TEXT, work TEXT, part TEXT, label TEXT, UNIQUE (student, work, part, label)
+);
 CREATE TABLE decisions (
     id INTEGER PRIMARY KEY, student TEXT, topic TEXT, work TEXT, details BLOB, undone TEXT
 );

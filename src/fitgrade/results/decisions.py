@@ -1,7 +1,6 @@
-"""What a person has decided about a student's work, and what that makes of a result."""
+"""What a person has decided about a student's work, or for the whole class."""
 
 import getpass
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -9,7 +8,30 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from fitgrade.files import digest
-from fitgrade.results.record import Override, Points, Result, Verdict, points
+from fitgrade.results.record import Points, Result, Verdict
+
+THE_CLASS = ""  # in place of a student, for a rubric item or a group's credit
+
+Kind = Literal[
+    "points",  # for an exercise or the total; with `items`, a mark
+    "adjustment",
+    "comment",
+    "seen",  # a line of `attention` needs no more of it
+    "attempt",
+    "drop",
+    "old-score",
+    "item",  # of a rubric
+    "group",  # credit for those who are wrong in one way
+]
+Unit = Literal["points", "% of the maximum", "% of the score"]
+
+
+class Item(Struct, frozen=True):
+    """A rubric item. Its id outlasts changes to its points and words."""
+
+    id: str
+    points: Points
+    comment: str
 
 
 def now() -> str:
@@ -27,11 +49,14 @@ class Decision(Struct, kw_only=True):
     """It is never changed: a later one on the same topic replaces it, or it is undone."""
 
     student: str
-    kind: Literal["points", "attempt", "drop", "old-score"]
+    kind: Kind
     work: str  # what it was made about
     exercise: str | None = None  # None for the whole attempt
     answer: str | None = None  # what it was made about, in that exercise; see `answer_in`
-    points: Points | None = None
+    subject: str = ""  # which one, where there may be several: an item's id, a group's label
+    points: Points | None = None  # None takes earlier points back; in a mark, beside the items'
+    unit: Unit = "points"  # of an adjustment
+    items: list[Item] | None = None  # of a mark, as they were at the time
     was: Points | None = None  # what the graders gave at the time
     out_of: Points | None = None  # the maximum at the time
     reason: str = ""
@@ -46,7 +71,11 @@ class Decision(Struct, kw_only=True):
 
     @property
     def topic(self) -> str:
-        return f"{self.kind} {self.exercise}" if self.exercise else self.kind
+        return topic(self.kind, self.exercise, self.subject)
+
+    @property
+    def is_mark(self) -> bool:
+        return self.items is not None
 
     def is_about(self, work: str, result: Result) -> bool:
         """A decision on one exercise outlasts changes to the others."""
@@ -60,9 +89,17 @@ class Decision(Struct, kw_only=True):
         )
         if result:
             about.answer = answer_in(result, self.exercise)
-            graded = _part(result, self.exercise)
+            graded = scored_part(result, self.exercise)
             about.was, about.out_of = (graded.score, graded.max_score) if graded else (None, None)
         return about
+
+
+def topic(kind: Kind, exercise: str | None = None, subject: str = "") -> str:
+    return " ".join(word for word in (kind, exercise, subject) if word)
+
+
+def short_id(text: str) -> str:
+    return digest({"text": text.encode(errors="replace")})[:12]
 
 
 def answer_in(result: Result, exercise: str | None) -> str | None:
@@ -74,7 +111,7 @@ def answer_in(result: Result, exercise: str | None) -> str | None:
     return digest({"answer": ascii((verdict.status, verdict.code, text)).encode()})
 
 
-def _part(result: Result, exercise: str | None) -> Result | Verdict | None:
+def scored_part(result: Result, exercise: str | None) -> Result | Verdict | None:
     return result.exercises.get(exercise) if exercise else result
 
 
@@ -82,87 +119,39 @@ def is_unmarked(verdict: Verdict) -> bool:
     return verdict.status == "unmarked" and not verdict.override
 
 
-def corrected(graded: Result, work: str, decisions: Iterable[Decision]) -> Result:
-    """The result with the points that people gave. Points for other work hold the score back."""
-    given = [decision for decision in decisions if decision.kind == "points"]
-    outdated = [d for d in given if not d.is_about(work, graded)]
-    result = replace(graded, attention=list(graded.attention), exercises=dict(graded.exercises))
-    total = None
-    for decision in given:
-        if decision in outdated:
-            continue
-        result.attention += doubts(graded, decision)
-        if decision.exercise is None:
-            total = decision
-        elif graded.status == "graded" and decision.exercise in graded.exercises:
-            verdict = graded.exercises[decision.exercise]
-            result.exercises[decision.exercise] = _with_points(verdict, decision)
-    if result.exercises != graded.exercises:
-        result.score = _total(result)
-        _tell_those_that_waited(result)
-    if total:  # it wins over the exercises, so what is open in them no longer matters
-        result.score, result.override = total.points, Override(total.reason, graded.score)
-    elif outdated:
-        old = "; ".join(f"{d.exercise or 'total'} {d.points}" for d in outdated)
-        result.held = f"the work has changed since it was overridden ({old})"
-        result.attention.append(
-            f"Held out of the gradebook: {result.held}. To drop an override, delete its line in "
-            "overrides.csv. To keep it, run `fitgrade keep`."
-        )
-    return result
-
-
-def doubts(graded: Result, decision: Decision) -> list[str]:
-    """Why a person should look again at a decision that is about this very work."""
-    subject, part = decision.exercise or "the total", _part(graded, decision.exercise)
-    if not part or (decision.exercise and graded.status != "graded"):
-        return [
-            f"The override of {subject} is not applied, since it has no score ({graded.status}). "
-            "Give the whole score, with total as the exercise."
-        ]
-    settle = "Change the override, or confirm it with `fitgrade keep`."
-    if decision.out_of not in (None, part.max_score):
-        return [
-            f"The maximum of {subject} went from {decision.out_of} to {part.max_score}. {settle}"
-        ]
-    if (
-        part.score is not None
-        and part.score != decision.was
-        and part.score > (decision.points or 0)
-    ):
-        return [
-            f"The graders now give {part.score} for {subject}, more than its override. {settle}"
-        ]
-    return []
-
-
-def _with_points(verdict: Verdict, decision: Decision) -> Verdict:
-    was = None if verdict.status == "unmarked" else verdict.score
-    return replace(verdict, score=decision.points or 0, override=Override(decision.reason, was))
-
-
-def _total(result: Result) -> Points | None:
-    verdicts = result.exercises.values()
-    if any(map(is_unmarked, verdicts)):
-        return None
-    return points(min(result.max_score, sum(verdict.score for verdict in verdicts)))
-
-
-def _tell_those_that_waited(result: Result) -> None:
-    overridden = {name for name, verdict in result.exercises.items() if verdict.override}
-    for name, verdict in result.exercises.items():
-        causes = sorted({cause.partition(".")[0] for cause in verdict.causes} & overridden)
-        if not causes or name in overridden:
-            continue
-        names = " and ".join(causes)
-        remark = f"The instructor's override of {names} does not change the points here."
-        result.exercises[name] = replace(
-            verdict,
-            summary=f"{verdict.summary} {remark}".strip(),
-            message=f"{verdict.message}\n{remark}".strip(),
-        )
-        if verdict.status == "blocked":
-            result.attention.append(
-                f"{name} waited on {names}, which is overridden, and still has "
-                f"{verdict.score}/{verdict.max_score}. Override it too if it is due."
-            )
+def describe(decision: Decision) -> str:
+    """What the person did, to follow their name."""
+    subject, given = decision.exercise or "the total", decision.points
+    match decision.kind:
+        case "points" if decision.items is not None:
+            parts = [f"{item.points:+} {item.comment}" for item in decision.items]
+            if given is not None:
+                parts.append(f"{given:+} points" if parts else f"{given} points")
+            return f"marked {subject}: {'; '.join(parts)}"
+        case "points" if given is None:
+            return f"left {subject} to the graders"
+        case "points":
+            return f"set {subject} to {given}"
+        case "adjustment" if given is None:
+            return "took an adjustment back"
+        case "adjustment":
+            space = " " if decision.unit == "points" else ""
+            return f"adjusted the total by {given:+}{space}{decision.unit}"
+        case "comment":
+            return f"commented on {decision.exercise or 'the work'}"
+        case "item" if given is None:
+            return f"removed an item from the rubric of {subject}"
+        case "item":
+            return f"set an item in the rubric of {subject} to {given:+}"
+        case "group" if given is None:
+            return f"commented on a mistake in {subject}"
+        case "group":
+            return f"gave {given} for a mistake in {subject}"
+        case "seen":
+            return "settled a notice"
+        case "attempt":
+            return "chose an attempt"
+        case "drop":
+            return "dropped the student"
+        case "old-score":
+            return "kept the score of an earlier version"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from fitgrade.errors import Refusal
 from fitgrade.results.attempts import Student
-from fitgrade.results.decisions import Decision
+from fitgrade.results.decisions import Decision, describe
 from fitgrade.results.directory import Directory, suggestion
 from fitgrade.results.record import Points, points
 from fitgrade.results.store import Published, Store
@@ -104,7 +104,11 @@ def record_overrides(
                 problems += [(row.line, clash) for row in same]
             elif owner in by_key:
                 earlier = latest.get((owner, exercise))
-                _record(store, by_key[owner], same[0], earlier, shown.get(owner))
+                if later := _overruling(by_key[owner], same[0], earlier):
+                    why = f"{later.who} has since {describe(later)}. Delete or change the line."
+                    problems += [(row.line, why) for row in same]
+                else:
+                    _record(store, by_key[owner], same[0], earlier, shown.get(owner))
             else:
                 problems += [(row.line, f"{row.student}'s download is dropped.") for row in same]
     return [f"Line {n} of the overrides was not applied: {why}" for n, why in sorted(problems)]
@@ -123,6 +127,14 @@ def _by_owner(
         except Refusal as error:
             problems.append((row.line, str(error)))
     return rows, problems
+
+
+def _overruling(student: Student, row: Correction, earlier: Decision | None) -> Decision | None:
+    """What was decided in the app after the row got its points. The later of the two counts."""
+    if not earlier or earlier.points != row.points:
+        return None
+    current = student.decisions[earlier.topic]
+    return None if current.row_name else current
 
 
 def _record(

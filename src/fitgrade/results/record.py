@@ -26,6 +26,13 @@ class Override(Struct):
     was: Points | None
 
 
+class Adjustment(Struct):
+    """What a person added to the total or, if it is negative, took off."""
+
+    points: Points
+    reason: str
+
+
 class RubricItem(Struct):
     points: Points
     comment: str
@@ -61,6 +68,7 @@ class Verdict(Struct, kw_only=True):
     methods: dict[str, "Verdict"] = {}  # of a class: each one's own verdict
     written: Written | None = None
     override: Override | None = None
+    comment: str = ""  # a person's, which changes no points
 
 
 class Origin(Struct, frozen=True, kw_only=True):
@@ -86,9 +94,17 @@ class Result(Struct, kw_only=True):
     exercises: dict[str, Verdict] = {}
     origin: Origin = Origin()
     override: Override | None = None  # of the total
+    adjustments: list[Adjustment] = []  # the score includes them
+    comment: str = ""  # a person's, on the whole work
     name: str = ""  # as the gradebook spells it
     held: str = ""  # why the score stays out of the gradebook for now
     executed: str = ""  # the notebook after Run All, as JSON, if a person marks part of it
+
+
+def parts_of(name: str, verdict: Verdict) -> dict[str, Verdict]:
+    """An exercise's own verdict or, for a class, that of each `Class.method`."""
+    methods = {f"{name}.{method}": own for method, own in verdict.methods.items()}
+    return methods or {name: verdict}
 
 
 def points(value: float) -> Points:

@@ -4,9 +4,11 @@ from msgspec.structs import replace
 
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Attempt, Student
-from fitgrade.results.decisions import corrected, is_unmarked
-from fitgrade.results.record import Result, points
-from fitgrade.results.store import Graded, Store
+from fitgrade.results.classwide import Classwide
+from fitgrade.results.corrections import corrected, doubts, holds_back
+from fitgrade.results.decisions import Decision, is_unmarked, short_id, topic
+from fitgrade.results.record import Result, Verdict, points
+from fitgrade.results.store import Graded
 
 INHERITED = (
     "Graded by an earlier version of fitgrade, which kept no files. "
@@ -14,12 +16,14 @@ INHERITED = (
 )
 
 
-def standing(store: Store, assignment: Assignment, student: Student) -> Result:
+def standing(
+    graded: Graded | None, assignment: Assignment, student: Student, classwide: Classwide
+) -> Result:
+    """`graded` is the result of the attempt that counts."""
     attempt = student.counted
-    graded = store.graded(student.key, attempt.work) or _not_yet_graded(assignment)
-    result = as_handed_in(graded.result, student, attempt)
-    result = corrected(result, attempt.work, student.decisions.values())
-    result.attention += _questions_to_look_for(result)
+    graded = graded or _not_yet_graded(assignment)
+    result = corrected(as_handed_in(graded.result, student, attempt), student, classwide)
+    result.attention = _with_answers_to_look_for(result)
     if attempt.is_inherited:
         result.attention.append(INHERITED)
     is_settled = result.score is None or result.override or result.held
@@ -41,7 +45,39 @@ def as_handed_in(result: Result, student: Student, attempt: Attempt) -> Result:
         origin=attempt.origin,
         notes=[*result.notes, *attempt.notes],
         attention=[*result.attention, *attempt.attention],
+        exercises={name: _final(verdict) for name, verdict in result.exercises.items()},
     )
+
+
+def _final(verdict: Verdict) -> Verdict:
+    """While a student works, an exercise "waits". Once it is handed in, the points are lost."""
+    methods = {method: _final(own) for method, own in verdict.methods.items()}
+    rewordings = [(verdict.methods[m].summary, own.summary) for m, own in methods.items()]
+    if not methods and verdict.status == "blocked" and verdict.causes and verdict.summary:
+        verb = "are" if len(verdict.causes) > 1 else "is"
+        lost = (
+            f"No points, because it needs {' and '.join(verdict.causes)}, which {verb} not right."
+        )
+        rewordings = [(verdict.summary, lost)]
+    summary, message = verdict.summary, verdict.message
+    for old, new in rewordings:
+        summary, message = summary.replace(old, new), message.replace(old, new)
+    return replace(verdict, summary=summary, message=message, methods=methods)
+
+
+def unsettled(graded: Graded, assignment: Assignment, student: Student) -> list[Decision]:
+    """The decisions that are held or in doubt, as they would be if somebody kept them now."""
+    work, result = student.counted.work, graded.result
+    found = [
+        decision.renewed(work, result)
+        for decision in student.decisions.values()
+        if holds_back(decision, work, result)
+        or (decision.is_about(work, result) and doubts(result, decision))
+    ]
+    if student.counted.is_inherited and not is_up_to_date(graded, assignment, student):
+        graders = assignment.graders
+        found.append(Decision(student=student.key, kind="old-score", work=work, graders=graders))
+    return found
 
 
 def is_up_to_date(graded: Graded, assignment: Assignment, student: Student) -> bool:
@@ -82,9 +118,19 @@ def _not_yet_graded(assignment: Assignment) -> Graded:
     return Graded(result, assignment.terms)
 
 
-def _questions_to_look_for(result: Result) -> list[str]:
-    return [
-        f"The answer to {name} was not found. Look for it in the whole notebook."
-        for name, verdict in result.exercises.items()
-        if is_unmarked(verdict) and verdict.written and not verdict.written.found
-    ]
+def _with_answers_to_look_for(result: Result) -> list[str]:
+    """An answer that was not found needs attention once, and only until it is marked."""
+    lines = result.attention
+    for name, verdict in result.exercises.items():
+        if verdict.written and not verdict.written.found:
+            opening = f"The answer to {name} was not found."
+            lines = [line for line in lines if not line.startswith(opening)]
+            if is_unmarked(verdict):
+                lines.append(f"{opening} Look for it in the whole submission.")
+    return lines
+
+
+def is_seen(line: str, student: Student) -> bool:
+    """Whether somebody has settled that line of `attention`, for this work."""
+    seen = student.decisions.get(topic("seen", subject=short_id(line)))
+    return seen is not None and seen.work == student.counted.work

@@ -16,6 +16,7 @@ from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Attempt, Download, Student, gather
 from fitgrade.results.database import Database
 from fitgrade.results.decisions import Decision, account, now
+from fitgrade.results.groups import Membership, wrong_answers
 from fitgrade.results.record import Result
 
 DATABASE = "state/class.db"
@@ -33,6 +34,17 @@ class Published(NamedTuple):
 
     work: str
     outcome: str  # the score, or why there is none
+
+
+class Revision(NamedTuple):
+    """Numbers that grow with each change, by which a reader knows what to read again."""
+
+    set_up: int  # the assignment and the gradebook
+    attempts: int
+    dropped_downloads: int
+    results: int
+    decisions: int
+    undone: int
 
 
 class Conflict(Refusal):
@@ -53,6 +65,15 @@ class Store:
 
     def __exit__(self, *exception: object) -> None:
         self.database.close()
+
+    def revision(self) -> Revision:
+        [row] = self._run(
+            "SELECT (SELECT max(rowid) FROM settings WHERE name IN ('assignment', 'gradebook')), "
+            "(SELECT max(id) FROM attempts), (SELECT count(dropped) FROM downloads), "
+            "(SELECT max(rowid) FROM results), (SELECT max(id) FROM decisions), "
+            "(SELECT count(undone) FROM decisions)"
+        )
+        return Revision(*(number or 0 for number in row))
 
     # Settings
 
@@ -126,7 +147,7 @@ class Store:
     def rename_work(self, student: str, old: str, new: str) -> None:
         """For inherited work whose files have turned up."""
         with self.transaction():
-            for table in "attempts", "results", "decisions", "published":
+            for table in "attempts", "results", "grouped", "decisions", "published":
                 update = f"UPDATE OR IGNORE {table} SET work = ? WHERE student = ? AND work = ?"
                 self._run(update, new, student, old)
 
@@ -143,6 +164,16 @@ class Store:
         with self.transaction():
             self._run("REPLACE INTO results VALUES (?, ?, ?, ?)", student, work, terms, record)
             self._run("REPLACE INTO notebooks VALUES (?, ?, ?)", student, work, notebook)
+            for part, label, _ in wrong_answers(result):
+                self._run("REPLACE INTO grouped VALUES (?, ?, ?, ?)", student, work, part, label)
+
+    def saved_after(self, number: int) -> list[tuple[str, str]]:
+        """The student and work of each result that was saved since that `Revision.results`."""
+        return self._run("SELECT student, work FROM results WHERE rowid > ?", number)
+
+    def grouped(self) -> list[Membership]:
+        """Every group that each answer has been in, oldest first."""
+        return [Membership(*row) for row in self._run("SELECT * FROM grouped ORDER BY rowid")]
 
     def executed(self, student: str, work: str) -> str:
         """The notebook after Run All, as JSON. It is empty unless a person marks part of it."""
@@ -151,21 +182,34 @@ class Store:
 
     # Decisions
 
-    def decisions(self) -> list[Decision]:
-        """All that were ever made, oldest first."""
-        rows = self._run("SELECT id, work, details, undone FROM decisions ORDER BY id")
+    def decisions(self, after: int = 0) -> list[Decision]:
+        """All that were ever made, or made since the one with that id. The oldest is first."""
+        query = "SELECT id, work, details, undone FROM decisions WHERE id > ? ORDER BY id"
+        rows = self._run(query, after)
         return [
             replace(json.decode(details, type=Decision), id=id, work=work, undone=undone)
             for id, work, details, undone in rows
         ]
+
+    def in_force(self, student: str, topic: str) -> Decision | None:
+        rows = self._run(
+            "SELECT id, work, details FROM decisions "
+            "WHERE student = ? AND topic = ? AND undone IS NULL ORDER BY id DESC LIMIT 1",
+            student,
+            topic,
+        )
+        if not rows:
+            return None
+        id, work, details = rows[0]
+        return replace(json.decode(details, type=Decision), id=id, work=work)
 
     def decide(self, decision: Decision, replaces: Decision | None) -> int:
         """`replaces` is the decision that the person saw in force. Returns the new one's id."""
         decision = replace(decision, replaces=replaces.id if replaces else None)
         topic = decision.student, decision.topic
         with self.transaction():
-            query = "SELECT max(id) FROM decisions WHERE student=? AND topic=? AND undone IS NULL"
-            if self._run(query, *topic)[0][0] != decision.replaces:
+            current = self.in_force(*topic)
+            if (current.id if current else None) != decision.replaces:
                 raise Conflict("Somebody else has just decided on this. Look at it again.")
             insert = "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, NULL)"
             return self.database.insert(insert, *topic, decision.work, json.encode(decision))

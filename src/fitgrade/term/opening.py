@@ -118,6 +118,14 @@ def grading_lock(folder: Path) -> Iterator[None]:
         yield
 
 
+def is_being_graded(folder: Path) -> bool:
+    try:
+        with filelock.FileLock(folder / "state" / "lock").acquire(blocking=False):
+            return False
+    except filelock.Timeout:
+        return True
+
+
 def open_results(folder: Path) -> Store:
     """A folder that has been graded into. `grade` may be running on it."""
     if not (folder / DATABASE).exists():

@@ -13,14 +13,16 @@ from fitgrade.errors import Refusal
 from fitgrade.lms.feedback import feedback_zip
 from fitgrade.lms.gradebook import Filled, Gradebook, scaled, share_of
 from fitgrade.reports import pages, terminal
+from fitgrade.reports.attention import Notices
 from fitgrade.reports.grades import grades_csv
 from fitgrade.results import overrides
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Student
+from fitgrade.results.classwide import Classwide
 from fitgrade.results.directory import Directory
 from fitgrade.results.record import FORMAT, Result
-from fitgrade.results.standing import outcome, standing
-from fitgrade.results.store import Published, Store
+from fitgrade.results.standing import is_seen, outcome, standing
+from fitgrade.results.store import Graded, Published, Store
 from fitgrade.spreadsheet import number
 from fitgrade.term.opening import sheet_in
 
@@ -78,20 +80,40 @@ def allow_overwriting(store: Store, names: Sequence[str]) -> None:
     store.note_exported(shares, book.sheet.maximum)
 
 
+def reported(
+    graded: Graded | None,
+    assignment: Assignment,
+    student: Student,
+    classwide: Classwide,
+    book: Gradebook | None,
+) -> Result:
+    """A student as every report shows them."""
+    result = standing(graded, assignment, student, classwide)
+    if book:
+        result = book.informed(result)
+    result.attention = [line for line in result.attention if not is_seen(line, student)]
+    return result
+
+
 def publish(store: Store, remarks: Sequence[str] = ()) -> Report:
     """`remarks` are what this command has to add to the notices."""
     with filelock.FileLock(store.folder / "state" / "publishing"):
         unapplied = read_in_overrides(store)
         assignment, book = store.assignment(), gradebook_in(store)
         students = [student for student in store.students() if not student.is_dropped]
-        results = {student.key: standing(store, assignment, student) for student in students}
-        if book:
-            results = {key: book.informed(result) for key, result in results.items()}
+        classwide = Classwide(store.decisions(), store.grouped())
+        results = {
+            s.key: reported(store.graded(s.key, s.counted.work), assignment, s, classwide, book)
+            for s in students
+        }
         listed = list(results.values())
         filled = _write_gradebook(store, book, results)
         unplaced = store.setting("not placed", list[str]) or []
-        notices = [*_set_up_problems(listed), *unplaced, *remarks, *unapplied]
-        notices += filled.lines if filled else []
+        notices = Notices([*_set_up_problems(listed), *unplaced, *remarks, *unapplied])
+        if filled:
+            notices.gradebook, notices.left_out = filled.lines, filled.left_out
+        notices.uploads = _uploads(store, book, filled, listed)
+        store.put("notices", notices)
         _write_reports(store, assignment, listed, notices)
         before = store.published()
         after = {s.key: Published(s.counted.work, outcome(results[s.key])) for s in students}
@@ -101,7 +123,8 @@ def publish(store: Store, remarks: Sequence[str] = ()) -> Report:
         for key, now in after.items()
         if key in before and before[key].outcome != now.outcome
     ]
-    return Report(store.folder, listed, changes, notices, _uploads(store, book, filled, listed))
+    lines = notices.general + notices.gradebook
+    return Report(store.folder, listed, changes, lines, notices.uploads)
 
 
 def _set_up_problems(results: Sequence[Result]) -> Iterable[str]:
@@ -140,7 +163,7 @@ def _write_gradebook(
 
 
 def _write_reports(
-    store: Store, assignment: Assignment, results: list[Result], notices: list[str]
+    store: Store, assignment: Assignment, results: list[Result], notices: Notices
 ) -> None:
     out, title = store.folder, assignment.title
     files.write(out / "grades.csv", grades_csv(list(assignment.points), results))

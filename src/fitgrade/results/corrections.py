@@ -1,0 +1,186 @@
+"""What people's decisions make of a result.
+
+In order: a group's credit, an exercise's own points or mark, the total, and adjustments.
+"""
+
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
+
+from fitgrade.results.attempts import Student
+from fitgrade.results.classwide import Classwide
+from fitgrade.results.decisions import Decision, answer_in, is_unmarked, scored_part
+from fitgrade.results.groups import Membership, label_of
+from fitgrade.results.record import Adjustment, Override, Points, Result, Verdict, points
+
+KEEP_OR_DROP = "Keep or drop it in `fitgrade review`, or with `fitgrade keep` and overrides.csv."
+
+
+def corrected(graded: Result, student: Student, classwide: Classwide) -> Result:
+    """Points that were given for other work hold the score back."""
+    work, decisions = student.counted.work, student.decisions.values()
+    current = [decision for decision in decisions if decision.is_about(work, graded)]
+    result = replace(graded, attention=list(graded.attention), exercises=dict(graded.exercises))
+    result.attention += [line for decision in current for line in doubts(graded, decision)]
+    if graded.status == "graded":
+        _score_exercises(result, student, current, classwide)
+    _add_comments(result, [decision for decision in current if decision.kind == "comment"])
+    given = [decision for decision in current if decision.points is not None]
+    outdated = [decision for decision in decisions if holds_back(decision, work, graded)]
+    total = next((d for d in given if d.kind == "points" and not d.exercise), None)
+    if total:  # it wins over the exercises, so what is open in them no longer matters
+        result.score, result.override = total.points, Override(total.reason, graded.score)
+        outdated = [decision for decision in outdated if not decision.exercise]
+    _adjust(result, [decision for decision in given if decision.kind == "adjustment"])
+    if outdated:
+        old = "; ".join(map(_in_short, outdated))
+        result.held = f"the work has changed since it was overridden ({old})"
+        result.attention.append(f"Held out of the gradebook: {result.held}. {KEEP_OR_DROP}")
+    return result
+
+
+def holds_back(decision: Decision, work: str, graded: Result) -> bool:
+    """A mark does not: a changed answer simply goes back to be marked."""
+    gives_points = decision.kind in ("points", "adjustment") and decision.points is not None
+    return gives_points and not decision.is_mark and not decision.is_about(work, graded)
+
+
+def doubts(graded: Result, decision: Decision) -> list[str]:
+    """Why a person should look again at a decision that is about this very work."""
+    if decision.kind != "points" or (decision.points is None and not decision.is_mark):
+        return []
+    subject, part = decision.exercise or "the total", scored_part(graded, decision.exercise)
+    if not part or (decision.exercise and graded.status != "graded"):
+        return [
+            f"The override of {subject} is not applied, since it has no score ({graded.status}). "
+            "Give the whole score, with total as the exercise."
+        ]
+    settle = "Change it, or keep it in `fitgrade review` or with `fitgrade keep`."
+    if decision.out_of not in (None, part.max_score):
+        return [
+            f"The maximum of {subject} went from {decision.out_of} to {part.max_score}. {settle}"
+        ]
+    if decision.is_mark:
+        is_same = decision.answer == answer_in(graded, decision.exercise)
+        return (
+            [] if is_same else [f"A regrade found other text for the mark of {subject}. {settle}"]
+        )
+    if part.score not in (None, decision.was) and (part.score or 0) > (decision.points or 0):
+        return [
+            f"The graders now give {part.score} for {subject}, more than its override. {settle}"
+        ]
+    return []
+
+
+def _in_short(decision: Decision) -> str:
+    if decision.kind == "adjustment":
+        return f"{decision.points:+} {decision.unit}"
+    return f"{decision.exercise or 'total'} {decision.points}"
+
+
+def _score_exercises(
+    result: Result, student: Student, decisions: Sequence[Decision], classwide: Classwide
+) -> None:
+    own = {decision.exercise: decision for decision in decisions if decision.kind == "points"}
+    before, overridden = dict(result.exercises), set()
+    for name, verdict in before.items():
+        decision = own.get(name)
+        if decision and decision.is_mark:
+            decision = classwide.as_points(decision, verdict)
+        if decision and decision.points is not None:
+            was = None if verdict.status == "unmarked" else verdict.score
+            override = Override(decision.reason, was)
+            result.exercises[name] = replace(verdict, score=decision.points, override=override)
+            overridden.add(name)
+        else:
+            result.exercises[name] = _with_credit(name, verdict, student, classwide)
+    if result.exercises != before:
+        result.score = _total(result)
+        _tell_those_that_waited(result, overridden)
+
+
+def _with_credit(part: str, verdict: Verdict, student: Student, classwide: Classwide) -> Verdict:
+    """A group's credit never lowers what the graders gave."""
+    if verdict.methods:
+        methods = {
+            method: _with_credit(f"{part}.{method}", own, student, classwide)
+            for method, own in verdict.methods.items()
+        }
+        return _with_methods(verdict, methods)
+    label = label_of(verdict)
+    answer = Membership(student.key, student.counted.work, part, label or "")
+    credit = classwide.credit(answer) if label else None
+    if not credit:
+        return verdict
+    share = (credit.points or 0) / (credit.out_of or 1)
+    score = points(share * verdict.max_score)
+    if score <= verdict.score:
+        return replace(verdict, comment=credit.reason)
+    return replace(verdict, score=score, override=Override(credit.reason, verdict.score))
+
+
+def _with_methods(verdict: Verdict, methods: dict[str, Verdict]) -> Verdict:
+    if methods == verdict.methods:
+        return verdict
+    comments = [own.comment for own in methods.values() if own.comment]
+    verdict = replace(verdict, methods=methods, comment="\n".join(comments))
+    reasons = [own.override.reason for own in methods.values() if own.override]
+    if not reasons:
+        return verdict
+    override = Override("\n".join(filter(None, reasons)), verdict.score)
+    score = points(sum(own.score for own in methods.values()))
+    return replace(verdict, score=score, override=override)
+
+
+def _add_comments(result: Result, comments: Sequence[Decision]) -> None:
+    for comment in comments:
+        if not comment.exercise:
+            result.comment = comment.reason
+        elif comment.exercise in result.exercises:
+            verdict = result.exercises[comment.exercise]
+            text = "\n".join(filter(None, [verdict.comment, comment.reason]))
+            result.exercises[comment.exercise] = replace(verdict, comment=text)
+
+
+def _adjust(result: Result, adjustments: Sequence[Decision]) -> None:
+    """Each is reckoned on the score before any, and the sum stays between 0 and the maximum."""
+    if result.score is None or not adjustments:
+        return
+    worth = {
+        "points": 1,
+        "% of the maximum": result.max_score / 100,
+        "% of the score": result.score / 100,
+    }
+    changes = [Adjustment(points((d.points or 0) * worth[d.unit]), d.reason) for d in adjustments]
+    unbounded = points(result.score + sum(change.points for change in changes))
+    result.score = min(result.max_score, max(0, unbounded))
+    if result.score != unbounded:
+        rule = f"A total stays between 0 and {result.max_score}."
+        changes.append(Adjustment(points(result.score - unbounded), rule))
+    result.adjustments = changes
+
+
+def _total(result: Result) -> Points | None:
+    verdicts = result.exercises.values()
+    if any(map(is_unmarked, verdicts)):
+        return None
+    return points(min(result.max_score, sum(verdict.score for verdict in verdicts)))
+
+
+def _tell_those_that_waited(result: Result, overridden: Collection[str]) -> None:
+    for name, verdict in result.exercises.items():
+        causes = sorted({cause.partition(".")[0] for cause in verdict.causes} & set(overridden))
+        if not causes or name in overridden:
+            continue
+        names = " and ".join(causes)
+        remark = f"The instructor's override of {names} does not change the points here."
+        result.exercises[name] = replace(
+            verdict,
+            summary=f"{verdict.summary} {remark}".strip(),
+            message=f"{verdict.message}\n{remark}".strip(),
+        )
+        if verdict.status == "blocked":
+            result.attention.append(
+                f"{name} waited on {names}, which is overridden, and still has "
+                f"{verdict.score}/{verdict.max_score}. Override it too if it is due."
+            )

@@ -1,0 +1,62 @@
+"""Wrong answers that are wrong in one way: by a named mistake, or by behaving alike."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fitgrade.results.record import Result, Verdict, parts_of
+
+
+class Membership(NamedTuple):
+    student: str
+    work: str
+    part: str
+    label: str
+
+
+class Member(NamedTuple):
+    result: Result
+    verdict: Verdict
+
+
+@dataclass
+class Group:
+    part: str  # an exercise, or Class.method
+    label: str
+    members: list[Member] = field(default_factory=list)
+
+    @property
+    def exercise(self) -> str:
+        return self.part.partition(".")[0]
+
+    @property
+    def example(self) -> Verdict:
+        return self.samples()[0].verdict
+
+    def samples(self, most: int = 3) -> list[Member]:
+        """Members whose code differs. The shortest is the easiest to read, so it is first."""
+        distinct = {member.verdict.code: member for member in reversed(self.members)}
+        return [distinct[code] for code in sorted(distinct, key=len)[:most]]
+
+
+def label_of(verdict: Verdict) -> str | None:
+    return verdict.mistake or verdict.behaviour
+
+
+def wrong_answers(result: Result) -> Iterator[tuple[str, str, Verdict]]:
+    """The part, label and verdict of each. Each method of a class counts on its own."""
+    for name, verdict in result.exercises.items():
+        for part, own in parts_of(name, verdict).items():
+            label = label_of(own)
+            if label and result.status == "graded":
+                yield part, label, own
+
+
+def wrong_alike(results: Iterable[Result]) -> list[Group]:
+    """The largest first."""
+    groups: dict[tuple[str, str], Group] = {}
+    for result in results:
+        for part, label, verdict in wrong_answers(result):
+            group = groups.setdefault((part, label), Group(part, label))
+            group.members.append(Member(result, verdict))
+    return sorted(groups.values(), key=lambda group: -len(group.members))
