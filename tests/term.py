@@ -72,9 +72,9 @@ def export(path, typed=None, people=PEOPLE):
     return path
 
 
-def entered(out):
+def entered(out, column="HW1 (55)"):
     rows = csv.DictReader((out / "gradebook.csv").read_text("utf-8").splitlines())
-    return {int(row["ID"]): float(row["HW1 (55)"]) for row in rows}
+    return {int(row["ID"]): float(row[column]) for row in rows}
 
 
 def snapshot(folder):

@@ -118,6 +118,17 @@ def grade(
 
 
 @app.command()
+def review(
+    folder: Folder,
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8642,
+) -> None:
+    """Mark, correct and understand a class in the browser. It prints its link."""
+    from fitgrade.review.server import serve
+
+    serve(folder, port)
+
+
+@app.command()
 def export(
     folder: Folder,
     gradebook: GradebookOption = None,

@@ -37,6 +37,7 @@ def print_report(report: Report, unchanged: int = 0) -> None:
     lines += [f"Look at {terminal.some(who, 20)}: {why}" for why, who in concerned.items()]
     if unmarked := sum(outcome(result) == "unmarked" for result in report.results):
         lines.append(f"Submissions with no total until their questions are marked: {unmarked}.")
+        lines.append(f"To mark them, run: fitgrade review {report.folder}")
     reused = f" ({unchanged} unchanged since the last run)" if unchanged else ""
     lines.append(f"Submissions: {len(report.results)}{reused}. Open {report.folder / 'index.html'}")
     print("\n".join(map(terminal.one_line, lines + report.uploads)))

@@ -1,0 +1,1 @@
+"""The markers' web app. Only `fitgrade review` imports it, and the packages that it needs."""

@@ -1,0 +1,69 @@
+"""Keeps a folder's reports up with the decisions, without making a marker wait for them."""
+
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+from fitgrade.errors import Refusal
+from fitgrade.results.store import Store
+from fitgrade.term.opening import is_being_graded
+from fitgrade.term.publish import publish
+
+PAUSE_SECONDS = 1.0  # so that a run of saves is written once
+REST = 4  # times as long as the last writing took, which leaves the machine to the markers
+
+
+class Publisher:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.problem = ""  # why the last writing failed
+        self._is_due, self._is_stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._follow, daemon=True)
+
+    def __enter__(self) -> "Publisher":
+        self.now()  # the last run may have been killed before its reports were written
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._is_stopping.set()
+        self._is_due.set()
+        self._thread.join()
+        self.now()
+
+    def soon(self) -> None:
+        self._is_due.set()
+
+    def now(self) -> None:
+        self.problem = write_reports(self.folder)
+
+    def _follow(self) -> None:
+        pause = PAUSE_SECONDS
+        while self._is_due.wait() and not self._is_stopping.wait(pause):
+            if is_being_graded(self.folder):
+                continue  # that run is to list the scores that it changes
+            self._is_due.clear()
+            started = time.monotonic()
+            # In another process, since a busy thread would slow down every request.
+            command = [sys.executable, "-P", "-m", __name__, str(self.folder)]
+            done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+            self.problem = done.stderr.strip()[-1000:] if done.returncode else ""
+            pause = max(PAUSE_SECONDS, REST * (time.monotonic() - started))
+            if self._is_stopping.is_set():
+                return
+
+
+def write_reports(folder: Path) -> str:
+    """Returns what went wrong, if anything did."""
+    try:
+        with Store(folder) as store:
+            publish(store)
+    except (Refusal, OSError) as error:
+        return str(error)
+    return ""
+
+
+if __name__ == "__main__":
+    sys.exit(write_reports(Path(sys.argv[1])) or 0)

@@ -1,0 +1,76 @@
+"""Every decision: who made it, when, what it replaced, and the way to undo it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+
+from flask import Blueprint, redirect, request
+from werkzeug import Response
+
+from fitgrade.errors import Refusal
+from fitgrade.results.decisions import Decision
+from fitgrade.review.visit import own_page, page, visit
+
+PAGE = 100
+views = Blueprint("ledger", __name__, url_prefix="/history")
+
+
+@dataclass
+class Deed:
+    """One decision, or the same one for many students at once."""
+
+    decisions: list[Decision]
+    replaced: Decision | None
+    in_force: list[Decision]
+
+    @property
+    def first(self) -> Decision:
+        return self.decisions[0]
+
+
+def deeds(decisions: Iterable[Decision]) -> list[Deed]:
+    """The newest first."""
+    room = visit().room
+    by_id = {decision.id: decision for decision in room.decisions}
+
+    def likeness(d: Decision) -> tuple[object, ...]:
+        return d.who, d.at, d.topic, d.points, d.items, d.reason, d.replaces, d.row_name
+
+    found = []
+    for _, run in groupby(decisions, likeness):
+        same = list(run)
+        in_force = [d for d in same if room.in_force(d.student, d.topic) == d]
+        found.append(Deed(same, by_id.get(same[0].replaces or 0), in_force))
+    return found[::-1]
+
+
+def just_saved() -> Deed | None:
+    first, count = request.args.get("saved", 0, type=int), request.args.get("count", 1, type=int)
+    saved = [d for d in visit().room.decisions if first <= d.id < first + count]
+    return next((deed for deed in deeds(saved) if deed.in_force), None) if saved else None
+
+
+@views.get("/")
+def index() -> str:
+    start, everything = (
+        max(0, request.args.get("start", 0, type=int)),
+        deeds(visit().room.decisions),
+    )
+    older = start + PAGE if len(everything) > start + PAGE else None
+    return page("ledger.html", deeds=everything[start : start + PAGE], older=older)
+
+
+@views.post("/undo")
+def undo() -> Response:
+    store, ids = visit().store, set(request.form.getlist("decision", type=int))
+    decisions = [decision for decision in visit().room.decisions if decision.id in ids]
+    if any(decision.row_name for decision in decisions):
+        raise Refusal("That is a line of overrides.csv. Delete it there, or set other points here.")
+    with store.transaction():
+        for decision in decisions:
+            current = store.in_force(decision.student, decision.topic)
+            if not current or current.id != decision.id:
+                raise Refusal("That decision has been replaced or undone meanwhile. Look again.")
+            store.undo(decision.id, visit().marker)
+    visit().shared.publisher.soon()
+    return redirect(own_page(request.form.get("back", "")), 303)
