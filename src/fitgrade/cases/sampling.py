@@ -1,15 +1,13 @@
 """Draws from a check's strategies: tuples of arguments, or variations of the data files."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 from unittest import mock
 
 import hypothesis
 import numpy as np
 from hypothesis.errors import Unsatisfiable
-from hypothesis.internal.conjecture import providers
-from hypothesis.internal.constants_ast import Constants
 from hypothesis.strategies import SearchStrategy
 
 from fitgrade.cases.varied import vary_csv
@@ -97,12 +95,17 @@ def size(value: Any) -> int:
     return len(value) if isinstance(value, str) else int(np.size(value))
 
 
-@contextmanager
-def _without_local_constants() -> Iterator[None]:
-    # Hypothesis mixes in constants from whatever modules are loaded: one seed would then
-    # give other cases under pytest than under `fitgrade grade`.
-    with mock.patch.object(providers, "_get_local_constants", Constants, create=True):
-        yield
+def _without_local_constants() -> AbstractContextManager[object]:
+    """Hypothesis mixes in constants from the loaded modules, which differ between commands.
+
+    It has no public switch for that. If these private names go, cases are still drawn, but a
+    seed no longer fixes them. A handout's cases are recorded, so it never comes here.
+    """
+    providers = sys.modules.get("hypothesis.internal.conjecture.providers")
+    no_constants = getattr(providers, "Constants", None)
+    if no_constants is None or not hasattr(providers, "_get_local_constants"):
+        return nullcontext()
+    return mock.patch.object(providers, "_get_local_constants", no_constants)
 
 
 def _sample(

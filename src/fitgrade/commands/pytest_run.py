@@ -16,8 +16,9 @@ from fitgrade.judge.submission import notes_on
 from fitgrade.judge.verdicts import Judged
 from fitgrade.lms.archive import read_work
 from fitgrade.notebook.choose import choose
+from fitgrade.reports.screen import legible, score_line
 from fitgrade.reports.terminal import details, one_line, overview
-from fitgrade.results.record import Verdict, points
+from fitgrade.results.record import Verdict
 from fitgrade.run.launch import launcher_for_one
 from fitgrade.run.limits import Containment
 
@@ -33,14 +34,17 @@ class Run:
 
     def __init__(self, root: Path, config: pytest.Config) -> None:
         self.root, self.config, self.course = root, config, Course.read(root)
-        self.submission: Path = config.option.submission or root / "exercises"
+        # The options are absent if pytest was not aimed at a course, and only came upon one.
+        self.elsewhere: Path | None = config.getoption("fitgrade_submission", None)
+        self.seed: int | None = config.getoption("fitgrade_seed", None)
+        self.submission = self.elsewhere or root / "exercises"
         self.judged: dict[str, Judged] = {}
         self.notes: list[str] = []
         self._stack = ExitStack()
         config.add_cleanup(self._stack.close)
         if not self.submission.exists():
             raise Refusal(f"{self.submission} does not exist.")
-        if config.option.seed is not None and not self.course.has_reference:
+        if self.seed is not None and not self.course.has_reference:
             raise Refusal("A handout's cases are recorded, so --seed cannot change them.")
         if reporter := config.pluginmanager.get_plugin("terminalreporter"):
             reporter.reportchars = ""  # our own overview replaces the short summary
@@ -53,7 +57,7 @@ class Run:
     def judge(self) -> Judge:
         starting = launcher_for_one(self.course.settings, bool(self.course.variables))
         launcher = self._stack.enter_context(starting)
-        seed, cache = self.config.option.seed or 0, getattr(self.config, "cache", None)
+        seed, cache = self.seed or 0, getattr(self.config, "cache", None)
         kept = cache and cache.mkdir("fitgrade") / f"cases-{seed}.bin"
         cases = cases_for(self.course, seed, kept, launcher)
         files, notes = read_work(self.submission)
@@ -75,31 +79,23 @@ class Run:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if not self.verdicts:
             return
-        terminalreporter.write_sep("=", self.course.settings.title)
+        terminalreporter.write_sep("=", legible(self.course.settings.title))
         for line, verdict in zip(overview(self.verdicts), self.verdicts.values(), strict=True):
             wrong = verdict.status in ("failed", "crashed", "timed-out")
-            terminalreporter.write_line(line, green=verdict.status == "passed", red=wrong)
+            terminalreporter.write_line(legible(line), green=verdict.status == "passed", red=wrong)
         obstacles = [line for each in self.judged.values() for line in each.obstacles]
         for note in [*self.notes, *notes_on(self.judged.values()), *dict.fromkeys(obstacles)]:
-            terminalreporter.write_line(f"Note: {one_line(note)}")
+            terminalreporter.write_line(legible(f"Note: {one_line(note)}"))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None, None, None]:
         yield
         if self.verdicts and (reporter := self.config.pluginmanager.get_plugin("terminalreporter")):
-            reporter.write_line(f"\n{self._next_step()}")
+            reporter.write_line(legible(f"\n{self._next_step()}"))
             reporter.write_line(self._score(), bold=True)
 
     def _score(self) -> str:
-        verdicts = self.verdicts.values()
-        score = points(sum(verdict.score for verdict in verdicts))
-        most = points(sum(verdict.max_score for verdict in verdicts))
-        line = f"Score: {score}/{most}"
-        if len(verdicts) < len(self.course.parts):
-            line += " on the exercises that were run"
-        if later := points(sum(v.max_score for v in verdicts if v.status == "unmarked")):
-            line += f", with {later} points still to be marked"
-        return line
+        return score_line(self.verdicts.values(), len(self.verdicts) == len(self.course.parts))
 
     def _home(self, name: str) -> str:
         cases = self.judge.cases
@@ -114,10 +110,9 @@ class Run:
         if verdict.status == "blocked":
             return f"Next: {verdict.causes[0]}, which {name} waits for."
         place = f"{verdict.file}, line {verdict.line}" if verdict.file else None
-        elsewhere = self.config.option.submission
-        place = one_line(place or str(elsewhere or self._home(name)))
+        place = one_line(place or str(self.elsewhere or self._home(name)))
         again = f"pytest graders -k {name}"
-        if elsewhere:
+        if self.elsewhere:
             again += f' --submission "{self.submission}"'
         else:
             place = f"exercises/{place}"
@@ -161,7 +156,7 @@ class ExerciseItem(pytest.Item):
             raise NotPassed(details(self.name, verdict))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
-        return str(excinfo.value)
+        return legible(str(excinfo.value))
 
     def reportinfo(self) -> tuple[Path, None, str]:
         return self.path, None, self.name

@@ -104,6 +104,7 @@ def attempt(
         if share in given_up:
             continue
         session, aim = open(variation, hidden)
+        known_warnings = len(session.deprecated)
         try:
             definition = session.aim(aim, lend)
         except Stopped as stopped:
@@ -118,6 +119,8 @@ def attempt(
         result = result or Attempt(definition, place=aim.place)
         result.failures += failures
         result.calls |= session.calls
+        if not hidden:
+            result.notes += map(_deprecation, session.deprecated[known_warnings:])
         result.denials += _denials(definition)
         result.troubles += [] if hidden else definition.troubles
         if failures and (is_brief or isinstance(failures[-1].problem, Stopped)):
@@ -127,6 +130,13 @@ def attempt(
     if _forgiven(result.failures, trials):
         result.failures = []
     return result
+
+
+def _deprecation(warning: Error) -> str:
+    return (
+        f"{warning.place} relies on something deprecated, and may crash where it is graded with "
+        f"newer libraries. Change it before you hand in. {warning.summary}"
+    )
 
 
 def _denials(definition: Definition) -> list[Error]:

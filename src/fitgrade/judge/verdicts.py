@@ -71,6 +71,8 @@ def of_class(methods: dict[str, Judged]) -> Judged:
         lead = replace(
             lead, summary=summary, message=explain.lay_out(messages, [("parts", overview)])
         )
+    if lead.status == "not-started" and any(v.status == "passed" for v in verdicts.values()):
+        lead = replace(lead, status="failed")
     verdict = replace(
         lead,
         score=points(sum(each.score for each in verdicts.values())),

@@ -48,8 +48,6 @@ class Answers:
         scripts = takewhile(lambda file: file not in self._notebooks, self.chosen)
         files = [file for file in scripts if PurePosixPath(file).name == self.wanted.homes[name]]
         files += self.chosen
-        if self.live:
-            files = self._notebooks + files
         return list(dict.fromkeys(map(self.program, files)))
 
     def answer(self, name: str) -> Answer | None:

@@ -10,15 +10,21 @@ import msgspec
 from fitgrade.reports.terminal import as_text, details, one_line, printable
 from fitgrade.results.record import Result
 
+MOST_ANNOTATIONS = 10  # of one kind in one step; GitHub silently drops the rest
+
 
 def github_log(result: Result, warnings: Sequence[str]) -> Iterator[str]:
     token = secrets.token_hex(16)
     yield f"::stop-commands::{token}"
     yield _inert(as_text(result))
     yield f"::{token}::"
-    for warning in warnings:
-        yield _command("warning", warning, title="Not taken from the pull request")
-    if result.score is None:
+    title = "Not taken from the pull request"
+    yield from _at_most("warning", [_command("warning", each, title=title) for each in warnings])
+    yield from _at_most("error", list(_errors(result)))
+
+
+def _errors(result: Result) -> Iterator[str]:
+    if result.status != "graded":
         yield _command("error", result.notes[0], title="Not graded")
     for name, verdict in result.exercises.items():
         if verdict.status in ("failed", "crashed", "timed-out"):
@@ -26,6 +32,14 @@ def github_log(result: Result, warnings: Sequence[str]) -> Iterator[str]:
             place = {"file": file, "line": "1" if cell else str(verdict.line or 1)} if file else {}
             title = f"{name}, cell {cell}" if cell else name
             yield _command("error", details(name, verdict), **place, title=title)
+
+
+def _at_most(kind: str, commands: list[str]) -> list[str]:
+    if len(commands) <= MOST_ANNOTATIONS:
+        return commands
+    shown = commands[: MOST_ANNOTATIONS - 1]
+    rest = f"{len(commands) - len(shown)} more are in the job's summary."
+    return [*shown, _command(kind, rest, title="And more")]
 
 
 def _inert(text: str) -> str:

@@ -130,7 +130,9 @@ def _python(entry: str, *arguments: str, **options: Any) -> Started:
     environment["PATH"] = os.pathsep.join([os.defpath, "/sbin"])
     if os.name == "nt":  # where PATH is how libraries find their DLLs
         environment["PATH"] = os.environ["PATH"]
-    program = f"from fitgrade.run.inside.main import {entry}; {entry}()"
+    # Ctrl-C is the judge's to handle. Here it would only print a second traceback.
+    program = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+    program += f"from fitgrade.run.inside.main import {entry}; {entry}()"
     command = [sys.executable, "-P", "-c", program, *arguments]
     return subprocess.Popen(
         command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, **options

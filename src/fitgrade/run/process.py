@@ -24,7 +24,7 @@ LONGEST_TICK = 1  # any longer, and it was this process that was suspended
 KERNEL_THREADS = 8
 SLOWEST = 100  # how many times slower than its clock a process may run before it is stopped
 REPLIES = (p.Hello | p.Ready | p.Fault | p.At | p.OutOfMemory | p.Definition | p.Uses) | (
-    p.Outcomes | p.Stuck | p.CallBack | p.Ask | p.Answer
+    p.Outcomes | p.Stuck | p.CallBack | p.Ask | p.Answer | p.Deprecated
 )
 
 

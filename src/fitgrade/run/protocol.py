@@ -149,6 +149,12 @@ class Uses(Message):
     caller: str | None  # the answer that called it, unless the check did
 
 
+class Deprecated(Message):
+    """A library has warned that a line of the student's will stop working."""
+
+    warning: Error
+
+
 class Outcome(Struct, array_like=True):
     """One case: a value or an error for each of its steps."""
 

@@ -17,6 +17,7 @@ from fitgrade.run.limits import Containment
 from fitgrade.run.process import Deadline, Ended, Hindered, Process, Stopped, TimedOut
 
 MOST_FATAL_STATEMENTS = 16
+MOST_DEPRECATIONS = 10
 Reply = TypeVar("Reply")
 Responder = Callable[[p.Ask | p.CallBack], p.Answer]
 
@@ -70,6 +71,7 @@ class Session:
         self.protections: list[str] = []
         self.outputs: dict[int, list[Any]] = {}
         self.calls: set[tuple[str | None, str]] = set()  # since the last aim: caller and callee
+        self.deprecated: list[p.Error] = []  # all that its processes were warned of
         self._given, self._run_all, self._keeps_outputs = given, run_all, keeps_outputs
         self._process: Process | None = None
         self._aim: p.Aim | None = None
@@ -253,6 +255,8 @@ class Session:
                     deadline = process.deadline(self.limits.cell_seconds, "one cell")
                 case p.Uses(exercise, caller) if len(self.calls) < 10_000:
                     self.calls.add((caller, exercise))
+                case p.Deprecated(warning) if len(self.deprecated) < MOST_DEPRECATIONS:
+                    self.deprecated.append(warning)
                 case p.Ask() | p.CallBack():
                     process.send(respond(message))
                 case _:

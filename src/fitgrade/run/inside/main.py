@@ -19,6 +19,7 @@ from fitgrade.run import protocol as p
 from fitgrade.run.inside import sandbox
 from fitgrade.run.inside.allowances import make_allowances
 from fitgrade.run.inside.calls import DEEPEST_CALL, Caller, Sink
+from fitgrade.run.inside.deprecations import report_deprecations
 from fitgrade.run.inside.failures import Failures
 from fitgrade.run.inside.given import find_given_by_name, place_given
 from fitgrade.run.inside.sliced import Sliced
@@ -89,6 +90,7 @@ def _read(channel: p.Channel, setup: p.Setup) -> NoReturn:
         reading = kernel.Kernel(channel, setup, failures, watcher, local="network" in protections)
     else:
         reading = Sliced(channel, setup, failures, watcher)
+        report_deprecations(channel, setup)
     caller = Caller(channel, setup, failures, reading.value)
     if hasattr(signal, "SIGUSR1"):
         signal.signal(signal.SIGUSR1, caller.say_where)
@@ -141,4 +143,5 @@ def _move_in(setup: p.Setup) -> tuple[list[str], list[str]]:
         make_allowances()
     find_given_by_name(setup)
     vars(fitgrade)["check"] = lambda *arguments: None  # a notebook's check cells cost nothing here
+    vars(fitgrade)["once_solved"] = lambda: contextlib.suppress(Exception)
     return protections + sandbox.set_limits(setup.containment.limits), lacking

@@ -9,12 +9,18 @@ import signal
 import socket
 import sys
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 
 from fitgrade.files import MB
+from fitgrade.run.inside import proofs
 from fitgrade.run.limits import Containment, Limits
+
+if TYPE_CHECKING:
+    from landlock import Ruleset
 
 SYSTEM = """/usr/lib /usr/lib64 /usr/local/lib /lib /lib64 /bin /usr/bin /usr/share/fonts
 /usr/share/zoneinfo /etc/ld.so.cache /etc/localtime /dev/urandom /proc/self /proc/cpuinfo
@@ -37,12 +43,13 @@ exit_group"""
 
 ENGINE = str(Path(__file__).parents[2])
 PR_SET_PDEATHSIG, CLONE_THREAD, CAP_DAC_READ_SEARCH = 1, 0x10000, 1 << 2
+O_PATH = 0o10000000
 
 
 def confine(
     scratch: str, given: Iterable[str], containment: Containment
 ) -> tuple[list[str], list[str]]:
-    """The protections that now hold, and why any other does not. Call it with one thread."""
+    """The protections that held when tested, and why others did not. Call it with one thread."""
     held, lacking = ["environment", "time"], []
     if hasattr(os, "setsid"):
         os.setsid()
@@ -56,17 +63,72 @@ def confine(
     if containment.sandbox != "off":
         with contextlib.suppress(Exception):  # now, while it can still search for its C library
             importlib.import_module("pyseccomp")
-        try:
-            _restrict_files(scratch, given, map(os.fsdecode, containment.hidden))
+        if problem := _confine_files(scratch, list(given), containment):
+            lacking.append(problem)
+        else:
             held.append("files")
-        except Exception as error:
-            lacking.append(f"Landlock (Linux 5.13 or later) is not available: {error}")
-        try:
-            _restrict_system_calls(containment.limits)
-            held += ["file-metadata", "network", "signals", "processes"]
-        except Exception as error:
-            lacking.append(f"seccomp (Linux with libseccomp) is not available: {error}")
+        proved, problem = _confine_system_calls(scratch, containment.limits)
+        held += proved
+        if problem:
+            lacking.append(problem)
     return held, lacking
+
+
+def _confine_files(scratch: str, given: list[str], containment: Containment) -> str | None:
+    """Why Landlock does not hold, if it does not."""
+    try:
+        rules = _file_rules(scratch, given, map(os.fsdecode, containment.hidden))
+        denied = _rehearse(rules, scratch, given)
+        if denied is None:
+            _apply(rules)
+    except Exception as error:
+        return f"Landlock (Linux 5.13 or later) is not available: {error}"
+    if denied:
+        return (
+            f"Landlock denies even the allowed use of {denied}, on {_mount_of(denied)}. It is "
+            "known to do so on WSL's /mnt/c and in Docker Desktop's shared folders. Keep Python, "
+            "its packages and TMPDIR on a disk of Linux's own, such as your home folder in WSL."
+        )
+    if escape := proofs.escape_from_files(scratch):
+        return f"Landlock is on, but a test could still {escape}."
+    return None
+
+
+def _rehearse(rules: "Ruleset", scratch: str, given: list[str]) -> str | None:
+    """Landlock cannot be undone, but binds only its own thread. So a spare one goes first."""
+
+    def wrongly_denied() -> str | None:
+        _apply(rules)
+        return proofs.wrongly_denied(scratch, given)
+
+    with ThreadPoolExecutor(1) as spare:
+        return spare.submit(wrongly_denied).result()
+
+
+def _apply(rules: "Ruleset") -> None:
+    ctypes.set_errno(0)  # the library takes a stale errno for a failure
+    rules.apply()
+
+
+def _mount_of(path: str) -> str:
+    real = Path(path).resolve()
+    around = [m for m in psutil.disk_partitions(all=True) if real.is_relative_to(m.mountpoint)]
+    if not around:
+        return "an unknown file system"
+    mount = max(reversed(around), key=lambda each: len(each.mountpoint))
+    return f"the {mount.fstype} file system at {mount.mountpoint}"
+
+
+def _confine_system_calls(scratch: str, limits: Limits) -> tuple[list[str], str | None]:
+    """The protections that hold, and why the others do not."""
+    try:
+        _restrict_system_calls(limits)
+    except Exception as error:
+        return [], f"seccomp (Linux with libseccomp) is not available: {error}"
+    holds = proofs.system_calls(scratch, may_fork=limits.processes > 1)
+    broken = ", ".join(name for name in holds if not holds[name])
+    problem = f"seccomp is on, but these protections failed their test: {broken}."
+    return [name for name in holds if holds[name]], problem if broken else None
 
 
 def set_limits(limits: Limits) -> list[str]:
@@ -103,10 +165,12 @@ def _become(user: str, scratch: str, limits: Limits) -> None:
     os.setuid(account.pw_uid)
 
 
-def _restrict_files(scratch: str, given: Iterable[str], hidden: Iterable[str]) -> None:
+def _file_rules(scratch: str, given: Iterable[str], hidden: Iterable[str]) -> "Ruleset":
     from landlock import FSAccess, Ruleset
 
-    ctypes.set_errno(0)  # the library takes a stale errno for a failure
+    # The library needs this flag, which conda-forge built Python 3.11.0 to 3.12.3 without.
+    vars(os).setdefault("O_PATH", O_PATH)
+    ctypes.set_errno(0)
     rules = Ruleset()
     importable = {os.path.realpath(path) for path in sys.path if os.path.isdir(path)}
     roots = {os.path.realpath(path) for path in SYSTEM.split()}
@@ -125,7 +189,7 @@ def _restrict_files(scratch: str, given: Iterable[str], hidden: Iterable[str]) -
     rules.allow(os.devnull, rules=FSAccess.READ_FILE | FSAccess.WRITE_FILE)
     special = FSAccess.MAKE_SYM | FSAccess.MAKE_CHAR | FSAccess.MAKE_BLOCK | FSAccess.MAKE_FIFO
     rules.allow(scratch, rules=FSAccess.all() & ~special)
-    rules.apply()
+    return rules
 
 
 def _around(path: str, secret: set[str]) -> Iterator[str]:
