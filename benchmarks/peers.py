@@ -93,14 +93,18 @@ def time_fitgrade(work: Path, style: notebooks.Style) -> tuple[float, int]:
 
 
 def time_nbgrader(work: Path, env: Path, students: int) -> tuple[float, int]:
+    return autograde(work, env, students, {name: "\n".join(asserts(name)) for name in CALLS}, [])
+
+
+def autograde(
+    work: Path, env: Path, students: int, tests: dict[str, str], data: list[Path]
+) -> tuple[float, int]:
     def with_tests(number):
         notebook = nbformat.read(work / f"class/s{number:04}.ipynb", as_version=4)
-        for name in CALLS:
+        for name, code in tests.items():
             marks = {"grade": True, "grade_id": name, "locked": True, "solution": False}
             marks |= {"points": 1, "schema_version": 3, "task": False}
-            notebook.cells.append(
-                v4.new_code_cell("\n".join(asserts(name)), metadata={"nbgrader": marks})
-            )
+            notebook.cells.append(v4.new_code_cell(code, metadata={"nbgrader": marks}))
         return notebook
 
     def write(notebook, path):
@@ -111,6 +115,8 @@ def time_nbgrader(work: Path, env: Path, students: int) -> tuple[float, int]:
     courses = [work / f"nbgrader{worker}" for worker in range(WORKERS)]
     for worker, course in enumerate(courses):
         write(with_tests(0), course / "source/hw/hw.ipynb")
+        for path in data:
+            shutil.copy(path, course / "source/hw")
         run(env, "nbgrader", "generate_assignment", "hw", cwd=course)
         for n in range(worker, students, WORKERS):
             write(with_tests(n), course / f"submitted/s{n:02}/hw/hw.ipynb")

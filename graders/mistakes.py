@@ -256,8 +256,8 @@ intercept_sign = (
 stray_root = (
     Mistake(
         "stray-root",
-        "A square root is taken that the definition does not have. A norm and a standard "
-        "deviation each hold one. In which units should each quantity be?",
+        "The result is as if a square root were taken that the definition does not have. A norm, "
+        "a standard deviation and an absolute value each hold one. In which units should it be?",
     )
     .of("MSE", RMSE, MAE, lambda e, c: RSS(e, c) ** 0.5 / len(c), lambda e, c: RSS(e, c) ** 0.5)
     .of("RSS", lambda e, c: RSS(e, c) ** 0.5, lambda e, c: MAE(e, c) * len(c))

@@ -74,7 +74,7 @@ def missing_self(misses, code):
 def keeps_starting_values(misses, code):
     lines = {tuple(yours) for yours, _ in results(misses)}
     fit = re.search(r"def fit\(.*?(?=\bdef |\Z)", code, re.DOTALL)
-    return len(misses) > 5 and len(lines) == 1 and not re.search(r"self\.[wb]\b", fit[0])
+    return len(misses) > 5 and len(lines) == 1 and not re.search(r"\.[wb]\b", fit[0])
 
 
 @symptom(

@@ -1,8 +1,10 @@
 import re
 
+import nbformat
 import pytest
 from corpus import ROOT
 from helpers import WORDS, WORDS_ANSWER, copy_course, replace_in, results, run, write
+from nbformat import v4
 
 GRADER, REFERENCE, STUBS = (
     "graders/test_counting.py",
@@ -11,23 +13,40 @@ GRADER, REFERENCE, STUBS = (
 )
 
 
-def test_the_guide_leads_to_an_audited_handout(tmp_path):
-    guide = (ROOT / "docs/authoring.md").read_text("utf-8")
-    here = tmp_path
+def follow(guide, here):
+    """Do what each block of a guide says. Blocks that name no file are a notebook's cells."""
+    cells = []
     for language, block in re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL):
-        if language == "python":
-            with (here / re.match(r"# ([\w/.]+)", block)[1]).open("a", encoding="utf-8") as file:
+        if language == "sh":
+            for command in map(str.split, block.splitlines()):
+                if command[0] == "cd":
+                    here = (here / command[1]).resolve()
+                else:  # CI audits the bundled course on all its seeds
+                    run(*command, *(["--seeds", 1] if "audit" in command else []), cwd=here)
+        elif language == "csv":
+            write(here, {"exercises/trees.csv": block})
+        elif named := re.match(r"# (\w+/[\w.]+)", block):
+            with (here / named[1]).open("a", encoding="utf-8") as file:
                 file.write(block)
-            continue
-        for command in map(str.split, block.splitlines()):
-            if command[0] == "cd":
-                here /= command[1]
-            else:  # CI audits the bundled course on all its seeds
-                run(*command, *["--seeds", 1] * ("audit" in command), cwd=here)
+        else:
+            make = v4.new_code_cell if language == "python" else v4.new_markdown_cell
+            cells.append(make(block.strip()))
+            nbformat.write(v4.new_notebook(cells=cells), here / "reference/lab.ipynb")
+
+
+def test_the_guide_leads_to_audited_handouts(tmp_path):
+    follow((ROOT / "docs/authoring.md").read_text("utf-8"), tmp_path)
     answer = "import numpy as np\ndef ridge_fit(X, y, alpha): return np.linalg.pinv(X) @ y"
     handout = write(tmp_path / "handout", {"exercises/ridge.py": answer})
     output = run("pytest", "graders", cwd=handout, expect=1)
     assert "Mistake: no-penalty" in output and "Score: 0/110" in output
+
+    lab = tmp_path / "trees-handout/exercises/lab.ipynb"
+    replace_in(lab, "heights = ...", "heights = {'ash': 65 / 3, 'elm': 26.25, 'oak': 71 / 3}")
+    replace_in(lab, "tallest = ...", "tallest = max(dict(heights).values())")
+    output = run("pytest", "graders", cwd=lab.parents[1], expect=1)
+    assert "Mistake: hard-coded" in output and "Right, once heights is fixed" in output
+    assert "Score: 2/7, with 2 points still to be marked" in output
 
 
 def test_a_course_of_strings_and_dictionaries(tmp_path):
@@ -105,3 +124,14 @@ def test_dropping_an_exercise_is_one_edit(tmp_path):
     replace_in(copy_course(WORDS, tmp_path) / GRADER, "points=4", "points=0")
     run("fitgrade", "audit", "--seeds", 1, cwd=tmp_path)
     assert "Score: 6/6" in run("pytest", "graders", "--submission", "reference", cwd=tmp_path)
+
+
+def test_unseeded_randomness_in_a_reference_is_named(tmp_path):
+    files = {
+        "graders/course.toml": 'title = "Made up"',
+        "graders/test_a.py": "from fitgrade.course import Variable\nx = Variable('x', points=1)",
+        "exercises/a.py": "x = ...",
+        "reference/a.py": "import numpy as np\nx = np.random.random()",
+    }
+    output = run("fitgrade", "audit", "--seeds", 1, cwd=write(tmp_path, files), expect=1)
+    assert "The reference for x uses unseeded randomness" in output

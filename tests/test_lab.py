@@ -12,6 +12,7 @@ from fitgrade.judge.submission import grade
 from fitgrade.notebook.choose import choose
 from fitgrade.run.limits import Containment, Limits
 
+PLOT = "plt.scatter(homes.area, residuals)\nplt.xlabel('area')\nplt.ylabel('residual')"
 CONTAINMENT = Containment(limits=Limits(cell_seconds=3))
 
 
@@ -98,3 +99,32 @@ def test_a_variable_that_only_run_all_can_make(graded):
     hidden = "exec('r = homes.area.corr(homes.rent)')"
     assert graded({"r": hidden}).exercises["slope"].status == "passed"
     assert graded({"r": "exec('r = 0.8556744012319072')"}).exercises["r"].score == 0
+
+
+@pytest.mark.parametrize(
+    ("exercise", "cell", "score"),
+    [
+        (
+            "homes",
+            "pd.read_csv('rentals.csv').dropna().to_csv('a.csv', index=False)\n"
+            "homes = pd.read_csv('a.csv')",
+            3,
+        ),
+        (
+            "model",
+            "y = train.pop('rent')\n"
+            "model = LinearRegression().fit(train[['area', 'rooms', 'age']], y)",
+            5,
+        ),
+        ("residual_plot", f"{PLOT}\nresidual_plot = plt.gca()\nplt.show()", 3),
+        ("residual_plot", f"{PLOT}\nplt.show()\nresidual_plot = plt.gca()", 0),
+    ],
+)
+def test_what_jupyter_would_do(graded, exercise, cell, score):
+    result = graded({exercise: cell})
+    assert (result.exercises[exercise].score, result.notes) == (score, [])
+
+
+def test_a_model_that_is_fitted_again_further_down_is_flagged(graded):
+    result = graded(after={"model": ["model.fit(test[['area', 'rooms', 'age']], test.rent)"]})
+    assert result.exercises["model"].score == 5 and "model is right only" in result.attention[0]

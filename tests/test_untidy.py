@@ -214,12 +214,69 @@ def test_the_instructor_is_told_of_what_is_right_only_where_it_stands(rescued, l
 
 
 @pytest.mark.parametrize(
+    ("made", "change"),
+    [
+        ("cfg = {'p': 3}\ndef get(): return cfg", "get()['p'] = {}"),
+        ("cfg = {'p': 3}\nupdate = cfg.update", "update(p={})"),
+        ("cfg = {'p': 3}\ndef keep(f): cfg['p'] = f()", "@keep\ndef power(): return {}"),
+        (
+            "class K:\n    cfg = {'p': 3}\n    def __init__(self, p): K.cfg['p'] = p\ncfg = K.cfg",
+            "k = K({})",
+        ),
+        (
+            "cfg = {'p': 3}\nclass Holder:\n    def __init__(self, c): self.c = c\n"
+            "    def put(self, p): self.c['p'] = p\nholder = Holder(cfg)",
+            "holder.put({})",
+        ),
+        (
+            "def make():\n    own = {'p': 3}\n"
+            "    return own, lambda p: own.update(p=p)\ncfg, put = make()",
+            "done = put({})",
+        ),
+        ("cfg = {'p': 3}", "exec('cfg[\"p\"] = {}')"),
+        ("from conf import cfg, put", "put({})"),
+    ],
+    ids=lambda text: text[-12:],
+)
+def test_a_change_that_the_text_does_not_show_counts_above_the_answer(grade, made, change):
+    answer = "def MSE(a, b): return np.mean(abs(a - b) ** cfg['p'])"
+
+    def graded(*cells):
+        conf = "cfg = {'p': 3}\ndef put(p): cfg['p'] = p"
+        result = grade({"a.ipynb": notebook(IMPORTS, made, *cells), "conf.py": conf})
+        return result.score, bool(result.attention)
+
+    assert graded(change.format(2), answer) == (6, False)
+    assert graded(change.format(2), change.format(1), answer) == (0, False)
+    assert graded(answer, change.format(2)) == (6, False)
+    assert graded(change.format(2), answer, change.format(1)) == (6, True)
+
+
+def test_a_method_may_be_attached_by_a_decorator(grade):
+    head, _, tail = SCRIPT.partition("    def predict")
+    attach = "def add_to(kind):\n    return lambda f: setattr(kind, f.__name__, f)"
+    method = "@add_to(myLinearRegression)\ndef predict(self, x): return self.w * x + self.b"
+    for text, score in (method, 14), (method.replace(" + self.b", ""), 10):
+        result = grade({"a.ipynb": notebook(head, attach, text)})
+        assert result.exercises["myLinearRegression"].score == score
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [("scratch.py", ""), ("utils.py", "from utils import *")]
+)
+def test_a_side_piece_does_not_displace_the_notebook(rescued, name, line):
+    other = "import numpy\ndef MSE(a, b): return numpy.average((a - b) ** 2)"
+    rescued({"a.ipynb": notebook(IMPORTS, line, MSE), name: other})
+
+
+@pytest.mark.parametrize(
     "answer",
     [
         MSE + "\n        / 2",
         MSE + "\n        + 1",
         MSE + "\n  - 1",
         MSE + "\n/ 2",
+        MSE + "\n  return 0",
         "def MSE(a, b, w=weights): return np.average((a - b) ** 2, weights=w)",
         "@halved\n" + MSE,
     ],

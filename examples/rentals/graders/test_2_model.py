@@ -78,6 +78,11 @@ def least_squares(fitted_on, table):
     return inputs(table) @ np.linalg.lstsq(inputs(known), known["rent"].to_numpy(dtype=float))[0]
 
 
+def with_rent(table, homes):
+    """`train.pop("rent")` is a fair way to part the inputs from the target."""
+    return table if "rent" in table.columns else table.join(homes["rent"])
+
+
 def is_near(one, other):
     return np.shape(one) == np.shape(other) and np.allclose(one, other, rtol=1e-6, atol=1e-3)
 
@@ -85,7 +90,8 @@ def is_near(one, other):
 @model.check()
 def fitted_on_train(student, reference):
     """The model predicts as least squares on area, rooms and age, fitted on your train."""
-    own, train, test, homes = student.model, student.train, student.test, student.homes
+    own, homes = student.model, student.homes
+    train, test = with_rent(student.train, homes), with_rent(student.test, homes)
     require(hasattr(own, "predict"), f"model is {own!r:.60}, which has no predict method.")
     some = train.dropna(subset=FEATURES).iloc[:20]
     expected, tried = least_squares(train, some), []
@@ -116,15 +122,16 @@ def errors(model, table):
 @test_rmse.check()
 def error_on_test(student, reference):
     """test_rmse is the root mean squared error of your model on your test."""
-    yours, own, test = student.test_rmse, student.model, student.test
+    yours, own, homes = student.test_rmse, student.model, student.homes
+    train, test = with_rent(student.train, homes), with_rent(student.test, homes)
     tried = []
     for error in errors(own, test):
         if is_near(yours, error):
             return
         tried.append(error)
     for name, mistake, table in (
-        ("train", "scored-on-training-data", student.train),
-        ("all of homes", "scored-on-all-rows", student.homes),
+        ("train", "scored-on-training-data", train),
+        ("all of homes", "scored-on-all-rows", homes),
     ):
         require(
             not any(is_near(yours, error) for error in errors(own, table)),

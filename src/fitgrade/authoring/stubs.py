@@ -4,7 +4,6 @@ import ast
 import doctest
 import inspect
 import io
-import re
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 
 from fitgrade.cases.homes import wanted_by
 from fitgrade.course.compare import Mismatch, close, equal, numbers
-from fitgrade.course.folder import Course
+from fitgrade.course.folder import Course, marks_solutions
 from fitgrade.course.questions import Marked
 from fitgrade.errors import Unreadable
 from fitgrade.files import Files
@@ -32,10 +31,9 @@ def students_copies(course: Course) -> Files:
     """The notebook for exercises/ that is made from each solved one, by its path there."""
     names = [name for names in course.variables.values() for name in names]
     copies = {}
-    for path in course.paths("reference/*.ipynb"):
+    for path in course.solved_notebooks:
         copy = path.replace("reference/", "exercises/", 1)
-        is_marked = re.search(rb"(?i)#\s*begin\s*solution", course.files[path])
-        if is_marked or copy not in course.files:
+        if marks_solutions(course.files[path]) or copy not in course.files:
             copies[copy] = students_copy(path, course.files[path], names)
     return copies
 
@@ -120,7 +118,7 @@ def _problems(course: Course, id: str, file: str) -> Iterator[str]:
     examples = doctest.DocTestParser().get_examples(ast.get_docstring(stub) or "")
     if not any(example.want for example in examples):
         yield f"{path}: {id} has no worked value. Add a `>>>` call and its result to its docstring."
-    names = {"np": np, **course.reference}
+    names = {"np": np, **getattr(function, "__globals__", {}), **course.reference}
     for example in examples:
         try:
             with course.disk.among_given():

@@ -44,7 +44,7 @@ class Reference(ExitStack):
         super().__init__()
         self.course, self.wanted, self._launcher, self._luck = course, wanted, launcher, luck
         self.variations: list[dict[str, bytes]] = []
-        self.is_apart = bool(wanted.variables) or bool(course.paths("reference/*.ipynb"))
+        self.is_apart = bool(wanted.variables) or bool(course.solved_notebooks)
         self._sessions: dict[tuple[int, str], Session] = {}
 
     def source(self, exercise: Exercise, variation: int, side: str) -> Source:

@@ -1,5 +1,6 @@
 """A course: a folder of exercises/, graders/ and either reference/ or recorded cases."""
 
+import re
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -39,7 +40,8 @@ class Course:
             self.settings = msgspec.toml.decode(text(files[SETTINGS]), type=Settings)
         except msgspec.DecodeError as error:
             raise CourseError(f"{SETTINGS}: {error}. See docs/authoring.md.") from error
-        self.solutions = self.paths("reference/*.py") + self.paths("reference/*.ipynb")
+        self.solved_notebooks = self._solved_notebooks()
+        self.solutions = self.paths("reference/*.py") + self.solved_notebooks
         self.has_reference = bool(self.solutions)
         self.exercises = self._exercises()
         self.symptoms = self._symptoms()
@@ -120,6 +122,13 @@ class Course:
                 "Move it to another file in graders/."
             )
         return [value for value in found if isinstance(value, Mistake)]
+
+    def _solved_notebooks(self) -> list[str]:
+        """Beside .py solutions, a notebook that marks none is only the author's notes."""
+        notebooks = self.paths("reference/*.ipynb")
+        if not self.paths("reference/*.py"):
+            return notebooks
+        return [path for path in notebooks if marks_solutions(self.files[path])]
 
     def _symptoms(self) -> list[Symptom]:
         found = []
@@ -202,6 +211,10 @@ def _given(files: Files) -> Files:
         if not name.endswith(".ipynb")
         and (not name.endswith(".py") or files.get(f"reference/{name}", data) == data)
     }
+
+
+def marks_solutions(notebook: bytes) -> bool:
+    return bool(re.search(rb"(?i)#\s*begin\s*solution", notebook))
 
 
 def is_course(root: Path) -> bool:

@@ -209,7 +209,10 @@ def _unusable(student: Conversation, slip: Exception) -> Mismatch:
     objects = ", ".join(dict.fromkeys(student.objects))[:200]
     if objects and not isinstance(slip, AssertionError):
         return Unmet(f"It gives {objects}, which is not plain data, so it cannot be compared.")
-    return Unmet("It gives a value that does not meet the rule, or that the rule does not fit.")
+    if isinstance(slip, AssertionError):
+        return Unmet("It gives a value that does not meet the rule.")
+    cause = f"{type(slip).__name__}: {str(slip)[:100]}"
+    return Unmet(f"It gives a value that the rule cannot be applied to ({cause}).")
 
 
 def _as_taken(case: Case, tape: Tape) -> Case:

@@ -166,7 +166,7 @@ def matching(failures: list[Failure], signatures: list[Signature]) -> list[Signa
 def _from_values(failures: list[Failure]) -> Diagnosis | None:
     """Slips of form, which look the same in every exercise."""
     mismatches = [f.problem for f in failures if isinstance(f.problem, Mismatch)]
-    if len(mismatches) < len(failures):
+    if len(mismatches) < len(failures) or any(mismatch.note for mismatch in mismatches):
         return None
     if all(m.actual is None for m in mismatches):
         printed = all(failure.outcome and failure.outcome.printed for failure in failures)

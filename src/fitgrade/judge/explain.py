@@ -47,7 +47,7 @@ def summarise(failure: Failure, diagnosis: Diagnosis | None) -> str:
     match failure.problem:
         case Stopped() as stopped:
             return f"It {stopped}."
-        case _ if diagnosis and diagnosis.mistake == "attribute-not-set":
+        case _ if diagnosis and unset_attributes(failure):
             return _sets_nothing(failure)
         case _ if diagnosis and diagnosis.mistake:
             return f"Mistake: {diagnosis.mistake}."

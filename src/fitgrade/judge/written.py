@@ -19,7 +19,7 @@ from fitgrade.run.process import Stopped
 
 def prompt_of(course: Course, question: Marked) -> Prompt:
     problem = "no solved notebook is in reference/. Add one, with the prompt and a model answer."
-    for path in course.paths("reference/*.ipynb"):
+    for path in course.solved_notebooks:
         names = frozenset(name for names in course.variables.values() for name in names)
         try:
             return _read(path, course.files[path], names, question.prompt)

@@ -32,6 +32,8 @@ class Answers:
     ) -> None:
         self.sources, self.chosen, self.wanted, self.live = sources, chosen, wanted, live
         self._notebooks = [file for file in chosen if sources[file][0].number is not None]
+        self._modules = {PurePosixPath(file).stem for file in sources if file.endswith(".py")}
+        self._functions = wanted.homes.keys() - wanted.variable_names
         self._programs: dict[str, Program] = {}
         self._answers: dict[str, Answer | None] = {}
 
@@ -40,7 +42,7 @@ class Answers:
         files = self._notebooks[::-1] if file in self._notebooks else [file]
         if files[0] not in self._programs:
             cells = [cell for each in files for cell in self.sources[each]]
-            self._programs[files[0]] = Program(statements_of(cells, self._included))
+            self._programs[files[0]] = Program(statements_of(cells, self._included), self._modules)
         return self._programs[files[0]]
 
     def programs(self, name: str) -> list[Program]:
@@ -77,11 +79,12 @@ class Answers:
         if at_end or self.live:
             position = len(answer.program.statements)
         borrower = partial(self._borrower, answer.program, name)
-        return slice_of(answer.program, position, borrower, statements=statements)
+        return slice_of(answer.program, position, borrower, self._functions, statements=statements)
 
     def slice_at(self, program: Program, position: int, names: Sequence[str]) -> Slice:
         """For variables, and for what is imported from one of the student's files."""
-        return slice_of(program, position, partial(self._borrower, program, ""), names=names)
+        borrower = partial(self._borrower, program, "")
+        return slice_of(program, position, borrower, self._functions, names=names)
 
     def places(self, names: Sequence[str]) -> list[tuple[Program, int]]:
         """Each position at which these variables may hold the answer, in order."""
@@ -153,7 +156,7 @@ class Answers:
         """After `MSE = my_error`, a call of my_error is a call of that answer."""
         if writer is None or program.kind(name, writer) is not Kind.OWN:
             return None
-        for exercise in sorted(self.wanted.homes.keys() - self.wanted.variable_names):
+        for exercise in sorted(self._functions):
             match program.bindings.get(exercise, [])[-1:]:
                 case [Binding(node=ast.Assign(value=ast.Name(other))) as last] if other == name:
                     answer = self.answer(exercise)
@@ -188,7 +191,9 @@ def written_method(node: ast.stmt, method: str) -> ast.FunctionDef | None:
 
 
 def _takes_self(node: ast.stmt) -> bool:
-    return isinstance(node, ast.FunctionDef) and [a.arg for a in node.args.args[:1]] == ["self"]
+    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
+        return False
+    return [parameter.arg for parameter in node.args.args[:1]] == ["self"]
 
 
 def _ends(writers: list[Statement], names: Sequence[str]) -> Iterator[int]:

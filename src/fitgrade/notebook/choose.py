@@ -16,6 +16,7 @@ from fitgrade.notebook.statements import IMPORTS, statements_of
 
 COURSE_FOLDERS = "graders/", "reference/", "engine/", "tests/", "examples/", "benchmarks/"
 SPARE_COPY = {"copy", "old", "older", "backup", "bak", "draft", "untitled", "template", "scratch"}
+SPARE_COPY |= {"test", "tests", "notes", "tmp", "temp"}
 _NOTEBOOK = re.compile(rb'(?s)\A.{0,4}\s*\{.*"(cells|worksheets)"\s*:')
 
 Sources = dict[str, list[Cell]]
@@ -54,13 +55,21 @@ def choose(files: Files, wanted: Wanted) -> Work:
             or f"No notebook or .py file was handed in, only {listing}."
         )
 
-    # Jupyter runs neither notes nor what a cell only writes out, so those come last.
     proper = [name for name in scripts if name in files and name.lower().endswith(".py")]
     work = Work(files, notebooks | scripts)
+    candidates = {name: _candidate(name, cells, wanted) for name, cells in work.sources.items()}
+    beside = [candidates[name] for name in notebooks]
+    ahead = [name for name in proper if _beats_notebooks(candidates[name], beside, wanted)]
+    # Jupyter runs neither notes nor what a cell only writes out, so those come last.
+    ranks = (
+        ahead,
+        notebooks,
+        [name for name in proper if name not in ahead],
+        scripts.keys() - proper,
+    )
     chosen: list[_Candidate] = []
-    for names in proper, list(notebooks), [name for name in scripts if name not in proper]:
-        candidates = [_candidate(name, work.sources[name], wanted) for name in names]
-        picked, choices = _pick(candidates, wanted.homes)
+    for names in ranks:
+        picked, choices = _pick([candidates[name] for name in names], wanted.homes)
         chosen += picked
         work.notes += choices
         work.attention += choices
@@ -191,14 +200,32 @@ def _candidate(name: str, cells: list[Cell], wanted: Wanted) -> _Candidate:
     return _Candidate(name, [cell.code for cell in cells], started(bindings, wanted), bound)
 
 
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+
+
+def _beats_notebooks(script: _Candidate, notebooks: list[_Candidate], wanted: Wanted) -> bool:
+    """One of the course's files always does. Another does unless it is plainly a side piece."""
+    path = PurePosixPath(script.name)
+    if path.name in wanted.homes.values():
+        return True
+    rivals = [notebook for notebook in notebooks if notebook.started & script.started]
+    imports_it = re.compile(rf"(?m)^\s*(import|from) +[\w.]*\b{re.escape(path.stem)}\b")
+    return not any(
+        len(rival.started) > len(script.started)
+        or any(map(imports_it.search, rival.code))
+        or (_words(script.name) - _words(rival.name)) & SPARE_COPY
+        for rival in rivals
+    )
+
+
 def _pick(
     candidates: list[_Candidate], homes: Mapping[str, str]
 ) -> tuple[list[_Candidate], list[str]]:
     """Best first: each file that starts an exercise which no better file has started."""
 
     def merit(candidate: _Candidate) -> tuple[object, ...]:
-        name = candidate.name
-        words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+        name, words = candidate.name, _words(candidate.name)
         is_spare = not SPARE_COPY.isdisjoint(words)
         return (
             PurePosixPath(name).name in homes.values() and not is_spare,

@@ -91,7 +91,8 @@ def _makes_functions(node: ast.stmt | None) -> bool:
         return any(getattr(member, "name", "") == "__call__" for member in node.body)
     parts = list(ast.walk(node)) if node else []
     inner = {part.name for part in parts[1:] if isinstance(part, ast.FunctionDef)}
-    returned = [part.value for part in parts if isinstance(part, ast.Return)]
+    results = [part.value for part in parts if isinstance(part, ast.Return)]
+    returned = [each for result in results for each in getattr(result, "elts", [result])]
     return any(isinstance(r, ast.Lambda) or getattr(r, "id", None) in inner for r in returned)
 
 

@@ -1,14 +1,17 @@
 """Which names a statement reads, binds and changes, as far as its text shows."""
 
 import ast
+import re
 from dataclasses import dataclass, field
 
 # State that no name holds. No Python name can be spelt like these.
-FIGURE, SEED = "<figure>", "<seed>"
+FIGURE, SEED, FILE = "<figure>", "<seed>", "<file>"
 
 PLOTTERS = {"plt", "pyplot", "pylab", "matplotlib", "sns", "seaborn"}
 DRAWING = {"plot", "scatter", "hist", "boxplot", "bar"}
 SHUFFLING = {"random", "sample", "shuffle", "permutation", "train_test_split"}
+WRITING = re.compile(r"to_(csv|json|pickle|parquet|excel)|save(txt|z)?")
+READING = re.compile(r"read_\w+|load(txt)?|genfromtxt")
 # A call whose result is thrown away is taken to change something, unless it is one of these.
 LOOKING = set(
     """print display check help len type head tail info describe corr mean sum min max std count
@@ -48,6 +51,8 @@ class Effects:
     changers: set[str] = field(default_factory=set)  # those functions that change an argument
     arities: set[tuple[str, int]] = field(default_factory=set)  # each called name, with how many
     declared_global: set[str] = field(default_factory=set)
+    changes_unnamed: bool = False  # as `settings()["rate"] = 1` does
+    changes_later: bool = False  # whether any of its functions changes anything at all
 
     @property
     def called(self) -> set[str]:
@@ -102,6 +107,7 @@ def _visit(node: ast.AST, effects: Effects) -> list[ast.AST]:
             ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del())
         ):
             effects.stores_into |= _roots(node)
+            effects.changes_unnamed |= root(node) is None
         case ast.AugAssign(target=ast.Name(name)):
             effects.reads.add(name)
             effects.stores_into.add(name)
@@ -117,6 +123,8 @@ def _visit(node: ast.AST, effects: Effects) -> list[ast.AST]:
             effects.binds.add(name)
         case ast.Global(names):
             effects.declared_global.update(names)
+        case ast.Nonlocal():
+            effects.changes_unnamed = True
     return list(ast.iter_child_nodes(node))
 
 
@@ -136,8 +144,13 @@ def _call(node: ast.Call, effects: Effects, discarded: bool) -> list[ast.AST]:
         effects.stores_into.add(SEED)
     else:
         effects.calls.append(Call(path[0], receiver, _roots(*given), discarded))
+        effects.changes_unnamed |= len(path) > 1 and not receiver and path[0] in CHANGING
         if not SHUFFLING.isdisjoint(path):
             effects.reads.add(SEED)
+    if node.args and WRITING.fullmatch(path[0]):
+        effects.stores_into.add(f"{FILE} {ast.dump(node.args[0])}")
+    elif node.args and READING.fullmatch(path[0]):
+        effects.reads.add(f"{FILE} {ast.dump(node.args[0])}")
     for keyword in node.keywords:
         if keyword.arg in ("out", "ax"):
             effects.stores_into |= _roots(keyword.value)
@@ -170,14 +183,26 @@ def _function(
     effects.later_calls |= (body.called | body.later_calls) - local
     effects.imports |= body.imports
     effects.arities |= body.arities
+    outer = (body.changes - {FIGURE} - (body.binds - parameters)) | body.declared_global
+    effects.changes_later |= bool(outer) or body.changes_unnamed or body.changes_later
     defaults: list[ast.AST] = [each for each in (*given.defaults, *given.kw_defaults) if each]
     if isinstance(node, ast.Lambda):
         return defaults
     effects.binds.add(node.name)
     passed_on = [call.arguments for call in body.calls if is_changing(call)]
-    if parameters & body.changes.union(*passed_on):
+    if parameters & body.changes.union(body.later_writes, *passed_on):
         effects.changers.add(node.name)
-    return [*node.decorator_list, *defaults]
+    return [*_decorators(node, effects), *defaults]
+
+
+def _decorators(node: ast.FunctionDef | ast.AsyncFunctionDef, effects: Effects) -> list[ast.AST]:
+    """Each is a call, and may well keep the function somewhere."""
+    for decorator in node.decorator_list:
+        if isinstance(decorator, ast.Name):
+            effects.calls.append(Call(decorator.id, None, set(), discarded=False))
+        elif isinstance(decorator, ast.Attribute):
+            effects.calls.append(Call(decorator.attr, root(decorator), set(), discarded=True))
+    return list(node.decorator_list)
 
 
 def _inner_scope(node: ast.AST, effects: Effects) -> None:
@@ -198,3 +223,4 @@ def _inner_scope(node: ast.AST, effects: Effects) -> None:
     effects.later_writes |= inner.later_writes
     effects.later_calls |= inner.later_calls
     effects.changers |= inner.changers
+    effects.changes_later |= inner.changes_later

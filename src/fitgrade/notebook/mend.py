@@ -122,7 +122,7 @@ def _retyped(lines: list[str]) -> list[str] | None:
 
 def _starts_another_statement(lines: list[str], start: int, at: int) -> bool:
     """Whether the wrongly indented line has only a stray space, and belongs to nothing above."""
-    if at == start or _CONTINUATION.match(lines[at]):
+    if at == start or _CONTINUATION.match(lines[at]) or re.match(r"\s*return\b", lines[at]):
         return False
     before = next(line for line in reversed(lines[start:at]) if line.strip())
     if _BLOCK.match(lines[start]):

@@ -3,16 +3,16 @@
 import ast
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from fitgrade.notebook.definitions import Kind, bindings_of
-from fitgrade.notebook.effects import DYNAMIC, FIGURE, SEED, is_changing, root
+from fitgrade.notebook.effects import DYNAMIC, FIGURE, FILE, SEED, is_changing, root
 from fitgrade.notebook.statements import DEFINITIONS, IMPORTS, Statement, magic_of
 
 
 class Program:
-    def __init__(self, statements: list[Statement]) -> None:
-        self.statements = statements
+    def __init__(self, statements: list[Statement], own_modules: Collection[str] = ()) -> None:
+        self.statements, self.own_modules = statements, own_modules
         self.bindings = bindings_of(statements)
         self.writers: dict[str, list[Statement]] = defaultdict(list)
         # The names that each statement changes in place, or may leave as they were.
@@ -36,9 +36,13 @@ class Program:
         return writers[:split], writers[split:]
 
     def is_code(self, name: str) -> bool:
-        """Whether it only ever holds functions, classes and what is imported."""
-        bindings = self.bindings.get(name, [])
-        return bool(bindings) and all(isinstance(b.node, DEFINITIONS + IMPORTS) for b in bindings)
+        """Whether it only ever holds plain functions, classes and what is imported."""
+        nodes = [binding.node for binding in self.bindings.get(name, [])]
+        are_code = all(isinstance(node, DEFINITIONS + IMPORTS) for node in nodes)
+        return bool(nodes) and are_code and not any(getattr(n, "decorator_list", 0) for n in nodes)
+
+    def is_class(self, name: str) -> bool:
+        return any(isinstance(each.node, ast.ClassDef) for each in self.bindings.get(name, []))
 
     def is_settled(self, name: str) -> bool:
         """Whether all that writes it is the same import, again and again."""
@@ -73,16 +77,20 @@ class Program:
 
     def _changed(self, statement: Statement) -> set[str]:
         effects = statement.effects
-        changed = set(effects.changes)
+        by_own_code = set(self._written_by_calling(effects.called))
+        by_others = set(effects.changes)
         for call in effects.calls:
             is_own = any(b.kind is Kind.OWN for b in self.bindings.get(call.function, []))
-            if call.function in self._changers:
-                changed |= {call.receiver} if call.receiver else call.arguments
+            if call.function in self._changers and not call.receiver:
+                by_own_code |= call.arguments
+            elif call.function in self._changers:
+                by_others.add(call.receiver or "")
             elif call.discarded and is_changing(call) and not is_own:
-                is_method = call.receiver and not self.is_code(call.receiver)
-                changed |= set() if is_method else call.arguments
-        changed |= set(self._written_by_calling(effects.called))
-        return effects.stores_into | {name for name in changed if not self.is_code(name)}
+                callee = call.receiver or call.function
+                is_value = callee in self.bindings and not self.is_code(callee)
+                by_others |= {callee} if is_value else call.arguments
+        changed = {name for name in by_own_code | by_others if not self.is_code(name)}
+        return effects.stores_into | changed | set(filter(self.is_class, by_own_code))
 
     def _written_by_calling(self, names: set[str]) -> Iterator[str]:
         seen, waiting = set(names), list(names)
@@ -122,7 +130,7 @@ def figure_of(statement: Statement) -> str:
 
 
 def is_state(name: str) -> bool:
-    return name.startswith((FIGURE, SEED))
+    return name.startswith((FIGURE, SEED, FILE))
 
 
 def _aliased(node: ast.stmt) -> set[str]:

@@ -15,7 +15,7 @@ MOST_CELLS = 2_000
 _DEFINITION = re.compile(r"^(def|class) ", re.MULTILINE)
 _CONFLICT = re.compile(r"^<{7} .*\n(?:(?!<{7} ).*\n)*?>{7} ", re.MULTILINE)
 _WRITE_FILE = re.compile(r"\s*%%(?:writefile|file) +(-a +)?(?:\./)?([\w-]+\.py) *\n")
-_MARIMO = re.compile(r"^app = marimo\.App\(", re.MULTILINE)
+_MARIMO = re.compile(r"^app\s*=\s*marimo\.App\(", re.MULTILINE)
 
 
 def read_code(name: str, data: bytes) -> list[Cell]:

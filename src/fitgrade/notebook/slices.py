@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from fitgrade.notebook.definitions import Kind, fits
+from fitgrade.notebook.meddling import meddlers
 from fitgrade.notebook.program import Program, is_state
 from fitgrade.notebook.statements import Statement
 
@@ -22,6 +23,8 @@ class Slice:
     unresolved: set[str] = field(default_factory=set)
     # The names that its functions read when they are called, and the writer that they get.
     settled: dict[str, Statement | None] = field(default_factory=dict)
+    # Later statements that may change its names or objects in ways that their text does not show.
+    suspects: list[Statement] = field(default_factory=list)
 
     @cached_property
     def names(self) -> set[str]:
@@ -35,13 +38,15 @@ class Slice:
             later = self.program.writers_around(name, writer.position + 1 if writer else 0)[1]
             if others := self._outside(name, later):
                 changes[name] = others[-1]
+        for suspect in self.suspects[-1:] if self.settled and not changes else ():
+            changes["something"] = suspect
         return changes
 
     @cached_property
     def other_writers(self) -> list[Statement]:
         """The statements outside it that write, or may write, a name that it uses."""
-        program, own = self.program, set(self.statements)
-        found = [statement for statement in program.dynamic if statement not in own]
+        program = self.program
+        found = list(self.suspects)
         for name in sorted(self.names - self.borrowed.keys()):
             found += [] if is_state(name) else self._outside(name, program.writers.get(name, []))
         for name in sorted(self.borrowed):
@@ -75,6 +80,7 @@ def slice_of(
     program: Program,
     position: int,
     borrower: Borrower,
+    answers: set[str],
     *,
     statements: Iterable[Statement] = (),
     names: Iterable[str] = (),
@@ -85,7 +91,7 @@ def slice_of(
         search.use(statement, position)
     for name in names:
         search.need(name, position, None)
-    return search.finish()
+    return search.finish(answers)
 
 
 class _Search:
@@ -106,8 +112,9 @@ class _Search:
             self.use(writer, position)
         elif name not in vars(builtins) and not is_state(name):
             self.slice.unresolved.add(name)
-        if not writer:
-            for star in self.program.writers.get("*", []):
+        if name in self.slice.unresolved:
+            before, after = self.program.writers_around("*", position)
+            for star in before or after:
                 self._take(star)
         return writer
 
@@ -125,10 +132,19 @@ class _Search:
         for source in self._code_within(statement):
             self.use(source, position)
 
-    def finish(self) -> Slice:
+    def finish(self, answers: set[str]) -> Slice:
+        """Where a statement above cannot be seen through, it is taken in."""
+        suspects: list[Statement] = []
         while self._waiting:
-            statement = self._waiting.pop()
-            self._before[statement] = self._dependencies(statement)
+            while self._waiting:
+                statement = self._waiting.pop()
+                self._before[statement] = self._dependencies(statement)
+            names = names_in(self.program, self._before)
+            suspects = self.program.dynamic + meddlers(self.program, names, answers)
+            for suspect in suspects:
+                if suspect.position < self.position:
+                    self._take(suspect)
+        self.slice.suspects = [suspect for suspect in suspects if suspect not in self._before]
         done: dict[Statement, None] = {}
         for statement in sorted(self._before, key=lambda each: each.position):
             self._emit(statement, done, set())

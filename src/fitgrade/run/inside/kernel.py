@@ -19,7 +19,7 @@ from fitgrade.files import MB
 from fitgrade.notebook.answers import Answers
 from fitgrade.run.inside.calls import Sink, seed
 from fitgrade.run.inside.failures import Failures
-from fitgrade.run.inside.namespaces import close_figures
+from fitgrade.run.inside.namespaces import close_figures, show_as_jupyter_does
 from fitgrade.run.inside.remarks import place
 from fitgrade.run.inside.watch import Watcher
 from fitgrade.run.protocol import (
@@ -93,6 +93,7 @@ class Kernel:
         self._shell.events.register("pre_run_cell", self._before_cell)
         self._shell.events.register("post_run_cell", self._after_cell)
         if not setup.keeps_outputs:
+            show_as_jupyter_does()
             sys.stdout = sys.stderr = Sink(0)
             self._shell.showtraceback = lambda *arguments, **keywords: None
 
@@ -154,6 +155,7 @@ class Kernel:
             self._troubles.append(error)
         if not self._setup.keeps_outputs:
             close_figures()
+            show_as_jupyter_does()
 
     def _if_superseded(self, name: str) -> list[str]:
         """A draft must not earn the points unseen, as it does if the last definition fails."""

@@ -166,6 +166,7 @@ class Namespaces:
             return found
         if isinstance(node, DEFINITIONS):
             _import_early(statement.effects.imports)
+        show_as_jupyter_does()
         return None
 
 
@@ -173,8 +174,14 @@ def supplied_imports(part: Slice) -> list[str]:
     return sorted(part.unresolved & USUAL_IMPORTS.keys()) if part.program.is_notebook else []
 
 
-def close_figures() -> None:
-    """As Jupyter does after each cell, and at `plt.show()`."""
+def show_as_jupyter_does() -> None:
+    """There `plt.show()` ends the figure, and whatever is drawn next goes on a new one."""
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        vars(pyplot)["show"] = close_figures
+
+
+def close_figures(*arguments: Any, **keywords: Any) -> None:
+    """As Jupyter does after each cell."""
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         with contextlib.suppress(Exception):
             pyplot.close("all")

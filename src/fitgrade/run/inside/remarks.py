@@ -62,14 +62,15 @@ def on_variables(
     definition.troubles = [error for error in space.errors.values() if error]
     for name in names:
         later = part.program.writers_around(name, position)[1]
-        if again := [writer for writer in later if name in writer.effects.binds]:
+        if again := [writer for writer in later if _replaces(writer, name)]:
             definition.changes.append(f"{name} is given another value in {again[0].place}.")
-    # A line that fails may leave the variable half made.
-    for statement in part.statements:
-        error = space.errors.get(statement)
-        if error and not part.program.writes(statement).isdisjoint(names):
-            definition.error = definition.error or error
     return definition
+
+
+def _replaces(statement: Statement, name: str) -> bool:
+    """Adding a column to a table does not, but fitting a model again does."""
+    calls = [call.function for call in statement.effects.calls if call.receiver == name]
+    return name in statement.effects.binds or any("fit" in function for function in calls)
 
 
 def place(binding: Binding) -> str:
@@ -96,9 +97,10 @@ def _on_slice(answers: Answers, part: Slice, space: Namespace, last: Statement) 
 
 def _narrow_to_method(definition: Definition, answer: Answer, id: str, kind: Any) -> None:
     method, statement = id.partition(".")[2], answer.binding.statement
+    is_attached = any(method in each.text for each in answer.additions)
     if node := written_method(answer.binding.node, method):
         definition.line = node.lineno
-    elif loose := answer.loose_methods.get(method):
+    elif not is_attached and (loose := answer.loose_methods.get(method)):
         definition.label, definition.line = loose.statement.cell.label, loose.node.lineno
         definition.notes.append(f"{place(loose)}: {method} is outside its class, but counts.")
     elif not _comes_from_elsewhere(answer, kind, method):

@@ -34,7 +34,9 @@ def _library(error: BaseException, text: str) -> str:
         return error.name or ""
     if isinstance(error, AttributeError):
         if isinstance(error.obj, ModuleType):
-            return error.obj.__name__
+            letters = sorted(str(error.name).lower())
+            is_typo = any(sorted(name.lower()) == letters for name in vars(error.obj))
+            return "" if is_typo and not _REMOVAL.search(text) else error.obj.__name__
         owner = type(error.obj).__module__.partition(".")[0]
         if error.name in _FORMER_METHODS.get(owner, ()):
             return owner

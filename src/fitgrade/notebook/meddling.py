@@ -1,0 +1,85 @@
+"""Finds the statements that may change a slice's objects in ways that their text does not show.
+
+A student's own function, class or module can reach an object under any name. So a call of one
+that changes anything at all is suspect, if there is any path from it to the slice's objects.
+"""
+
+import ast
+from collections.abc import Callable
+
+from fitgrade.notebook.definitions import Kind
+from fitgrade.notebook.program import Program, is_state
+from fitgrade.notebook.statements import IMPORTS, Statement
+
+
+def meddlers(program: Program, names: set[str], answers: set[str]) -> list[Statement]:
+    """`names` are the slice's. Calls of the `answers` themselves are watched as they are graded."""
+    imported = _from_own_modules(program) - answers
+    objects = {name for name in names - answers if _may_hold_state(program, name)}
+    if not imported.isdisjoint(names):
+        objects |= imported
+    if not objects:
+        return []
+    reaching = _spread(program, objects, answers, _uses)
+    changing = {
+        name for s in program.statements if s.effects.changes_later for name in s.effects.binds
+    }
+    changing = _spread(program, (changing | imported) - answers, answers, _holds_code(program))
+    return [
+        statement
+        for statement in program.statements
+        if not reaching.isdisjoint(statement.effects.reads)
+        and (statement.effects.changes_unnamed or not changing.isdisjoint(statement.effects.called))
+    ]
+
+
+def _may_hold_state(program: Program, name: str) -> bool:
+    is_written = name in program.writers and not is_state(name)
+    return is_written and (program.is_class(name) or not program.is_code(name))
+
+
+def _from_own_modules(program: Program) -> set[str]:
+    return {
+        name
+        for statement in program.statements
+        if isinstance(statement.node, IMPORTS)
+        if any(m.rpartition(".")[2] in program.own_modules for m in statement.effects.imports)
+        for name in statement.effects.binds
+    }
+
+
+Link = Callable[[Statement, set[str]], bool]
+
+
+def _spread(program: Program, start: set[str], answers: set[str], is_linked: Link) -> set[str]:
+    """The names, and all that are bound by a statement that is linked to them."""
+    found, count = set(start), -1
+    while len(found) > count:
+        count = len(found)
+        for statement in program.statements:
+            if is_linked(statement, found):
+                found |= statement.effects.binds - answers
+    return found
+
+
+def _uses(statement: Statement, names: set[str]) -> bool:
+    effects = statement.effects
+    return any(
+        not names.isdisjoint(each)
+        for each in (effects.reads, effects.later_reads, effects.later_writes)
+    )
+
+
+def _holds_code(program: Program) -> Link:
+    """Whether what it binds can run the named code: as a caller, an instance or a closure."""
+
+    def holds_code(statement: Statement, names: set[str]) -> bool:
+        effects = statement.effects
+        if not names.isdisjoint(effects.later_calls):
+            return True
+        used = names & effects.reads
+        is_code = any(program.kind(name, statement) is Kind.OWN for name in effects.binds)
+        is_instance = isinstance(statement.node, ast.Assign) and any(map(program.is_class, used))
+        return bool(used) and (is_code or is_instance)
+
+    return holds_code
