@@ -235,6 +235,7 @@ def test_the_instructor_is_told_of_what_is_right_only_where_it_stands(rescued, l
         ),
         ("cfg = {'p': 3}", "exec('cfg[\"p\"] = {}')"),
         ("from conf import cfg, put", "put({})"),
+        ("cfg = {'p': 3}\ndef get(): return cfg", "found = get()\nfound['p'] = {}"),
     ],
     ids=lambda text: text[-12:],
 )

@@ -75,8 +75,9 @@ def _matters(top: ast.stmt, node: ast.AST, changed: ast.AST) -> bool:
 
 def _subject(top: ast.stmt) -> str:
     """The function that it defines, or else the first name that it sets or uses."""
-    names = (part.id for part in ast.walk(top) if isinstance(part, ast.Name))
-    return getattr(top, "name", "") or next(names, "")
+    names = [part for part in ast.walk(top) if isinstance(part, ast.Name)]
+    names.sort(key=lambda part: (part.lineno, part.col_offset))
+    return getattr(top, "name", "") or (names[0].id if names else "")
 
 
 def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, str, int | None]]:

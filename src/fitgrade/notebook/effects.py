@@ -178,7 +178,7 @@ def _function(
     parameters = {parameter.arg for parameter in every if parameter}
     body = effects_of(*node.body) if isinstance(node.body, list) else effects_of(node.body)
     local = (parameters | body.binds) - body.declared_global
-    effects.later_reads |= (body.reads | body.later_reads) - local
+    effects.later_reads |= (body.reads | body.later_reads | body.declared_global) - local
     effects.later_writes |= (body.changes | body.later_writes | body.binds) - local
     effects.later_calls |= (body.called | body.later_calls) - local
     effects.imports |= body.imports
@@ -197,7 +197,8 @@ def _function(
 
 def _decorators(node: ast.FunctionDef | ast.AsyncFunctionDef, effects: Effects) -> list[ast.AST]:
     """Each is a call, and may well keep the function somewhere."""
-    for decorator in node.decorator_list:
+    for given in node.decorator_list:
+        decorator = given.func if isinstance(given, ast.Call) else given
         if isinstance(decorator, ast.Name):
             effects.calls.append(Call(decorator.id, None, set(), discarded=False))
         elif isinstance(decorator, ast.Attribute):

@@ -12,24 +12,34 @@ from fitgrade.notebook.program import Program, is_state
 from fitgrade.notebook.statements import IMPORTS, Statement
 
 
-def meddlers(program: Program, names: set[str], answers: set[str]) -> list[Statement]:
-    """`names` are the slice's. Calls of the `answers` themselves are watched as they are graded."""
+def within_reach(program: Program, names: set[str], answers: set[str]) -> set[str]:
+    """Every name by which some object of the slice, whose `names` these are, may be reached.
+
+    The `answers` are left out: what their own calls change shows as they are graded.
+    """
     imported = _from_own_modules(program) - answers
     objects = {name for name in names - answers if _may_hold_state(program, name)}
     if not imported.isdisjoint(names):
         objects |= imported
-    if not objects:
+    return _spread(program, objects, answers, _uses) if objects else set()
+
+
+def meddlers(program: Program, reach: set[str], answers: set[str]) -> list[Statement]:
+    reaching = [each for each in program.statements if not reach.isdisjoint(each.effects.reads)]
+    if not reaching:
         return []
-    reaching = _spread(program, objects, answers, _uses)
-    changing = {
-        name for s in program.statements if s.effects.changes_later for name in s.effects.binds
-    }
-    changing = _spread(program, (changing | imported) - answers, answers, _holds_code(program))
+    changers = [each for each in program.statements if each.effects.changes_later]
+    changing = _from_own_modules(program).union(*(each.effects.binds for each in changers))
+    changing = _spread(program, changing - answers, answers, _holds_code(program))
+    # What the student's own function returns may be one of the slice's objects.
+    fetches = [each for each in reaching if any(map(program.is_own, each.effects.called & reach))]
+    fetched = set[str]().union(*(each.effects.binds for each in fetches))
     return [
         statement
-        for statement in program.statements
-        if not reaching.isdisjoint(statement.effects.reads)
-        and (statement.effects.changes_unnamed or not changing.isdisjoint(statement.effects.called))
+        for statement in reaching
+        if statement.effects.changes_unnamed
+        or not changing.isdisjoint(statement.effects.called)
+        or not fetched.isdisjoint(statement.effects.changes)
     ]
 
 

@@ -41,6 +41,9 @@ class Program:
         are_code = all(isinstance(node, DEFINITIONS + IMPORTS) for node in nodes)
         return bool(nodes) and are_code and not any(getattr(n, "decorator_list", 0) for n in nodes)
 
+    def is_own(self, name: str) -> bool:
+        return any(binding.kind is Kind.OWN for binding in self.bindings.get(name, []))
+
     def is_class(self, name: str) -> bool:
         return any(isinstance(each.node, ast.ClassDef) for each in self.bindings.get(name, []))
 
@@ -80,12 +83,11 @@ class Program:
         by_own_code = set(self._written_by_calling(effects.called))
         by_others = set(effects.changes)
         for call in effects.calls:
-            is_own = any(b.kind is Kind.OWN for b in self.bindings.get(call.function, []))
             if call.function in self._changers and not call.receiver:
                 by_own_code |= call.arguments
             elif call.function in self._changers:
                 by_others.add(call.receiver or "")
-            elif call.discarded and is_changing(call) and not is_own:
+            elif call.discarded and is_changing(call) and not self.is_own(call.function):
                 callee = call.receiver or call.function
                 is_value = callee in self.bindings and not self.is_code(callee)
                 by_others |= {callee} if is_value else call.arguments

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from fitgrade.notebook.definitions import Kind, fits
-from fitgrade.notebook.meddling import meddlers
+from fitgrade.notebook.meddling import meddlers, within_reach
 from fitgrade.notebook.program import Program, is_state
 from fitgrade.notebook.statements import Statement
 
@@ -25,6 +25,7 @@ class Slice:
     settled: dict[str, Statement | None] = field(default_factory=dict)
     # Later statements that may change its names or objects in ways that their text does not show.
     suspects: list[Statement] = field(default_factory=list)
+    reach: set[str] = field(default_factory=set)  # all the names that may lead to its objects
 
     @cached_property
     def names(self) -> set[str]:
@@ -38,8 +39,8 @@ class Slice:
             later = self.program.writers_around(name, writer.position + 1 if writer else 0)[1]
             if others := self._outside(name, later):
                 changes[name] = others[-1]
-        for suspect in self.suspects[-1:] if self.settled and not changes else ():
-            changes["something"] = suspect
+        if self.suspects and self.settled and not changes:
+            changes["a value"] = self.suspects[-1]
         return changes
 
     @cached_property
@@ -57,9 +58,7 @@ class Slice:
     def involved(self) -> list[Statement]:
         """All the other statements that could make it behave in another way under Run All."""
         program, own = self.program, set(self.statements)
-        names = (self.names & program.writers.keys()) - self.borrowed.keys()
-        data = {name for name in names if not program.is_code(name) and not is_state(name)}
-        readers = [s for s in program.statements if data and not data.isdisjoint(s.effects.reads)]
+        readers = [s for s in program.statements if not self.reach.isdisjoint(s.effects.reads)]
         return self.other_writers + [s for s in program.opaque + readers if s not in own]
 
     def _outside(self, name: str, writers: Iterable[Statement]) -> list[Statement]:
@@ -140,7 +139,8 @@ class _Search:
                 statement = self._waiting.pop()
                 self._before[statement] = self._dependencies(statement)
             names = names_in(self.program, self._before)
-            suspects = self.program.dynamic + meddlers(self.program, names, answers)
+            self.slice.reach = within_reach(self.program, names, answers)
+            suspects = self.program.dynamic + meddlers(self.program, self.slice.reach, answers)
             for suspect in suspects:
                 if suspect.position < self.position:
                     self._take(suspect)

@@ -26,7 +26,7 @@ class Sliced:
         self._namespaces = Namespaces(channel, setup, failures)
         self._loaded: dict[tuple[str, bool], tuple[Slice, Namespace, Any]] = {}
         self._loading: set[str] = set()
-        self._imported: dict[tuple[str, str], Any] = {}
+        self._imported: dict[tuple[str, str], Namespace] = {}
         self._aimed: dict[str, Any] = {}  # what the names of the checks stand for
         self._modules = OwnModules(self._answers, self._from_module)
         sys.meta_path.insert(0, self._modules)
@@ -92,12 +92,12 @@ class Sliced:
             part = self._answers.slice_at(program, len(program.statements), [name])
             if name in part.borrowed:
                 return self._borrow(part.borrowed[name])
-            names = self._namespaces.run(part, self._borrow).names
-            if name not in names:
-                kind = NameError if name in program.writers else AttributeError
-                raise kind(f"{file} does not define {name!r}", name=name)
-            self._imported[file, name] = names[name]
-        return self._imported[file, name]
+            self._imported[file, name] = self._namespaces.run(part, self._borrow)
+        space = self._imported[file, name]
+        if name not in space.names:
+            kind = NameError if name in space.program.writers else AttributeError
+            raise kind(f"{file} does not define {name!r}", name=name)
+        return space.names[name]
 
     def _aim_at_variables(self, aim: Aim) -> Definition:
         names = self._wanted.variables[aim.exercise]
