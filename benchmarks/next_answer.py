@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from fitgrade.results.record import Result
 
 MOST_MS = 200
+MOST_MARKS = 500
 READING_SECONDS = 0.03  # between answers, so that the reports are written several times meanwhile
 ANSWER = "The miss of 150 is within $\\sqrt{\\frac{1}{n}\\sum_i e_i^2} = %d$, so it is *usual*. "
 
@@ -40,7 +41,7 @@ def waits(students: int) -> list[float]:
         with running(folder) as (_, link):
             response = urllib.request.urlopen(f"{link}questions/why/next")
             page = response.read().decode()
-            for number in range(students - 1):
+            for number in range(min(students - 1, MOST_MARKS)):
                 item = re.findall(r'name="item" value="(\w+)"', page)[0]
                 form = {"work": "first", "item": item, "comment": f"Comment {number % 40}"}
                 started = time.perf_counter()

@@ -86,6 +86,7 @@ def _assignment(run: Run, earlier: Earlier) -> Assignment:
     return Assignment(
         title=run.course.settings.title,
         points=dict(run.course.points),
+        variables=dict(run.course.variables),
         seed=seed,
         course_path="" if run.is_bundled else place_of(run.course_root),
         limits=run.limits,

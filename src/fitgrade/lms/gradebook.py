@@ -93,9 +93,10 @@ class Gradebook:
             else:
                 self._enter(person, own[0], filled)
         filled.lines += _groups_entered_twice(filled.entered)
-        for why, names in ("questions to mark", unmarked), ("no submission", absent):
-            if names:
-                filled.lines.append(f"Left as they were, with {why}: {some(names, 20)}.")
+        if unmarked:
+            filled.lines.append(f"Left as they were, with questions to mark: {some(unmarked, 3)}.")
+        if absent:
+            filled.lines.append(f"Left as they were, with no submission: {some(absent, 20)}.")
         return filled
 
     def grade_of(self, person: Person) -> str:

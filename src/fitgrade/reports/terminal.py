@@ -140,10 +140,10 @@ def lost(result: Result) -> str:
         return one_line(result.notes[0])
     words, not_started = [], 0
     for name, verdict in result.exercises.items():
-        if is_right(verdict):
+        if is_right(verdict) or label(verdict) == "unmarked":
             continue
         if verdict.override:
-            words.append(f"{name}: {label(verdict)}")
+            words.append(f"{name}: {label(verdict)} {earned(verdict)}")
         elif verdict.status == "not-started":
             not_started += 1
         else:

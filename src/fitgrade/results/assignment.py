@@ -11,6 +11,7 @@ class Assignment(Struct, kw_only=True):
 
     title: str
     points: dict[str, float]  # by exercise
+    variables: dict[str, list[str]] = {}  # the names that an exercise asks for, if not a function
     seed: int
     course_path: str = ""  # empty for the bundled course; "?" where a format-1 folder does not say
     limits: dict[str, str] = {}  # as given with --limit

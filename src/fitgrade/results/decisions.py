@@ -65,6 +65,7 @@ class Decision(Struct, kw_only=True):
     row_name: str = ""  # if it comes from overrides.csv: how that names the student
     who: str = field(default_factory=account)
     at: str = field(default_factory=now)
+    batch: str = ""  # equal for those that were made in one go
     replaces: int | None = None
     id: int = 0
     undone: str | None = None  # by whom and when

@@ -19,6 +19,9 @@ class Desks:
     def take(self, marker: str, question: str, student: str) -> None:
         self._open[marker] = Open(question, student, time.monotonic())
 
+    def leave(self, marker: str) -> None:
+        self._open.pop(marker, None)
+
     def of_others(self, marker: str, question: str) -> dict[str, str]:
         """The other marker, by student."""
         earliest = time.monotonic() - KEPT_SECONDS

@@ -23,7 +23,7 @@ class Publisher:
         self._thread = threading.Thread(target=self._follow, daemon=True)
 
     def __enter__(self) -> "Publisher":
-        self.now()  # the last run may have been killed before its reports were written
+        self._unless_grading()  # the app may have been killed before it wrote the reports
         self._thread.start()
         return self
 
@@ -31,7 +31,7 @@ class Publisher:
         self._is_stopping.set()
         self._is_due.set()
         self._thread.join()
-        self.now()
+        self._unless_grading()
 
     def soon(self) -> None:
         self._is_due.set()
@@ -39,11 +39,16 @@ class Publisher:
     def now(self) -> None:
         self.problem = write_reports(self.folder)
 
+    def _unless_grading(self) -> None:
+        """That run writes the reports as it ends, and is to list the scores that it changed."""
+        if not is_being_graded(self.folder):
+            self.now()
+
     def _follow(self) -> None:
         pause = PAUSE_SECONDS
         while self._is_due.wait() and not self._is_stopping.wait(pause):
             if is_being_graded(self.folder):
-                continue  # that run is to list the scores that it changes
+                continue
             self._is_due.clear()
             started = time.monotonic()
             # In another process, since a busy thread would slow down every request.
@@ -59,7 +64,7 @@ def write_reports(folder: Path) -> str:
     """Returns what went wrong, if anything did."""
     try:
         with Store(folder) as store:
-            publish(store)
+            publish(store, store.setting("remarks", list[str]) or [])  # the last run's still hold
     except (Refusal, OSError) as error:
         return str(error)
     return ""

@@ -38,4 +38,4 @@ def serve(folder: Path, port: int) -> None:
         server.run()
     if publisher.problem:
         raise Refusal(f"Every decision is saved, but the reports are not: {publisher.problem}")
-    print(f"Stopped. The reports in {folder} are up to date.")
+    print(f"Stopped. Every decision is saved in {folder}.")

@@ -3,37 +3,39 @@
 import ast
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Iterable, Mapping
 
 from fitgrade.results.groups import Group
 
-READS_DATA = re.compile(r"\b(read_\w+|loadtxt|genfromtxt|load)\(")
+READS_DATA = re.compile(r"\b(read_\w+|loadtxt|genfromtxt|load|open)\(")
 
 
-def as_mistake(group: Group, hint: str, share: float, exercises: Collection[str]) -> str | None:
-    """None if the student's code is not plain Python. Their comments are left out."""
+def as_mistake(
+    group: Group, hint: str, share: float, variables: Mapping[str, list[str]]
+) -> str | None:
+    """None for code that a mistake cannot run. The student's comments are left out."""
     try:
         statements = ast.parse(group.example.code).body
     except (SyntaxError, ValueError, RecursionError):
         return None
-    if not statements:
-        return None
-    name = group.exercise
-    maker = f"wrong_{name}_{group.label[:4]}"
     outside = [s for s in statements if _must_stay_outside(s)]
     inside = [s for s in statements if s not in outside]
-    if any(_defines_a_callable(statement, name) for statement in statements):
-        parameters, variant = "", f"{maker}()"
+    maker = f"wrong_{group.exercise}_{group.label[:4]}"
+    if own := variables.get(group.exercise):
+        others = {name for names in variables.values() for name in names} - set(own)
+        inside = _from_reference(inside, others, set(own))
+        signature, returned, variant = f"{maker}(reference)", ", ".join(own), maker
     else:
-        parameters, variant = "reference", maker
-        inside = [_from_reference(statement, set(exercises) - {name}) for statement in inside]
-    [function] = ast.parse(f"def {maker}({parameters}): return {name}").body
+        signature, returned, variant = f"{maker}()", group.exercise, f"{maker}()"
+    if not inside or any(map(_reads_data, inside)):
+        return None
+    [function] = ast.parse(f"def {signature}: return {returned}").body
     assert isinstance(function, ast.FunctionDef)
     function.body[:0] = inside
     id = f"{group.part.replace('_', '-').replace('.', '-').lower()}-{group.label[:4]}"
     words = json.dumps(hint or "Say what went wrong, or ask about it.", ensure_ascii=False)
     mistake = (
-        f'{maker}_mistake = Mistake(\n    "{id}",\n    {words},\n    share={round(share, 4):g},\n'
+        f'{maker}_mistake = Mistake(\n    "{id}",\n    {words},\n    share={share:.6g},\n'
         f').of("{group.part}", {variant})'
     )
     head = "\n".join([*map(ast.unparse, outside), "from fitgrade.course import Mistake"])
@@ -44,23 +46,39 @@ def _must_stay_outside(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*"
 
 
-def _defines_a_callable(statement: ast.stmt, name: str) -> bool:
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return statement.name == name
-    is_lambda = isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Lambda)
-    return is_lambda and _target(statement) == name
+def _reads_data(statement: ast.stmt) -> bool:
+    return bool(READS_DATA.search(ast.unparse(statement)))
 
 
-def _from_reference(statement: ast.stmt, others: Collection[str]) -> ast.stmt:
+def _from_reference(statements: list[ast.stmt], others: set[str], own: set[str]) -> list[ast.stmt]:
     """The data and the other answers must be the reference's, which vary from case to case."""
-    target = _target(statement)
-    if target and (target in others or READS_DATA.search(ast.unparse(statement))):
-        return ast.parse(f"{target} = reference.{target}").body[0]
-    return statement
+    data = {name for s in statements if _reads_data(s) for name in _made_by(s)}
+    given = others | (data - own)
+    kept = [s for s in statements if not _made_by(s) or not _made_by(s) <= given]
+    used = sorted(_names_in(kept) & given)
+    return [ast.parse(f"{name} = reference.{name}").body[0] for name in used] + kept
 
 
-def _target(statement: ast.stmt) -> str | None:
+def _made_by(statement: ast.stmt) -> set[str]:
+    """The variables that it sets or changes."""
     match statement:
-        case ast.Assign(targets=[ast.Name(id=name)]):
-            return name
-    return None
+        case ast.Assign(targets=targets):
+            return {name for target in targets for name in _roots(target)}
+        case ast.Expr(value=ast.Call(func=ast.Attribute() as method)):
+            return _roots(method)
+    return set()
+
+
+def _roots(target: ast.expr) -> set[str]:
+    match target:
+        case ast.Name(id=name):
+            return {name}
+        case ast.Attribute(value=inner) | ast.Subscript(value=inner):
+            return _roots(inner)
+        case ast.Tuple(elts=parts) | ast.List(elts=parts):
+            return {name for part in parts for name in _roots(part)}
+    return set()
+
+
+def _names_in(statements: Iterable[ast.stmt]) -> set[str]:
+    return {node.id for s in statements for node in ast.walk(s) if isinstance(node, ast.Name)}

@@ -1,5 +1,6 @@
 """One request: who is marking, the class as it is now, and what they save."""
 
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +14,7 @@ from werkzeug import Response
 from fitgrade.errors import Refusal
 from fitgrade.reports.pages import Links, fragment
 from fitgrade.reports.terminal import one_line, printable
-from fitgrade.results.decisions import Decision, account, now
+from fitgrade.results.decisions import Decision, account
 from fitgrade.results.record import Points, Result, points
 from fitgrade.results.store import Store
 from fitgrade.review.classroom import Classroom, Entry, Mirror
@@ -103,10 +104,10 @@ class Visit(Links):
 
     def save_all(self, decisions: Sequence[tuple[Decision, Decision | None]]) -> list[int]:
         """Each with the one that it replaces. All are saved, or none."""
-        at = now()
+        batch = secrets.token_hex(8)
         with self.store.transaction():
             return [
-                self.store.decide(replace(new, who=self.marker, at=at), old)
+                self.store.decide(replace(new, who=self.marker, batch=batch), old)
                 for new, old in decisions
             ]
 

@@ -114,6 +114,7 @@ def publish(store: Store, remarks: Sequence[str] = ()) -> Report:
             notices.gradebook, notices.left_out = filled.lines, filled.left_out
         notices.uploads = _uploads(store, book, filled, listed)
         store.put("notices", notices)
+        store.put("remarks", remarks)
         _write_reports(store, assignment, listed, notices)
         before = store.published()
         after = {s.key: Published(s.counted.work, outcome(results[s.key])) for s in students}

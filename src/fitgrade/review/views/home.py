@@ -56,6 +56,7 @@ def attachment(name: str, data: bytes) -> Response:
 @views.post("/settings")
 def settings() -> Response:
     response = redirect(own_page(request.form.get("back", "")), 303)
+    visit().shared.desks.leave(visit().marker)  # the name may be about to change
     for name in "marker", "names":
         if name in request.form:
             value = typed_text(name)[:60]

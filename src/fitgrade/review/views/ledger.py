@@ -32,15 +32,12 @@ def deeds(decisions: Iterable[Decision]) -> list[Deed]:
     """The newest first."""
     room = visit().room
     by_id = {decision.id: decision for decision in room.decisions}
-
-    def likeness(d: Decision) -> tuple[object, ...]:
-        return d.who, d.at, d.topic, d.points, d.items, d.reason, d.replaces, d.row_name
-
     found = []
-    for _, run in groupby(decisions, likeness):
+    for _, run in groupby(decisions, lambda decision: decision.batch or decision.id):
         same = list(run)
         in_force = [d for d in same if room.in_force(d.student, d.topic) == d]
-        found.append(Deed(same, by_id.get(same[0].replaces or 0), in_force))
+        replaced = by_id.get(same[0].replaces or 0) if len(same) == 1 else None
+        found.append(Deed(same, replaced, in_force))
     return found[::-1]
 
 

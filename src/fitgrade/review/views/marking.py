@@ -38,7 +38,10 @@ def question(name: str) -> str:
 
 @views.get("/<name>/next")
 def next_unmarked(name: str) -> Response:
-    following = _following(_question(name), request.args.get("after", ""))
+    asked, after = _question(name), request.args.get("after", "")
+    following = _following(asked, after)
+    if not following and not after:  # whoever has the last ones open may have walked away
+        following = next((e for e in asked.unmarked if not asked.is_untouched(e)), None)
     if not following:
         return redirect(url_for(".question", name=name))
     return redirect(url_for(".answer", name=name, id=following.id))

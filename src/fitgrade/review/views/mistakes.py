@@ -25,7 +25,8 @@ def one(part: str, label: str) -> str:
     credit, snippet = _credit(group), None
     if not group.example.mistake:
         share = (credit.points or 0) / (credit.out_of or 1) if credit else 0
-        snippet = as_mistake(group, credit.reason if credit else "", share, room.assignment.points)
+        hint = credit.reason if credit else ""
+        snippet = as_mistake(group, hint, share, room.assignment.variables)
     place = room.groups.index(group)
     return page(
         "group.html",
