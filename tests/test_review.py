@@ -10,19 +10,21 @@ import sys
 import urllib.parse
 import urllib.request
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from bs4 import BeautifulSoup
 from corpus import ROOT
-from helpers import results, run, scores, wait_until
+from helpers import results, run, scores, wait_until, write
 from marked_class import DOT, RUBRIC, create, hand_in, id_of, result_of, running
 from msgspec.structs import replace
-from term import command, entered
+from term import RIGHT, Term, command, entered
 
 from fitgrade.results.record import Result, RubricItem
 from fitgrade.results.store import Store
 from fitgrade.review.publisher import Publisher
 from fitgrade.review.webapp import create_app
+from fitgrade.term.opening import grading_lock
 
 PDF = Result(
     student="",
@@ -199,6 +201,21 @@ def test_two_markers_get_different_answers_and_a_clash_is_shown(ann, bo):
     assert "meanwhile" in ann.press(history, "Undo", 400).text
 
 
+def test_seven_markers_at_once_mark_each_answer_once(tmp_path):
+    folder = create(tmp_path, {user: result_of() for user in range(1, 71)})
+    app = create_app(folder, "secret", Publisher(folder))
+
+    def mark_five(name):
+        marker = Marker(app, name)
+        page = marker.open("questions/why/next")
+        for _ in range(5):
+            page = marker.press(page, "Save", points="3")
+
+    with ThreadPoolExecutor(7) as pool:
+        list(pool.map(mark_five, "ABCDEFG"))
+    assert len(Marker(app, "A").grades()) == 35
+
+
 def test_a_groups_credit_reaches_late_work_and_outlasts_a_regrade(ann, folder):
     page = ann.open("mistakes/MSE/half")
     assert "a = [1, 1, 10" in page.text and "len(a) / 2" in page.text
@@ -252,6 +269,10 @@ def test_a_late_penalty_for_many_is_given_once(ann, folder):
     for user in 1, 2, 7:
         ann.mark(user, points="5")
     assert ann.grades() == {1: 20, 2: 9, 7: 19}
+    both = ann.open("history/").select(".deed")[-1]
+    assert "For 2 students" in both.text
+    ann.press(both, "Undo")
+    assert ann.grades() == {1: 20, 2: 10, 7: 19}
 
 
 @pytest.mark.parametrize("button, due", [("Keep it", 17), ("Drop it", 15)])
@@ -266,7 +287,7 @@ def test_an_override_on_changed_work_is_settled(ann, folder, button, due):
 
 def test_a_notice_is_settled_and_an_earlier_attempt_is_chosen(ann, folder):
     hand_in(folder, {2: replace(result_of(), attention=["Two files answer."])}, "second")
-    assert "Two files" not in ann.press(ann.student(2), "It is fine").select_one("#total").text
+    assert not ann.press(ann.student(2), "It is fine").select("#attention")
     assert "Two files" not in ann.open("").text and ann.grades("MSE")[2] == 10
     ann.press(ann.student(2), "Count this one")
     assert ann.grades("MSE")[2] == 0
@@ -372,6 +393,19 @@ def test_the_reports_follow_and_a_confirmed_save_survives_a_kill(folder):
         assert scores(folder)["student_2"] == 10 and new_link[-20:] != link[-20:]
         mark(new_link, 3)
     assert scores(folder)["student_3"] == 10 and process.returncode == 0
+
+
+def test_a_class_is_graded_while_the_app_is_open(tmp_path):
+    term = Term(tmp_path)
+    wrong = RIGHT.replace("[:k]", "[: k + 1]")
+    term.grade(write(tmp_path / "class", {"student_1.py": wrong}))
+    ann = Marker(create_app(term.out, "secret", Publisher(term.out)), "Ann")
+    group = ann.open("mistakes/").select_one(".roll a")["href"]
+    with grading_lock(term.out):
+        ann.press(ann.open(group), "Give", points="1", comment="One too many")
+    late = write(tmp_path / "late", {"student_2.py": wrong.replace("k + 1", "1 + k")})
+    term.grade(late, "--seed", 12345)
+    assert ann.grades() == {1: 7, 2: 7} and "given 1/4" in ann.open("mistakes/").text
 
 
 def test_a_wrong_folder_or_a_busy_port_is_named(folder):

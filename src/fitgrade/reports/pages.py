@@ -24,7 +24,6 @@ from fitgrade.reports import attention, evidence, terminal
 from fitgrade.reports.attention import Notices
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import is_right, printable
-from fitgrade.results.decisions import is_unmarked
 from fitgrade.results.groups import Group, wrong_alike
 from fitgrade.results.record import Plot, Result, Verdict, parts_of
 from fitgrade.results.standing import outcome
@@ -137,7 +136,7 @@ def _passes(results: Sequence[Result]) -> dict[str, list[bool]]:
     passes = defaultdict(list)
     for result in results:
         for name, verdict in result.exercises.items():
-            if not is_unmarked(verdict):
+            if verdict.status != "unmarked":  # what a person marks is not passed or failed
                 passes[name].append(is_right(verdict))
     return passes
 

@@ -1,5 +1,6 @@
 """Which answer each marker has open, so that two are not sent to the same one."""
 
+import threading
 import time
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ class Open(NamedTuple):
 
 class Desks:
     def __init__(self) -> None:
+        self.dealing = threading.Lock()  # held while a marker's next answer is chosen
         self._open: dict[str, Open] = {}
 
     def take(self, marker: str, question: str, student: str) -> None:

@@ -39,7 +39,7 @@ def question(name: str) -> str:
 @views.get("/<name>/next")
 def next_unmarked(name: str) -> Response:
     asked, after = _question(name), request.args.get("after", "")
-    following = _following(asked, after)
+    following = _following(name, after)
     if not following and not after:  # whoever has the last ones open may have walked away
         following = next((e for e in asked.unmarked if not asked.is_untouched(e)), None)
     if not following:
@@ -80,7 +80,7 @@ def answer(name: str, id: str) -> str:
 def mark(name: str, id: str) -> Response:
     asked, entry = _answer(name, id)
     saved = visit().save(visit().about(entry, _typed_mark(asked, entry)))
-    following = _following(asked, id)
+    following = _following(name, id)
     if not following:
         return after_saving(saved, ".question", name=name)
     return after_saving(saved, ".answer", name=name, id=following.id)
@@ -136,16 +136,19 @@ def _answer(name: str, id: str) -> tuple[Question, Entry]:
     return asked, entry
 
 
-def _following(asked: Question, after: str) -> Entry | None:
+def _following(name: str, after: str) -> Entry | None:
     """The next to mark that nobody else has open. Untouched ones are left to be marked together."""
-    desks, marker = visit().shared.desks, visit().marker
-    passed = {after, *desks.of_others(marker, asked.name)}
-    waiting = [e for e in asked.unmarked if e.id not in passed and not asked.is_untouched(e)]
-    if not waiting:
-        return None
-    following = next((entry for entry in waiting if entry.id > after), waiting[0])
-    desks.take(marker, asked.name, following.id)
-    return following
+    shared, marker = visit().shared, visit().marker
+    with shared.desks.dealing:
+        passed = {after, *shared.desks.of_others(marker, name)}
+        # Read anew: since this request began, others may have marked an answer and moved on.
+        asked = shared.mirror.current(visit().store).questions.get(name, Question(name))
+        waiting = [e for e in asked.unmarked if e.id not in passed and not asked.is_untouched(e)]
+        if not waiting:
+            return None
+        following = next((entry for entry in waiting if entry.id > after), waiting[0])
+        shared.desks.take(marker, name, following.id)
+        return following
 
 
 def _rubric(name: str, entry: Entry) -> list[Item]:
