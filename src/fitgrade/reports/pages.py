@@ -76,6 +76,7 @@ def environment(*folders: Path) -> jinja2.Environment:
     )
     filters: dict[str, Callable[..., Any]] = {
         "adjustments": terminal.adjustments,
+        "corrections": terminal.corrections,
         "earned": terminal.earned,
         "fragment": fragment,
         "is_right": is_right,

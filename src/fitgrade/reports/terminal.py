@@ -96,18 +96,15 @@ def why_ungraded(result: Result) -> str:
     return f"{cause} {advice}"
 
 
-def corrections(result: Result) -> list[str]:
+def corrections(result: Result, with_marks: bool = True) -> list[str]:
     scored: dict[str, Result | Verdict] = {**result.exercises, "The total": result}
     lines = []
     for name, each in scored.items():
-        if each.override:
-            is_mark = each.status == "unmarked"
-            deed = (
-                f"marked {each.score}"
-                if is_mark
-                else f"set to {unadjusted(each)} by the instructor"
-            )
-            lines.append(_with_reason(f"{name} was {deed}", each.override.reason))
+        if each.override and each.status != "unmarked":
+            statement = f"{name} was set to {unadjusted(each)} by the instructor"
+            lines.append(_with_reason(statement, each.override.reason))
+        elif each.override and with_marks:
+            lines.append(_with_reason(f"{name} was marked {each.score}", each.override.reason))
     return lines + adjustments(result)
 
 

@@ -38,7 +38,7 @@ class _Notebook:
 
 
 def cells_of(notebook: str) -> list[Cell]:
-    """None for a notebook that is damaged."""
+    """A damaged notebook has none."""
     try:
         return msgspec.json.decode(notebook, type=_Notebook).cells
     except (msgspec.DecodeError, RecursionError):
