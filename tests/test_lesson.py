@@ -82,7 +82,8 @@ def test_a_check_is_directly_under_its_stub(lesson, name):
 
 def test_every_exercise_is_checked_once(lesson):
     checks = [cell.source for cell in code_cells(lesson) if cell.source.startswith("check(")]
-    assert sorted(checks) == sorted(CHECKS.values())
+    assert sorted(checks) == sorted([*CHECKS.values(), "check()"])
+    assert lesson.cells[-1].source == "check()"
 
 
 def test_no_cell_rebinds_the_name_of_an_exercise(lesson):
@@ -99,16 +100,27 @@ def test_the_lesson_runs_unsolved(lesson):
     run(lesson)
     for cell in code_cells(lesson):
         if "with once_solved():" in cell.source:
-            assert "waiting for an exercise" in shown(cell), cell.id
+            assert shown(cell).partition("waiting for ")[2].startswith(tuple(STUBS)), cell.id
+    assert "Score: 0/100" in shown(lesson.cells[-1])
+
+
+def test_an_answer_that_returns_none_stops_nothing(lesson):
+    for name in STUBS:
+        cell = cell_defining(lesson, name)
+        cell.source = cell.source.replace("raise NotImplementedError", "print()")
+    lesson.cells = [cell for cell in code_cells(lesson) if not cell.source.startswith("check(")]
+    run(lesson)
+    assert "It uses your lad_fit. Run check()" in "".join(map(shown, lesson.cells))
 
 
 def test_the_lesson_runs_solved(lesson):
     for name, solution in SOLUTIONS.items():
         cell_defining(lesson, name).source = solution
     run(lesson)
+    assert "Score: 100/100" in shown(lesson.cells[-1])
     assert any("plt.show()" in cell.source for cell in code_cells(lesson))
     for cell in code_cells(lesson):
-        assert "waiting for an exercise" not in shown(cell), cell.id
+        assert "This cell" not in shown(cell), cell.id
         if cell.source in CHECKS.values():
             assert "passed" in shown(cell), cell.id
         if "plt.show()" in cell.source:

@@ -1,32 +1,40 @@
 """What leaves the instructor's machine: the students' handout, and Gradescope's autograder."""
 
-import importlib.metadata
+import io
 import json
+import re
+import zipfile
 from importlib.resources import files as resources
+from pathlib import Path
 
 import nbformat
 
 from fitgrade import files
 from fitgrade.authoring.stubs import handed_out, stub_problems
+from fitgrade.authoring.wheel import declared, engine_wheel, package_of
 from fitgrade.cases.draw import draw
-from fitgrade.course.folder import RECORDED, SETTINGS, Course, engine_files
+from fitgrade.course.folder import RECORDED, SETTINGS, Course
 from fitgrade.course.modules import is_secret
-from fitgrade.errors import CourseError
+from fitgrade.errors import CourseError, Refusal
 
-ENGINE_PROJECT = """\
-[build-system]
-requires = ["hatchling"]
-build-backend = "hatchling.build"
+# They come with a full install, so a course may use them without saying so. By module name.
+LIBRARIES = {
+    "matplotlib": "matplotlib",
+    "pandas": "pandas",
+    "scipy": "scipy",
+    "sklearn": "scikit-learn",
+}
+SET_UP = re.compile(r'(?m)^set_up\(".*"\)$')
 
-[project]
-name = "fitgrade"
-version = "{version}"
-license = "MIT"
-requires-python = "{python}"
-dependencies = {dependencies}
-scripts.fitgrade = "fitgrade.commands.cli:main"
-entry-points.pytest11.fitgrade = "fitgrade.commands.pytest_plugin"
-"""
+
+def write_handout(target: Path, course: Course, seed: int) -> None:
+    """One file if the name ends in .zip, and otherwise a folder."""
+    if target.suffix.lower() != ".zip":
+        files.write_new_folder(target, handout(course, seed))
+    elif target.exists():
+        raise Refusal(f"{target} exists. Name a new file, so that nothing is overwritten.")
+    else:
+        files.write(target, _zipped_handout(course, seed))
 
 
 def handout(course: Course, seed: int) -> files.Files:
@@ -42,11 +50,11 @@ def handout(course: Course, seed: int) -> files.Files:
     readme = _template("README.md").decode().format(title=course.settings.title, first=first)
     return {
         **contents,
-        **_engine(course),
+        **_engine(course, _libraries_used(course)),
         RECORDED: draw(course, seed, hidden=False).dump(),
         "README.md": readme.encode(),
         "pytest.ini": b"[pytest]\ntestpaths = graders\n",
-        ".gitattributes": f"{RECORDED} binary\n".encode(),
+        ".gitattributes": f"{RECORDED} binary\n*.whl binary\n".encode(),
         ".gitignore": b".venv/\n__pycache__/\n.pytest_cache/\n.ipynb_checkpoints/\n",
         ".github/workflows/grade.yml": _template("grade.yml"),
     }
@@ -57,25 +65,66 @@ def autograder(course: Course, seed: int) -> bytes:
     contents = {
         **{f"course/{path}": data for path, data in course.grading_files.items()},
         **{name: _template(name) for name in ("setup.sh", "run_autograder")},
-        **_engine(course),
+        # Students' work may use whatever it could under `fitgrade grade`.
+        **_engine(course, list(LIBRARIES.values())),
         "cases.bin": draw(course, seed).dump(),
     }
     return files.zipped(contents.items())
 
 
-def _engine(course: Course) -> files.Files:
-    """The engine as an installable folder. It carries no course."""
-    installed = importlib.metadata.distribution("fitgrade")
-    project = ENGINE_PROJECT.format(
-        version=installed.version,
-        python=installed.metadata["Requires-Python"],
-        dependencies=json.dumps([r for r in installed.requires or [] if "extra ==" not in r]),
-    )
-    return {
-        **{f"engine/fitgrade/{path}": data for path, data in engine_files().items()},
-        "engine/pyproject.toml": project.encode(),
-        "requirements.txt": "\n".join(["./engine", *course.settings.requirements, ""]).encode(),
+def first_cell(title: str) -> str:
+    """The code with which a notebook sets itself up from a handout's zip."""
+    return _template("first_cell.txt").decode().replace("set_up(TITLE)\n", _set_up_call(title))
+
+
+def _set_up_call(title: str) -> str:
+    return f"set_up({json.dumps(title, ensure_ascii=False)})"
+
+
+def _zipped_handout(course: Course, seed: int) -> bytes:
+    title = course.settings.title
+    contents = {
+        path: _with_set_up(data, title) if path.endswith(".ipynb") else data
+        for path, data in handout(course, seed).items()
     }
+    contents["engine/__main__.py"] = _template("unpack.py")
+    buffer = io.BytesIO(files.zipped(contents.items()))
+    with zipfile.ZipFile(buffer, "a") as archive:
+        archive.comment = title.encode()  # how a first cell knows its zip, under any name
+    return buffer.getvalue()
+
+
+def _with_set_up(data: bytes, title: str) -> bytes:
+    notebook = nbformat.reads(files.text(data), as_version=4)
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and "def set_up(course)" in cell.source:
+            # The course may have been given another title since the cell was written.
+            cell.source = SET_UP.sub(lambda call: _set_up_call(title), cell.source)
+            break
+    else:
+        cell = nbformat.v4.new_code_cell(f"{first_cell(title)}\n\nfrom fitgrade import check")
+        cell.id = "fitgrade-set-up"
+        if notebook.nbformat_minor < 5:  # cells had no ids yet
+            del cell["id"]
+        notebook.cells.insert(0, cell)
+    return str(nbformat.writes(notebook)).encode()
+
+
+def _engine(course: Course, libraries: list[str]) -> files.Files:
+    """pip looks for --find-links beside the requirements, so they install from any folder."""
+    wheel, own = engine_wheel(), course.settings.requirements
+    unnamed = [name for name in libraries if name not in map(package_of, own)]
+    lines = ["--find-links engine", f"fitgrade=={wheel.version}", *own, *declared(unnamed), ""]
+    return {f"engine/{wheel.file_name}": wheel.data, "requirements.txt": "\n".join(lines).encode()}
+
+
+def _libraries_used(course: Course) -> list[str]:
+    code = b"\n".join(course.files[p] for p in course.files if p.endswith((".py", ".ipynb")))
+    return [
+        package
+        for module, package in LIBRARIES.items()
+        if re.search(rf"\b(import|from) +{module}\b".encode(), code)
+    ]
 
 
 def _without_outputs(data: bytes) -> bytes:

@@ -201,13 +201,19 @@ def drop(
 
 
 @app.command()
-def handout(folder: Path, course: CourseOption = None, seed: Seed = None) -> None:
+def handout(
+    target: Annotated[Path, Argument(help="A new folder, or a new file that ends in .zip.")],
+    course: CourseOption = None,
+    seed: Seed = None,
+) -> None:
     """Write what students receive: stubs, graders, cases and the engine, but no solutions."""
-    from fitgrade import files
     from fitgrade.authoring import package
 
-    files.write_new_folder(folder, package.handout(_course(course)[1], _or_random(seed)))
-    print(f"Wrote {folder}. Zip it, or push it as a template repository.")
+    package.write_handout(target, _course(course)[1], _or_random(seed))
+    if target.is_dir():
+        print(f"Wrote {target}. Share the folder, or push it as a template repository.")
+    else:
+        print(f"Wrote {target}. Give students this file. Any notebook is in its exercises/.")
 
 
 @app.command()
@@ -336,4 +342,8 @@ def main() -> None:
         if isinstance(error, OSError):
             again = "Put that right and run the same command. Finished grades are kept."
             print(again, file=sys.stderr)
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        advice = "A handout installs only what checking needs. Install fitgrade from its source."
+        print(f"fitgrade: this command needs {error.name}. {advice}", file=sys.stderr)
         sys.exit(2)

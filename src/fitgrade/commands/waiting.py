@@ -1,0 +1,77 @@
+"""`with once_solved():` in a lesson: a demonstration that bears with unfinished answers."""
+
+import contextlib
+import importlib
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from fitgrade.commands.desk import Desk, desk
+from fitgrade.errors import Refusal
+from fitgrade.notebook.choose import started_in
+from fitgrade.notebook.journal import journal
+
+
+@contextlib.contextmanager
+def with_answers() -> Iterator[None]:
+    """Within the block, an answer in its .py file counts before a cell's, as in the grade."""
+    names, used, from_files = journal().names, [], {}
+    with contextlib.suppress(Refusal):  # `check` explains a missing course
+        words = set(re.findall(r"\w+", journal().latest))
+        used = [name for name in desk().course.parts if name in words]
+        from_files = _from_files(desk(), used)
+    from_cells = {name: names[name] for name in from_files if name in names}
+    names.update(from_files)
+    try:
+        yield
+    except Exception as error:
+        print(_why_stopped(error, used))
+    finally:
+        for name in from_files:
+            names.pop(name, None)
+        names.update(from_cells)
+
+
+def _why_stopped(error: Exception, used: list[str]) -> str:
+    if isinstance(error, NotImplementedError):
+        stub = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1].f_code
+        return f"This cell is waiting for {stub.co_qualname}. Solve it, then run this again."
+    if isinstance(error, NameError) and error.name in used:
+        return f"This cell is waiting for {error.name}. Run its cell, then run this again."
+    stopped = f"This cell stopped at {type(error).__name__}: {error}"
+    if not used:
+        return stopped
+    return f"{stopped}\nIt uses your {', '.join(used)}. Run check() to see which needs work."
+
+
+def _from_files(here: Desk, names: list[str]) -> dict[str, Any]:
+    found, wanted = {}, here.cases.wanted
+    for file, path in here.scripts().items():
+        at_home = [name for name in names if wanted.homes.get(name) == file]
+        if not at_home:
+            continue
+        answered = started_in(file, path.read_bytes(), wanted, lambda node: False)
+        for name in answered.intersection(at_home):
+            try:
+                found[name] = getattr(_import_afresh(path), name)
+            except Exception as error:
+                print(f"{name} cannot be taken from {file}: {type(error).__name__}: {error}")
+    return found
+
+
+def _import_afresh(path: Path) -> object:
+    """The file may have been edited since the last cell, and so may those that it imports."""
+    for name, module in list(sys.modules.items()):
+        if Path(getattr(module, "__dict__", {}).get("__file__") or "/").parent == path.parent:
+            del sys.modules[name]
+    search_path, writes_none = sys.path[:], sys.dont_write_bytecode
+    sys.path[:0] = str(path.parent), str(path.parents[1])
+    sys.dont_write_bytecode = True  # a cached copy would hide an edit within the same second
+    try:
+        importlib.invalidate_caches()
+        return importlib.import_module(path.stem)
+    finally:
+        sys.path[:], sys.dont_write_bytecode = search_path, writes_none
