@@ -10,7 +10,7 @@ from kernels import kernel_in
 from test_student_run import WITHOUT_POSIX
 
 IMPORT = "from fitgrade import check, once_solved"
-HELPER = WORDS_ANSWER.partition("def count")[0].replace("def words", "def helper")
+HELPER = WORDS_ANSWER.partition("def word_counts")[0].replace("def words", "def helper")
 ANSWER = "def words(text):\n    return helper(text)"
 CHECK = 'check("words")'
 PASSED = "words: passed, 3/3."
@@ -56,7 +56,7 @@ def test_a_py_file_counts_first_as_in_the_grade(kernel, exercises):
     assert "words: failed, 0/3" in shown and "counting.py is the one that is graded" in shown
     assert kernel.run("with once_solved(): print(words('a'))").strip() == "['from the file']"
     assert kernel.run("words('a')") == "['a']"
-    write(exercises, {"counting.py": "def commonest(text, n): raise NotImplementedError"})
+    kernel.run("def commonest(counts, k): raise NotImplementedError")
     assert "waiting for commonest" in kernel.run("with once_solved(): commonest('a', 1)")
 
 

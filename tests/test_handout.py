@@ -1,4 +1,6 @@
 import ast
+import shutil
+import zipfile
 import zlib
 
 import nbclient
@@ -6,7 +8,11 @@ import nbformat
 import pytest
 from corpus import ROOT
 from helpers import SOLUTION, WORDS, WORDS_ANSWER, WRONG_MSE, copy_course, notebook, run, write
+from kernels import kernel_in
 from nbformat import v4
+
+from fitgrade.authoring.package import first_cell
+from fitgrade.course.folder import Course
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +25,10 @@ def handout(tmp_path_factory):
 def test_it_holds_no_solution(handout):
     files = {path: path.read_bytes() for path in handout.rglob("*") if path.is_file()}
     assert not [p for p in files if p.suffix == ".pyc" or {"reference", "bundled"} & set(p.parts)]
-    everything = b"".join(files.values()) + zlib.decompress(files[handout / "graders/cases.bin"])
+    with zipfile.ZipFile(next(handout.glob("engine/*.whl"))) as wheel:
+        assert not [name for name in wheel.namelist() if "bundled" in name or "pycache" in name]
+        everything = b"".join([*files.values(), *map(wheel.read, wheel.namelist())])
+    everything += zlib.decompress(files[handout / "graders/cases.bin"])
     for path in [*ROOT.glob("reference/*.py"), ROOT / "graders/mistakes.py"]:
         source = path.read_text("utf-8")
         for node in ast.walk(ast.parse(source)):
@@ -30,7 +39,9 @@ def test_it_holds_no_solution(handout):
 
 def test_it_checks_work_with_its_own_engine(handout, tmp_path):
     write(tmp_path, {"a.ipynb": notebook(*SOLUTION, WRONG_MSE)})
-    environment = {"PYTHONPATH": str(handout / "engine"), "PYTHONDONTWRITEBYTECODE": "1"}
+    (wheel,) = (handout / "engine").iterdir()
+    shutil.unpack_archive(wheel, tmp_path / "engine", "zip")
+    environment = {"PYTHONPATH": str(tmp_path / "engine"), "PYTHONDONTWRITEBYTECODE": "1"}
     command = "pytest", "-p", "no:cacheprovider", "graders", "--submission", tmp_path / "a.ipynb"
     output = run(*command, cwd=handout, env=environment, expect=1)
     assert "Mistake: sum-not-mean" in output and "Waits for MSE, which it uses." in output
@@ -81,3 +92,40 @@ def test_strays_and_outputs_stay_behind(tmp_path):
     }
     assert "solved run" not in (tmp_path / "h/exercises/a.ipynb").read_text()
     assert "not empty" in run("fitgrade", "handout", "h", cwd=tmp_path, expect=2)
+
+
+@pytest.mark.parametrize("course", [ROOT, ROOT / "examples/rentals"], ids=["lesson", "lab"])
+def test_our_notebooks_begin_with_the_set_up(course):
+    for path in [*course.glob("exercises/*.ipynb"), *course.glob("reference/*.ipynb")]:
+        first = next(c for c in nbformat.read(path, 4).cells if c.cell_type == "code")
+        assert first.source.startswith(first_cell(Course.read(course).settings.title))
+
+
+def test_a_zip_sets_up_any_notebook_beside_it(tmp_path):
+    course = copy_course(WORDS, tmp_path / "course")
+    stub = v4.new_notebook(cells=[v4.new_code_cell("1")])
+    write(course, {"exercises/hw.ipynb": nbformat.writes(stub), "exercises/data/poem.txt": "Tyger"})
+    write(course, {"graders/course.toml": """title = 'Zo\u00eb\u2019s "words"'"""})
+    write(course, {"exercises/mine.txt": "the course's"})
+    archive = tmp_path / "student" / "hw1 (1).zip"
+    run("fitgrade", "handout", archive, cwd=course)
+    assert "exists" in run("fitgrade", "handout", archive, cwd=course, expect=2)
+    with zipfile.ZipFile(archive) as opened:
+        cells = nbformat.reads(opened.read("exercises/hw.ipynb").decode(), 4).cells
+        assert "pandas" not in opened.read("requirements.txt").decode()
+    write(archive.parent, {"cut.zip": "PK", "mine.txt": "edited", "unrelated.py": WORDS_ANSWER})
+    with kernel_in(archive.parent) as kernel:
+        for _ in range(2):
+            assert "Ready" in kernel.run(cells[0].source)
+            assert "words: not started" in kernel.run('check("words")')
+        assert "fitgrade-handout-" in kernel.run("import fitgrade; fitgrade.__file__")
+        assert kernel.run("import psutil; len(psutil.Process().children())") == "1"
+        assert "Score: 10/10" in kernel.run(f"{WORDS_ANSWER}\ncheck()")
+    assert (archive.parent / "data/poem.txt").read_text() == "Tyger"
+    assert (archive.parent / "mine.txt").read_text() == "edited"
+
+
+def test_a_library_that_the_course_only_imports_is_required_too(tmp_path):
+    write(copy_course(WORDS, tmp_path), {"graders/extra.py": "from scipy import constants"})
+    run("fitgrade", "handout", "h", cwd=tmp_path)
+    assert (tmp_path / "h/requirements.txt").read_text().splitlines()[2].startswith("scipy>=")

@@ -45,12 +45,16 @@ class Desk:
 
     def __init__(self, root: Path) -> None:
         self.root, self.course = root, Course.read(root)
+        self._stack = ExitStack()
 
     @cached_property
     def launcher(self) -> Launcher:
-        stack = ExitStack()
-        atexit.register(stack.close)
-        return stack.enter_context(standby_launcher(self.course.settings, self.course.variables))
+        atexit.register(self.close)
+        starting = standby_launcher(self.course.settings, self.course.variables)
+        return self._stack.enter_context(starting)
+
+    def close(self) -> None:
+        self._stack.close()
 
     @cached_property
     def cases(self) -> Cases:
@@ -96,10 +100,15 @@ def _is_named(path: Path, code: str) -> bool:
 
 def adopt(root: Path) -> None:
     """Check against a handout that is unpacked elsewhere, and bring its data files here."""
-    Desk.adopted = _desk_at(root)
-    for name in Desk.adopted.cases.given:
+    old, new = Desk.adopted, Desk(root)
+    if old and old.course.files == new.course.files:  # the first cell was only run again
+        new = old
+    elif old:
+        old.close()
+    Desk.adopted = new
+    for name in new.cases.given:
         if not Path(name).exists():
-            files.write(Path(name), Desk.adopted.course.given[name])
+            files.write(Path(name), new.course.given[name])
 
 
 def desk() -> Desk:

@@ -5,7 +5,7 @@ import importlib
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -48,25 +48,26 @@ def _why_stopped(error: Exception, used: list[str]) -> str:
 
 
 def _from_files(here: Desk, names: list[str]) -> dict[str, Any]:
-    found, wanted = {}, here.cases.wanted
-    for file, path in here.scripts().items():
+    found, wanted, scripts = {}, here.cases.wanted, here.scripts()
+    for file, path in scripts.items():
         at_home = [name for name in names if wanted.homes.get(name) == file]
         if not at_home:
             continue
         answered = started_in(file, path.read_bytes(), wanted, lambda node: False)
         for name in answered.intersection(at_home):
             try:
-                found[name] = getattr(_import_afresh(path), name)
+                found[name] = getattr(_import_afresh(path, scripts.values()), name)
             except Exception as error:
                 print(f"{name} cannot be taken from {file}: {type(error).__name__}: {error}")
     return found
 
 
-def _import_afresh(path: Path) -> object:
+def _import_afresh(path: Path, scripts: Iterable[Path]) -> object:
     """The file may have been edited since the last cell, and so may those that it imports."""
-    for name, module in list(sys.modules.items()):
-        if Path(getattr(module, "__dict__", {}).get("__file__") or "/").parent == path.parent:
-            del sys.modules[name]
+    for script in scripts:
+        for name in script.stem, f"exercises.{script.stem}":
+            if getattr(sys.modules.get(name), "__file__", None) == str(script):
+                del sys.modules[name]
     search_path, writes_none = sys.path[:], sys.dont_write_bytecode
     sys.path[:0] = str(path.parent), str(path.parents[1])
     sys.dont_write_bytecode = True  # a cached copy would hide an edit within the same second

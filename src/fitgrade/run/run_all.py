@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import nbformat
@@ -68,11 +69,30 @@ def run_all(
         if task.exception():
             raise Stopped("disturbed the kernel") from task.exception()
 
+    if not _is_loop_running():
+        return _run(run_cells())
+    # `check` runs within a kernel's own loop. After an interrupt, this ends with the process.
+    spare = ThreadPoolExecutor(1)
+    try:
+        return spare.submit(_run, run_cells()).result()
+    finally:
+        spare.shutdown(wait=False)
+
+
+def _is_loop_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def _run(work: Coroutine[None, None, Outputs]) -> Outputs:
     # Selector loops are the ones ZeroMQ works with on Windows.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         # The cell that is abandoned when the process is stopped has an error of no interest.
         runner.get_loop().set_exception_handler(lambda loop, context: None)
-        return runner.run(run_cells())
+        return runner.run(work)
 
 
 async def _greet(kernel: Any) -> None:
