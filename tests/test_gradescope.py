@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from helpers import SCRIPT, SOLUTION, SYSTEM_TESTS, WRONG_MSE, notebook, run, write
+from lab_class import LAB, Student, notebook_of
 
 pytestmark = [
     pytest.mark.skipif(
@@ -67,3 +68,14 @@ def test_the_results_are_valid_whatever_is_handed_in(root):
         assert submit(root, {"a.py": SCRIPT})["extra_data"]["status"] == "grader-fault"
     finally:
         (root / "away").rename(cases)
+
+
+def test_the_data_lab(root):
+    """Last in this file, since it puts another course into the same image."""
+    run("fitgrade", "gradescope", root / "lab.zip", "--course", LAB)
+    shutil.rmtree(root / "source/course")
+    with zipfile.ZipFile(root / "lab.zip") as archive:
+        archive.extractall(root / "source")
+    result = submit(root, {"lab.ipynb": notebook_of(Student("s", [], {"r": "r = 0.8557"}))})
+    assert (result["score"], len(result["tests"])) == (42, 13)
+    assert result["output"] == "This score leaves out what a person marks: interpretation."

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import msgspec
 
 from fitgrade.reports.terminal import as_text, details, one_line, printable
-from fitgrade.results.record import Result
+from fitgrade.results.record import Points, Result, points
 
 MOST_ANNOTATIONS = 10  # of one kind in one step; GitHub silently drops the rest
 
@@ -56,7 +56,7 @@ def _command(kind: str, message: str, **properties: str) -> str:
 
 
 def github_summary(title: str, result: Result, warnings: Sequence[str]) -> str:
-    score = "not graded" if result.score is None else f"{result.score}/{result.max_score}"
+    score = f"{_earned(result)}/{result.max_score}" if result.status == "graded" else "not graded"
     lines = [f"## {title}: {score}", "", "| Exercise | Verdict | Points | Mistake |", "|-|-|-:|-|"]
     lines += [
         f"| `{name}` | {v.status.replace('-', ' ')} | {v.score}/{v.max_score} | {v.mistake or ''} |"
@@ -69,17 +69,24 @@ def github_summary(title: str, result: Result, warnings: Sequence[str]) -> str:
     )
 
 
+def _earned(result: Result) -> Points:
+    """So far: a question that a person marks has no points yet."""
+    return points(sum(verdict.score for verdict in result.exercises.values()))
+
+
 def junit(title: str, result: Result) -> bytes:
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=title)
-    if result.score is None:
+    if result.status != "graded":
         case = ElementTree.SubElement(suite, "testcase", classname=title, name="submission")
         ElementTree.SubElement(case, "error", message=result.status).text = as_text(result)
     for name, verdict in result.exercises.items():
         case = ElementTree.SubElement(suite, "testcase", classname=title, name=name)
         if verdict.file:
             case.set("file", one_line(verdict.file.partition(", cell ")[0]))
-        if verdict.status != "passed":
+        if verdict.status == "unmarked":
+            ElementTree.SubElement(case, "skipped", message=verdict.summary)
+        elif verdict.status != "passed":
             failure = ElementTree.SubElement(case, "failure", message=one_line(verdict.summary))
             failure.text = details(name, verdict)
     for attribute, tag in ("tests", "testcase"), ("failures", "failure"), ("errors", "error"):
@@ -89,9 +96,12 @@ def junit(title: str, result: Result) -> bytes:
 
 def gradescope(result: Result) -> bytes:
     """Gradescope has no "no score": an ungraded result says so in its text and its data."""
-    lead = (
-        [] if result.score is not None else [f"NOT GRADED ({result.status}). This is not a grade."]
-    )
+    lead = []
+    if result.status != "graded":
+        lead.append(f"NOT GRADED ({result.status}). This is not a grade.")
+    checked = {name: v for name, v in result.exercises.items() if v.status != "unmarked"}
+    if others := [name for name in result.exercises if name not in checked]:
+        lead.append(f"This score leaves out what a person marks: {', '.join(others)}.")
     tests = [
         {
             "name": name,
@@ -101,11 +111,11 @@ def gradescope(result: Result) -> bytes:
             "output": printable(verdict.message),
             "output_format": "text",
         }
-        for name, verdict in result.exercises.items()
+        for name, verdict in checked.items()
     ]
     return msgspec.json.encode(
         {
-            "score": sum(verdict.score for verdict in result.exercises.values()),
+            "score": _earned(result),
             "output": printable("\n".join(lead + result.notes)),
             "output_format": "text",
             "tests": tests,
