@@ -4,7 +4,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from fitgrade.review.markup import markdown
-from fitgrade.review.shown import Cell
+from fitgrade.review.shown import Cell, cells_of
 
 
 def shown(text):
@@ -60,3 +60,9 @@ def test_nothing_that_runs_fetches_or_poses_as_the_app_is_left(html):
     for page in shown(html), BeautifulSoup(output, "html.parser"):
         assert not page.select("script, svg, a, iframe, link, form, button, meta, style")
         assert not page.select("[src], [href], [onerror], [style], [id], .toast")
+
+
+def test_an_output_that_is_not_strict_json_hides_no_cell():
+    output = '{"data": {"application/json": NaN, "text/plain": ["n", "an"]}}'
+    [cell] = cells_of(f'{{"cells": [{{"cell_type": "code", "outputs": [{output}]}}]}}')
+    assert ">nan<" in cell.shown_outputs[0] and cells_of('{"cells": [') == []

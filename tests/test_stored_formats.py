@@ -100,6 +100,14 @@ def test_a_results_folder_of_format_2(term):
     assert (term.scores(), term.entered()) == (OLD | {"poeed_43": 10}, {41: 8, 42: 10})
 
 
+def test_decisions_made_in_the_review_app_of_format_2(tmp_path):
+    out = shutil.copytree(STORED / "reviewed-2", tmp_path / "out")
+    command("export", out)
+    given = {name: score for name, score in scores(out).items() if score is not None}
+    assert given == {"student_1": 17.5, "student_2": 13.5, "student_6": 11}
+    assert results(out)["student_1"]["comment"] == "Well written"
+
+
 def test_a_handout_of_format_1(tmp_path):
     handout = shutil.copytree(STORED / "handout-1", tmp_path / "handout")
     (handout / "graders/test_counting.py.txt").rename(handout / "graders/test_counting.py")

@@ -1,6 +1,7 @@
 """A student's notebook as the app shows it: its cells, their outputs and pasted pictures."""
 
 import base64
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,8 +41,9 @@ class _Notebook:
 def cells_of(notebook: str) -> list[Cell]:
     """A damaged notebook has none."""
     try:
-        return msgspec.json.decode(notebook, type=_Notebook).cells
-    except (msgspec.DecodeError, RecursionError):
+        # Unlike msgspec, json takes the NaN that an output may hold.
+        return msgspec.convert(json.loads(notebook), _Notebook).cells
+    except (ValueError, msgspec.ValidationError, RecursionError):
         return []
 
 
