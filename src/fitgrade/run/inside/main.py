@@ -44,6 +44,7 @@ def warm() -> None:
     _preload([*sys.argv[4:], "landlock", "pyseccomp", KERNEL, "ipykernel.ipkernel"])
     with contextlib.suppress(Exception):  # it only saves time
         exec(sys.argv[3], {})
+    sandbox.readable()
     gc.freeze()  # or the collector's first pass in each child copies every page
     gc.enable()
     children: set[int] = set()

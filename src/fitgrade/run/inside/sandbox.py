@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import errno
+import functools
 import importlib
 import os
 import signal
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from landlock import Ruleset
 
 SYSTEM = """/usr/lib /usr/lib64 /usr/local/lib /lib /lib64 /bin /usr/bin /usr/share/fonts
-/usr/share/zoneinfo /etc/ld.so.cache /etc/localtime /dev/urandom /proc/self /proc/cpuinfo
+/usr/share/zoneinfo /etc/ld.so.cache /etc/localtime /dev/urandom /proc/cpuinfo
 /proc/meminfo /sys/devices/system/cpu /sys/fs/cgroup"""
 
 # Whatever is not listed fails: connect, chmod, utime, setxattr, ptrace, setsid, io_uring, ...
@@ -44,6 +45,9 @@ exit_group"""
 ENGINE = str(Path(__file__).parents[2])
 PR_SET_PDEATHSIG, CLONE_THREAD, CAP_DAC_READ_SEARCH = 1, 0x10000, 1 << 2
 O_PATH = 0o10000000
+
+Readable = tuple[set[str], set[str], set[str]]
+"""Whole folders, single files, and folders that may only be listed."""
 
 
 def confine(
@@ -172,24 +176,46 @@ def _file_rules(scratch: str, given: Iterable[str], hidden: Iterable[str]) -> "R
     vars(os).setdefault("O_PATH", O_PATH)
     ctypes.set_errno(0)
     rules = Ruleset()
-    importable = {os.path.realpath(path) for path in sys.path if os.path.isdir(path)}
-    roots = {os.path.realpath(path) for path in SYSTEM.split()}
-    roots |= {os.path.realpath(f"{prefix}/lib") for prefix in (sys.prefix, sys.base_prefix)}
-    secret = {os.path.realpath(path) for path in (*hidden, os.path.expanduser("~"), ENGINE)}
-    for root in roots | importable:  # any other installed copy carries the reference too
-        secret.update(map(str, Path(root).glob("python*/*-packages/fitgrade")))
-        secret.add(f"{root}/fitgrade")
-    secret = {path for path in secret if os.path.exists(path)}
-    for root in roots | importable:
-        for path in _around(root, secret):
-            listing = FSAccess.READ_DIR if os.path.isdir(path) else 0
-            rules.allow(path, rules=FSAccess.READ_FILE | FSAccess.EXECUTE | listing)
-    rules.allow(*importable - secret, rules=FSAccess.READ_DIR)
+    folders, files, importable = readable(hidden)
+    rules.allow(*files, rules=FSAccess.READ_FILE | FSAccess.EXECUTE)
+    rules.allow(
+        *folders, "/proc/self", rules=FSAccess.READ_FILE | FSAccess.EXECUTE | FSAccess.READ_DIR
+    )
+    rules.allow(*importable, rules=FSAccess.READ_DIR)
     rules.allow(*given, rules=FSAccess.READ_FILE)
     rules.allow(os.devnull, rules=FSAccess.READ_FILE | FSAccess.WRITE_FILE)
     special = FSAccess.MAKE_SYM | FSAccess.MAKE_CHAR | FSAccess.MAKE_BLOCK | FSAccess.MAKE_FIFO
     rules.allow(scratch, rules=FSAccess.all() & ~special)
     return rules
+
+
+def readable(hidden: Iterable[str] = ()) -> Readable:
+    """The warm process calls this once, so that each student's need not search the disk again."""
+    roots, importable = _roots()
+    paths = map(os.path.realpath, (*hidden, os.path.expanduser("~"), ENGINE))
+    within = {path for path in paths if any(f"{path}/".startswith(f"{r}/") for r in roots)}
+    changed = max(os.stat(folder).st_mtime_ns for folder in importable)  # by an install
+    return _readable(frozenset(within), os.geteuid(), changed)
+
+
+@functools.cache
+def _roots() -> tuple[set[str], set[str]]:
+    """All that may be read, and the folders among it that Python imports from."""
+    importable = {os.path.realpath(path) for path in sys.path if os.path.isdir(path)}
+    libraries = [f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix)]
+    return importable | set(map(os.path.realpath, SYSTEM.split() + libraries)), importable
+
+
+@functools.cache
+def _readable(hidden: frozenset[str], user: int, changed: int) -> Readable:
+    (roots, importable), secret = _roots(), set(hidden)
+    for root in roots:  # any other installed copy carries the reference too
+        secret.update(map(str, Path(root).glob("python*/*-packages/fitgrade")))
+        secret.add(f"{root}/fitgrade")
+    secret = {path for path in secret if os.path.exists(path)}
+    paths = {path for root in roots for path in _around(root, secret)}
+    folders = set(filter(os.path.isdir, paths))
+    return folders, paths - folders, importable - secret
 
 
 def _around(path: str, secret: set[str]) -> Iterator[str]:
