@@ -29,6 +29,24 @@ runs:
       working-directory: ${{ runner.temp }}
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+    # The base is taken by name, so that a rerun gets graders that were since mended.
+    - name: Install what the course requires
+      run: |
+        if [ -n "$COURSE" ]; then
+          settings=$(cat "$GITHUB_ACTION_PATH/$COURSE/graders/course.toml")
+        else  # with no course on the base branch, the bundled one is used, and is installed
+          settings=$(git -C "$REPOSITORY" show "$BASE:graders/course.toml" 2> /dev/null || true)
+        fi
+        list='import sys, tomllib; print(*tomllib.loads(sys.stdin.read()).get("requirements", []), sep="\n")'
+        "$PYTHON" -I -c "$list" <<< "$settings" > "$RUNNER_TEMP/fitgrade-requirements.txt"
+        cd "$RUNNER_TEMP"
+        "$PYTHON" -I -m pip install --quiet -r fitgrade-requirements.txt
+      shell: bash
+      env:
+        PYTHON: ${{ runner.temp }}/fitgrade/bin/python
+        REPOSITORY: ${{ inputs.repository }}
+        BASE: refs/remotes/origin/${{ github.base_ref }}
+        COURSE: ${{ inputs.course }}
     - run: >-
         "$FITGRADE" pull-request "$REPOSITORY" --base "$BASE" --head "$HEAD" --junit "$JUNIT"
         ${COURSE:+--course "$GITHUB_ACTION_PATH/$COURSE"} ${PASS_MARK:+--pass-mark "$PASS_MARK"}
@@ -36,7 +54,7 @@ runs:
       env:
         FITGRADE: ${{ runner.temp }}/fitgrade/bin/fitgrade
         REPOSITORY: ${{ inputs.repository }}
-        BASE: ${{ github.event.pull_request.base.sha }}
+        BASE: refs/remotes/origin/${{ github.base_ref }}
         HEAD: ${{ github.event.pull_request.head.sha }}
         COURSE: ${{ inputs.course }}
         PASS_MARK: ${{ inputs.pass-mark }}

@@ -1,5 +1,6 @@
-"""Times `pytest graders` on a full solution, beside pytest with one Hypothesis test."""
+"""Times what a student waits for: `pytest graders`, and `check` in a notebook."""
 
+import json
 import shutil
 import statistics
 import subprocess
@@ -8,7 +9,13 @@ import tempfile
 import time
 from pathlib import Path
 
-ROOT, REPEATS, MOST_TIMES, MOST_SECONDS = Path(__file__).parents[1], 5, 4, 15
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+
+from helpers import SOLUTION, copy_course, run
+from kernels import Kernel, kernel_in
+
+REPEATS, MOST_TIMES, MOST_SECONDS, MOST_SHARE = 5, 4, 15, 1 / 3
 ONE_TEST = """
 from hypothesis import given, strategies as st
 
@@ -16,9 +23,15 @@ from hypothesis import given, strategies as st
 def test_one(n):
     assert n + 0 == n
 """
+LAUNCHERS = """
+from fitgrade.commands.desk import desk
+from fitgrade.run.launch import Spawner
+
+warm, cold = desk().launcher, Spawner()
+"""
 
 
-def seconds(folder: Path, target: str) -> float:
+def pytest_seconds(folder: Path, target: str) -> float:
     start = time.perf_counter()
     subprocess.run(
         [sys.executable, "-m", "pytest", target], cwd=folder, check=True, capture_output=True
@@ -26,17 +39,55 @@ def seconds(folder: Path, target: str) -> float:
     return time.perf_counter() - start
 
 
-with tempfile.TemporaryDirectory() as name:
-    folder = Path(name)
-    for part in "exercises", "graders", "reference":
-        shutil.copytree(ROOT / part, folder / part)
+def time_pytest(folder: Path) -> bool:
+    """On a full solution, beside pytest with one Hypothesis test."""
+    copy_course(ROOT, folder)
     for path in ROOT.glob("reference/*.py"):
         shutil.copy(path, folder / "exercises")
     (folder / "test_one.py").write_text(ONE_TEST)
-    first = seconds(folder, "graders")
-    pairs = [(seconds(folder, "test_one.py"), seconds(folder, "graders")) for _ in range(REPEATS)]
-baseline, repeat = map(statistics.median, zip(*pairs, strict=True))
-print(f"one Hypothesis test {baseline:5.2f} s")
-print(f"first run           {first:5.2f} s  {first / baseline:.1f}x (target: {MOST_SECONDS} s)")
-print(f"repeat run          {repeat:5.2f} s  {repeat / baseline:.1f}x (target: {MOST_TIMES}x)")
-sys.exit(repeat > MOST_TIMES * baseline or first > MOST_SECONDS)
+    first = pytest_seconds(folder, "graders")
+    pairs = [
+        (pytest_seconds(folder, "test_one.py"), pytest_seconds(folder, "graders"))
+        for _ in range(REPEATS)
+    ]
+    baseline, repeat = map(statistics.median, zip(*pairs, strict=True))
+    print(f"one Hypothesis test {baseline:5.2f} s")
+    print(f"first run           {first:5.2f} s  {first / baseline:.1f}x (target: {MOST_SECONDS} s)")
+    print(f"repeat run          {repeat:5.2f} s  {repeat / baseline:.1f}x (target: {MOST_TIMES}x)")
+    return repeat <= MOST_TIMES * baseline and first <= MOST_SECONDS
+
+
+def check_seconds(kernel: Kernel, launcher: str | None) -> float:
+    """The student has just edited the answer, so nothing of an earlier verdict can be reused."""
+    if launcher:
+        kernel.run(f"desk().launcher = {launcher}", "launcher")
+    kernel.run(f"def MSE(a, b):\n    return np.mean((a - b) ** 2)  # {time.time()}", "answer")
+    start = time.perf_counter()
+    shown = kernel.run('check("MSE")', "check")
+    assert shown.startswith("MSE: passed"), shown
+    return time.perf_counter() - start
+
+
+def time_check(folder: Path) -> bool:
+    """In a handout's lesson, beside the same check in a Python that is started for it."""
+    run("fitgrade", "handout", folder, cwd=ROOT)
+    cells = json.loads((folder / "exercises/lesson.ipynb").read_text("utf-8"))["cells"]
+    with kernel_in(folder / "exercises") as kernel:
+        kernel.run(next("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"))
+        for cell in SOLUTION:
+            kernel.run(cell)
+        first = check_seconds(kernel, None)
+        kernel.run(LAUNCHERS)
+        pairs = [
+            (check_seconds(kernel, "cold"), check_seconds(kernel, "warm")) for _ in range(REPEATS)
+        ]
+    cold, repeat = map(statistics.median, zip(*pairs, strict=True))
+    print(f"check, new process  {cold:5.2f} s")
+    print(f"first check         {first:5.2f} s  {first / cold:.2f}x")
+    print(f"repeat check        {repeat:5.2f} s  {repeat / cold:.2f}x (target: {MOST_SHARE:.2f}x)")
+    return repeat <= MOST_SHARE * cold
+
+
+with tempfile.TemporaryDirectory() as name:
+    met = [time_pytest(Path(name, "course")), time_check(Path(name, "handout"))]
+sys.exit(not all(met))

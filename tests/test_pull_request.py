@@ -1,12 +1,16 @@
 import re
 import shutil
 import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
 import yaml
 from corpus import ROOT
 from helpers import BIN, SYSTEM_TESTS, WORDS, WORDS_ANSWER, run, write
+
+from fitgrade.reports.ci import github_log
+from fitgrade.results.record import Result, Verdict
 
 WRONG = WORDS_ANSWER.replace("(-counts[word], word)", "-counts[word]")
 
@@ -93,6 +97,53 @@ def test_the_actions_own_grading_step(repository):
         "JUNIT": "j.xml",
     }
     assert "Score: 10/10" in run("bash", "-c", step["run"], cwd=repository.parent, env=variables)
+
+
+def test_the_action_installs_what_the_base_branchs_course_requires(repository, tmp_path):
+    def requiring(package):
+        return {"graders/course.toml": f'title = "t"\nrequirements = ["{package}"]'}
+
+    commit(repository, requiring("from-the-student"))
+    run("git", "switch", "-q", "main", cwd=repository)
+    commit(repository, requiring("statsmodels >= 0.14"))
+    run("git", "switch", "-q", "answers", cwd=repository)
+    # A Python whose pip only shows what it would install.
+    shim = f'#!/bin/sh\n[ "$3" = pip ] && exec cat "$7"\nexec "{sys.executable}" "$@"\n'
+    write(tmp_path, {"python": shim})
+    (tmp_path / "python").chmod(0o755)
+    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-2]
+    variables = {"PYTHON": str(tmp_path / "python"), "REPOSITORY": str(repository), "BASE": "main"}
+    variables |= {"RUNNER_TEMP": str(tmp_path), "GITHUB_ACTION_PATH": str(ROOT)}
+
+    def installed(course):
+        return run("bash", "-ec", step["run"], env=variables | {"COURSE": course}).splitlines()
+
+    assert installed("") == ["statsmodels >= 0.14"]
+    assert "pandas>=2.2" in installed("examples/rentals")
+
+
+def test_a_rerun_takes_the_base_branch_as_it_is_now(repository, tmp_path):
+    commit(repository, {"exercises/counting.py": WRONG})
+    run("git", "switch", "-q", "main", cwd=repository)
+    commit(repository, {"graders/course.toml": 'title = "t"\npass_mark = 50'})
+    run("git", "clone", "-qb", "answers", repository, tmp_path / "rerun")
+    workflow = yaml.safe_load((repository / ".github/workflows/grade.yml").read_text())
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    steps = workflow["jobs"]["grade"]["steps"] + action["runs"]["steps"]
+    (base,) = {step["env"]["BASE"] for step in steps if "BASE" in step.get("env", {})}
+    base = base.replace("${{ github.base_ref }}", "main")
+    log = run("fitgrade", "pull-request", "--base", base, cwd=tmp_path / "rerun")
+    assert "pass mark of 50% is reached" in log
+
+
+def test_annotations_keep_within_githubs_ten():
+    failed = Verdict(status="failed", score=0, max_score=1)
+    exercises = {f"e{n}": failed for n in range(13)}
+    result = Result(student="", status="graded", score=0, max_score=13, exercises=exercises)
+    lines = list(github_log(result, [f"w{n}" for n in range(10)]))
+    errors = [line for line in lines if line.startswith("::error")]
+    assert len(errors) == 10 and errors[-1].endswith("::4 more are in the job's summary.")
+    assert sum(line.startswith("::warning title=Not taken") for line in lines) == 10
 
 
 def test_the_workflows_pass_actionlint(repository):

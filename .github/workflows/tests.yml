@@ -21,6 +21,7 @@ jobs:
         with:
           python-version: |
             3.15
+            3.13
             3.11
       - run: pip install tox && tox
 
@@ -39,4 +40,4 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install ".[test]"
-      - run: pytest tests/test_student_run.py tests/test_handout.py tests/test_lesson.py
+      - run: pytest tests/test_student_run.py tests/test_handout.py tests/test_check.py tests/test_lesson.py

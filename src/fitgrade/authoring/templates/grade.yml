@@ -10,10 +10,11 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     steps:
+      # By name, not by the event's commit, so that a rerun takes graders that were since mended.
       - name: Fetch the engine from the base branch
         uses: actions/checkout@v6
         with:
-          ref: ${{ github.event.pull_request.base.sha }}
+          ref: refs/heads/${{ github.base_ref }}
           path: base
           persist-credentials: false
       - name: Fetch the pull request
@@ -29,7 +30,7 @@ jobs:
         working-directory: base
       - run: fitgrade pull-request pull --base "$BASE" --head "$HEAD" --junit junit.xml
         env:
-          BASE: ${{ github.event.pull_request.base.sha }}
+          BASE: refs/remotes/origin/${{ github.base_ref }}
           HEAD: ${{ github.event.pull_request.head.sha }}
       - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}

@@ -11,11 +11,15 @@ make_environment() {
   return 1
 }
 
-if ! make_environment; then
-  apt-get update
-  DEBIAN_FRONTEND=noninteractive apt-get install -y python3.11 python3.11-venv ||
-    DEBIAN_FRONTEND=noninteractive apt-get install -y python3-venv
-  make_environment
+install_python() {
+  export DEBIAN_FRONTEND=noninteractive
+  apt-get update &&
+    { apt-get install -y python3.11 python3.11-venv || apt-get install -y python3-venv; }
+}
+
+if ! make_environment && ! { install_python && make_environment; }; then
+  echo "This image has no Python 3.11 or later, and apt gave none. Choose Ubuntu 22.04." >&2
+  exit 1
 fi
 cd "$root/source"
 "$root/venv/bin/pip" install --quiet --no-cache-dir -r requirements.txt
