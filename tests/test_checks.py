@@ -1,6 +1,7 @@
 """What an author's checks can pass to a student, and get back. The courses are made up."""
 
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -247,3 +248,13 @@ def test_scaffolding_is_no_answer_and_given_code_is_not_mutated():
     assert stub_problems(course) == []
     found = mutants("reference/a.py", course.files["reference/a.py"], course.files)
     assert {mutant.function for mutant in found} == {"f"}
+
+
+def test_threads_that_share_a_course_leave_its_folder_last(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    disk = course_of("def f(x): return 1", one_check("student.f(x)"), exercises_d__txt="7").disk
+    first, second = disk.among_given(), disk.among_given()
+    first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+    assert Path("d.txt").read_text() == "7"
+    second.__exit__(None, None, None)
+    assert Path.cwd() == tmp_path

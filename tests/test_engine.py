@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from decimal import Decimal
 
 import numpy as np
@@ -76,3 +77,8 @@ def test_nothing_is_broadcast_or_parsed(value):
 def test_what_is_not_close(actual, expected):
     with pytest.raises(Mismatch):
         close(actual, expected)
+
+
+def test_no_two_modules_share_a_name():
+    names = Counter(path.name for path in ENGINE.rglob("*.py") if path.name != "__init__.py")
+    assert [name for name, count in names.items() if count > 1] == []

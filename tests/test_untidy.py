@@ -462,6 +462,8 @@ def test_a_markdown_cell_counts_only_for_what_no_code_cell_defines(grade, text, 
     result = grade({"a.ipynb": json.dumps(data)})
     assert result.score == 100
     assert any("is not a code cell" in note for note in result.notes) == (text == MSE)
+    twin = json.dumps(data).replace("np.mean((", "np.median((")
+    assert grade({"a.ipynb": twin}).exercises["MSE"].score == 0
 
 
 @pytest.mark.parametrize(

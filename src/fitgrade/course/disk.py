@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import threading
+from collections.abc import Iterator
 from functools import cached_property
 from multiprocessing.util import Finalize
 from pathlib import Path
@@ -19,6 +20,7 @@ class Disk:
         self._written: dict[str, dict[str, str]] = {}
         self._labels: dict[int, tuple[str, Files]] = {}
         self._lock = threading.Lock()
+        self._visitors, self._came_from = 0, ""
 
     def paths(self, label: str = "exercises", contents: Files | None = None) -> dict[str, str]:
         """Where each given file is; or with `contents`, each file of that variation."""
@@ -45,12 +47,25 @@ class Disk:
             return module
         return str(self._root / module.replace("reference/", "exercises/", 1))
 
-    def among_given(self) -> contextlib.AbstractContextManager[object]:
-        """The working folder for the course's own code."""
+    @contextlib.contextmanager
+    def among_given(self) -> Iterator[None]:
+        """The working folder for the course's own code. A cluster's threads share it."""
         if not self._given:
-            return contextlib.nullcontext()
+            yield
+            return
         self.paths()
-        return contextlib.chdir(self._root / "exercises")
+        with self._lock:
+            if not self._visitors:
+                self._came_from = os.getcwd()
+                os.chdir(self._root / "exercises")
+            self._visitors += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._visitors -= 1
+                if not self._visitors:
+                    os.chdir(self._came_from)
 
     @cached_property
     def _root(self) -> Path:

@@ -1,7 +1,7 @@
 """Runs an exercise's cases in one reading of a submission, and its checks on the replies."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -117,6 +117,9 @@ def attempt(
             with np.errstate(all="ignore"):
                 failures = list(_failures(session, exercise, some, lend))
         result = result or Attempt(definition, place=aim.place)
+        if hidden:
+            failures = list(map(_without_words, failures))
+            definition = Definition(started=True, troubles=[*map(_wordless, definition.troubles)])
         result.failures += failures
         result.calls |= session.calls
         if not hidden:
@@ -137,6 +140,18 @@ def _deprecation(warning: Error) -> str:
         f"{warning.place} relies on something deprecated, and may crash where it is graded with "
         f"newer libraries. Change it before you hand in. {warning.summary}"
     )
+
+
+def _without_words(failure: Failure) -> Failure:
+    is_error = isinstance(failure.problem, Error)
+    return replace(failure, problem=_wordless(failure.problem)) if is_error else failure
+
+
+def _wordless(error: Any) -> Error:
+    """Whatever the student's code says in a hidden check may quote its data."""
+    is_ours = error.denial or error.missing
+    denial = "the sandbox, a limit or a missing package hindered a hidden check" if is_ours else ""
+    return Error("Error", "", denial=denial)
 
 
 def _denials(definition: Definition) -> list[Error]:
