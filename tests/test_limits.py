@@ -43,6 +43,12 @@ def test_ordinary_work_passes(grade, cell):
     [
         ("from multiprocessing import Pool\none = Pool(2).apply(abs, [1])", {}, "sandbox denied"),
         ("import os\none = 0\nwith open(os.devnull): one = bool(os.fork())", {}, "sandbox denied"),
+        ("import os\ntry: one = os.fork() or 1\nexcept OSError: one = 0", {}, "sandbox denied"),
+        (
+            "import sqlite3\none = sqlite3.connect('a').execute('create table t(x)') and 1",
+            {},
+            "denied",
+        ),
         ("import socket\none = socket.socket() and 1", {}, "sandbox denied"),
         ("!echo 1 > one.txt\none = int(open('one.txt').read())", {}, "denied the shell line"),
         ("one = open('a', 'wb').write(bytes(2**21)) and 1", {"file_mb": 1}, "scratch disk"),

@@ -15,11 +15,16 @@ from fitgrade.run.protocol import Error, Setup
 
 NOT_PACKAGES = {"google", "exercises"}  # google.colab exists only on Colab
 DISK_FULL = errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC)
+DENIED = errno.EPERM, errno.EACCES, errno.EXDEV
+# Libraries written in C, such as SQLite, pass on only the words.
+_FULL = re.compile(r"no space left on device|disk is full", re.IGNORECASE)
+_DENIED = re.compile(r"permission denied|operation not permitted", re.IGNORECASE)
 
 
 class Failures:
     def __init__(self, setup: Setup, protections: list[str]) -> None:
         self.lost: dict[str, Error] = {}  # names that were left undefined, and why
+        self.caught: Error | None = None  # the last denial that the student's code swallowed
         self._setup = setup
         self._sandboxed = not {"files", "network", "user"}.isdisjoint(protections)
         self._labels = {cell.label for cells in setup.sources.values() for cell in cells}
@@ -63,19 +68,25 @@ class Failures:
                 error.source = linecache.getline(name, error.line).strip()[:200]
         return error
 
+    def notice_caught(self) -> None:
+        """Called first in each `except` of a slice, which may hide a denial behind a fallback."""
+        error = sys.exception()
+        if error and any(map(self._denial, _chain(error))):
+            self.caught = self.describe(error)
+
     def _denial(self, error: BaseException) -> str:
-        if isinstance(error, RuntimeError) and "can't start new thread" in str(error):
+        number = error.errno if isinstance(error, OSError) else None
+        words = str(error.args[0]) if error.args and isinstance(error.args[0], str) else ""
+        if "can't start new thread" in words:
             return "it met the limit on threads"
-        if not isinstance(error, OSError):
-            return ""
-        if error.errno in DISK_FULL:
+        if number in DISK_FULL or _FULL.search(words):
             limit = self._setup.containment.limits.file_mb
             return f"the scratch disk was full, or a file met the limit of {limit} MB"
-        if error.errno == errno.EMFILE:
+        if number == errno.EMFILE:
             return "it met the limit on open files"
-        is_denied = error.errno in (errno.EPERM, errno.EACCES, errno.EXDEV)
-        if self._sandboxed and (is_denied or isinstance(error, socket.gaierror)):
-            return "the sandbox denied it the network, another process or a file outside its folder"
+        is_denied = number in DENIED or isinstance(error, socket.gaierror) or _DENIED.search(words)
+        if self._sandboxed and is_denied:
+            return "the sandbox denied it the network, another process, or a use of a file"
         return ""
 
 

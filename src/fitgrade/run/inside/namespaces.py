@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import builtins
 import contextlib
 import copy
 import importlib
@@ -23,6 +24,7 @@ from fitgrade.run.protocol import At, Channel, Error, OutOfMemory, Setup
 
 # A deleted import lives on in the student's kernel, so they cannot see that it is gone.
 USUAL_IMPORTS = {"np": "numpy", "pd": "pandas", "math": "math", "plt": "matplotlib.pyplot"}
+NOTICE = "__notice_caught__"
 
 Replacements = Mapping[Statement | None, Mapping[str, Callable[[], Any]]]
 """Values that names are given after a statement, or at the start."""
@@ -70,6 +72,7 @@ class Namespaces:
         self._shared: list[Namespace] = []  # so that slow work which answers share is done once
         self._place = ""  # of the statement that is running
         self._last_cell = ""
+        vars(builtins)[NOTICE] = failures.notice_caught
 
     def run(
         self, part: Slice, borrow: Callable[[str], Any], replacements: Replacements | None = None
@@ -156,7 +159,9 @@ class Namespaces:
         self._announce(place)
         try:
             flags = __future__.annotations.compiler_flag  # an annotation must not lose a function
-            exec(compile(ast.Module([node], []), cell.label, "exec", flags), space.names)
+            self._failures.caught = None
+            module = _noticing_denials(node) if "except" in cell.code else ast.Module([node], [])
+            exec(compile(module, cell.label, "exec", flags), space.names)
         except MemoryError as error:
             self._channel.send(OutOfMemory())
             return self._failures.describe(error)
@@ -167,7 +172,16 @@ class Namespaces:
         if isinstance(node, DEFINITIONS):
             _import_early(statement.effects.imports)
         show_as_jupyter_does()
-        return None
+        return self._failures.caught
+
+
+def _noticing_denials(node: ast.stmt) -> ast.Module:
+    """With a call at the start of each `except`, which changes nothing that it computes."""
+    node = copy.deepcopy(node)
+    for handler in [part for part in ast.walk(node) if isinstance(part, ast.ExceptHandler)]:
+        call = ast.Expr(ast.Call(ast.Name(NOTICE, ast.Load()), [], []))
+        handler.body.insert(0, ast.fix_missing_locations(ast.copy_location(call, handler)))
+    return ast.Module([node], [])
 
 
 def supplied_imports(part: Slice) -> list[str]:
