@@ -1,9 +1,11 @@
 """`check` and `once_solved` in a real kernel, in a handout of the course on words."""
 
+import contextlib
 import os
 import shutil
 import sys
 
+import psutil
 import pytest
 from helpers import WORDS, WORDS_ANSWER, notebook, run, wait_until, write
 from kernels import kernel_in
@@ -86,24 +88,31 @@ def test_the_saved_notebook_is_held_against_the_kernel(kernel, exercises):
     assert "hw.ipynb lacks your latest words" in kernel.run("check()")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="tested where an interrupt is a signal")
-def test_an_interrupt_gives_one_line_and_ends_the_answers_process(kernel):
-    import psutil
+def test_a_name_that_is_reused_further_down_counts_as_in_the_grade(kernel):
+    kernel.run("def helper(text): return 'something else'", "below")
+    assert kernel.run(CHECK, "check").startswith(PASSED)
+    # Where the editor names no cells, this may as well be the same cell, rewritten.
+    assert "words: failed" in kernel.run(CHECK)
 
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it looks for a forked process")
+def test_an_interrupt_gives_one_line_and_ends_the_answers_process(kernel):
     def busy():
         family = psutil.Process(kernel.manager.provisioner.pid).children(recursive=True)
-        return [p for p in family if p.status() != "zombie" and p.cpu_times().user > before + 1]
+        with contextlib.suppress(psutil.NoSuchProcess):
+            alive = [p for p in family if p not in ready and p.status() != "zombie"]
+            return [p for p in alive if p.cpu_times().user > 0.5]
 
     assert kernel.run(CHECK) == PASSED
-    family = psutil.Process(kernel.manager.provisioner.pid).children()
-    before = max(process.cpu_times().user for process in family)
+    ready = psutil.Process(kernel.manager.provisioner.pid).children()
     kernel.run("def words(text):\n    while True: pass", "answer")
     request = kernel.start(CHECK)
     wait_until(busy)
     kernel.manager.interrupt_kernel()
     assert kernel.finish(request) == "The check was interrupted.\n"
     kernel.run(ANSWER, "answer")
-    assert kernel.run(CHECK) == PASSED and not busy()
+    assert kernel.run(CHECK) == PASSED
+    wait_until(lambda: busy() == [])
 
 
 def test_without_fork_as_on_macos_and_windows(exercises, tmp_path):

@@ -53,6 +53,10 @@ class Desk:
         starting = standby_launcher(self.course.settings, self.course.variables)
         return self._stack.enter_context(starting)
 
+    def warm_up(self) -> Launcher:
+        """Starts to load the libraries, while the student is still reading."""
+        return self.launcher
+
     def close(self) -> None:
         self._stack.close()
 
@@ -65,7 +69,7 @@ class Desk:
         sources = [entry.source for entry in journal().entries[-MOST_CELLS + 1 :]]
         cells = [{"cell_type": "code", "source": source} for source in [*sources, "pass"]]
         work = self._work(HISTORY, json.dumps({"cells": cells}).encode(), "\n".join(sources))
-        work.live = True
+        work.live, work.has_drafts = True, journal().has_drafts
         return work
 
     def saved_work(self, saved: Saved) -> Work:
@@ -106,6 +110,7 @@ def adopt(root: Path) -> None:
     elif old:
         old.close()
     Desk.adopted = new
+    new.warm_up()
     for name in new.cases.given:
         if not Path(name).exists():
             files.write(Path(name), new.course.given[name])

@@ -137,8 +137,8 @@ def attempt(
 
 def _deprecation(warning: Error) -> str:
     return (
-        f"{warning.place} relies on something deprecated, and may crash where it is graded with "
-        f"newer libraries. Change it before you hand in. {warning.summary}"
+        f"{warning.place} relies on something deprecated. Replace it, or it may crash when it is "
+        f"graded with newer libraries. {warning.summary}"
     )
 
 

@@ -28,9 +28,10 @@ class Answer:
 
 class Answers:
     def __init__(
-        self, sources: dict[str, list[Cell]], chosen: list[str], wanted: Wanted, live: bool
+        self, sources: dict[str, list[Cell]], chosen: list[str], wanted: Wanted, has_drafts: bool
     ) -> None:
-        self.sources, self.chosen, self.wanted, self.live = sources, chosen, wanted, live
+        self.sources, self.chosen, self.wanted = sources, chosen, wanted
+        self._has_drafts = has_drafts  # if so, a name means only what it was given last
         self._notebooks = [file for file in chosen if sources[file][0].number is not None]
         self._modules = {PurePosixPath(file).stem for file in sources if file.endswith(".py")}
         self._functions = wanted.homes.keys() - wanted.variable_names
@@ -76,7 +77,7 @@ class Answers:
         loose = [binding.statement for binding in answer.loose_methods.values()]
         statements = [answer.binding.statement, *answer.additions, *loose]
         position = max(statement.position for statement in statements) + 1
-        if at_end or self.live:
+        if at_end or self._has_drafts:
             position = len(answer.program.statements)
         borrower = partial(self._borrower, answer.program, name)
         return slice_of(answer.program, position, borrower, self._functions, statements=statements)
@@ -97,7 +98,7 @@ class Answers:
                 ends = list(_ends(sorted(writers, key=lambda each: each.position), names))
                 if len(ends) > MOST_PLACES:
                     del ends[MOST_PLACES // 2 : -MOST_PLACES // 2]
-                return [(program, end) for end in (ends[-1:] if self.live else ends)]
+                return [(program, end) for end in (ends[-1:] if self._has_drafts else ends)]
         return []
 
     def _find(self, name: str) -> Answer | None:

@@ -32,6 +32,7 @@ class Work:
     notes: list[str] = field(default_factory=list)
     attention: list[str] = field(default_factory=list)
     live: bool = False  # whether its notebook is the history of a running kernel
+    has_drafts: bool = False  # whether that may hold cells which were since rewritten or deleted
 
 
 @dataclass

@@ -16,6 +16,7 @@ class Journal:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.latest = ""  # the source of the cell that is running
+        self._hears_of_deletions = False
         self._cells: dict[str, Entry] = {}  # by id or, where there is none, by source
         if shell:
             for source in shell.history_manager.input_hist_raw:
@@ -27,6 +28,13 @@ class Journal:
         return [entry for entry in self._cells.values() if entry.source.strip()]
 
     @property
+    def has_drafts(self) -> bool:
+        """Whether it may hold cells that are no longer in the notebook."""
+        # The cell that imported us, and any before it, ran unseen and so have no id.
+        unseen = [id for id, entry in self._cells.items() if id == entry.source and id.strip()]
+        return not self._hears_of_deletions or len(unseen) > 1
+
+    @property
     def names(self) -> dict[str, Any]:
         """The notebook's variables."""
         return self.shell.user_ns if self.shell else {}
@@ -36,6 +44,7 @@ class Journal:
             return
         request = getattr(self.shell, "parent_header", None) or {}
         about = request.get("metadata") or {}
+        self._hears_of_deletions = "deletedCells" in about
         for id in about.get("deletedCells") or []:
             self._cells.pop(id, None)
         self._add(about.get("cellId") or about.get("colab", {}).get("cell_id"), info.raw_cell)

@@ -63,7 +63,7 @@ class Setup(Message):
     sources: dict[str, list[Cell]]
     answers: list[str]
     wanted: Wanted
-    live: bool
+    has_drafts: bool
     luck: int
     skip: dict[str, str]  # statements that ended an earlier process, and how
     run_all: str | None  # the file that a kernel runs, in place of slices

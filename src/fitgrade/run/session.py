@@ -184,7 +184,7 @@ class Session:
             sources=work.sources,
             answers=work.answers,
             wanted=self.stage.wanted,
-            live=work.live,
+            has_drafts=work.has_drafts,
             luck=self.stage.luck,
             skip=self.budget.skip,
             run_all=self._run_all,

@@ -79,7 +79,7 @@ class Kernel:
             failures,
             watcher,
         )
-        self._answers = Answers(setup.sources, setup.answers, setup.wanted, setup.live)
+        self._answers = Answers(setup.sources, setup.answers, setup.wanted, setup.has_drafts)
         self._defined: dict[str, Any] = {}  # the last callable under each exercise's name
         self._troubles: list[Error] = []
         self._label = ""

@@ -21,7 +21,7 @@ class Sliced:
     def __init__(
         self, channel: Channel, setup: Setup, failures: Failures, watcher: Watcher
     ) -> None:
-        self._answers = Answers(setup.sources, setup.answers, setup.wanted, setup.live)
+        self._answers = Answers(setup.sources, setup.answers, setup.wanted, setup.has_drafts)
         self._wanted, self._failures, self._watcher = setup.wanted, failures, watcher
         self._namespaces = Namespaces(channel, setup, failures)
         self._loaded: dict[tuple[str, bool], tuple[Slice, Namespace, Any]] = {}
