@@ -16,6 +16,7 @@ from fitgrade.cases.reference import Reference
 from fitgrade.course.exercise import Exercise, Function, Mistake
 from fitgrade.course.folder import Course
 from fitgrade.course.modules import MISTAKES
+from fitgrade.course.tested import Tested
 from fitgrade.errors import CourseError, Unreadable
 from fitgrade.files import Files, text
 from fitgrade.judge.attempt import Failure
@@ -185,9 +186,15 @@ def _survivors(files: Files, dump: bytes, launcher: Launcher, some: list[Mutant]
         # A mutant of an exercise must be caught by that exercise's own checks.
         own = [e for e in checked if mutant.function in cases.variables.get(e.id, [e.name])]
         with _judge(course, cases, answer, launcher) as judge:
-            return all(judge.credits.alone(exercise.id).passed for exercise in own or checked)
+            return all(_passes_alone(judge, exercise) for exercise in own or checked)
 
     return [mutant for mutant in some if survives(mutant)]
+
+
+def _passes_alone(judge: Judge, exercise: Exercise) -> bool:
+    if isinstance(exercise, Tested):
+        return judge.judge_part(exercise).verdict.status == "passed"
+    return judge.credits.alone(exercise.id).passed
 
 
 def _explain(course: Course, survivors: list[Mutant]) -> tuple[int, list[str]]:

@@ -16,10 +16,12 @@ from fitgrade.cases.recording import (
 )
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.sampling import draw_arguments, draw_variations, spread
+from fitgrade.cases.settings import settings_of
 from fitgrade.course.exercise import Arguments, Check, Data, Exercise, Varied
 from fitgrade.course.folder import RECORDED, Course
 from fitgrade.course.modules import MISTAKES
 from fitgrade.course.raising import Raised
+from fitgrade.course.tested import Tested
 from fitgrade.errors import CourseError
 from fitgrade.run.launch import Launcher
 
@@ -66,6 +68,7 @@ def draw(
         drawing = _Drawing(reference, seed, mistakes, hidden)
         recordings = {id: drawing.recording(each) for id, each in course.exercises.items()}
         values = [drawing.values(n) for n in range(len(reference.variations) + 1)]
+        settings = settings_of(reference)
     return Cases(
         format=FORMAT,
         seed=seed,
@@ -76,6 +79,7 @@ def draw(
         given=wanted.given,
         variations=reference.variations,
         values=values,
+        settings=settings,
     )
 
 
@@ -86,6 +90,8 @@ class _Drawing:
         self._drawn: dict[Data | Varied, tuple[Drawn, Drawn]] = {}
 
     def recording(self, exercise: Exercise) -> Recording:
+        if isinstance(exercise, Tested):
+            return Recording([], [], has_hidden=self._withholds(exercise))
         checks = [check for check in exercise.checks if self.hidden or not check.hidden]
         cases = [self._cases(exercise, check) for check in checks]
         trials = [(check, case) for check, some in zip(checks, cases, strict=True) for case in some]

@@ -4,6 +4,7 @@ import re
 
 from fitgrade.course.folder import Course
 from fitgrade.course.questions import Marked
+from fitgrade.course.tested import Tested
 from fitgrade.errors import CourseError, Unreadable
 from fitgrade.notebook.definitions import Wanted, bindings_of, started
 from fitgrade.notebook.reading import read_code
@@ -16,7 +17,7 @@ def wanted_by(course: Course) -> Wanted:
     needed = {
         name: exercise
         for exercise in course.exercises.values()
-        if not isinstance(exercise, Marked)
+        if not isinstance(exercise, Marked | Tested)
         for name in variables.get(exercise.id, [exercise.name])
     }
     asked = Wanted(dict.fromkeys(needed, ""), variables=variables)
@@ -36,7 +37,8 @@ def wanted_by(course: Course) -> Wanted:
                 "defines it. Add the solution there, or correct the name."
             )
     homes = {name: homes[name] for name in needed if name in homes}
-    answer = re.compile(rf"(?m)^(def|class) +({'|'.join(map(re.escape, homes))})\b".encode())
+    names = "|".join(map(re.escape, homes)) or "(?!)"
+    answer = re.compile(rf"(?m)^(def|class) +({names})\b".encode())
     given = [
         n for n, data in course.given.items() if not (n.endswith(".py") and answer.search(data))
     ]

@@ -12,6 +12,7 @@ from fitgrade.course.compare import has_numeric_form
 from fitgrade.course.exercise import Check, Exercise
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.notebook.definitions import Wanted
+from fitgrade.notebook.places import Outline
 from fitgrade.run.protocol import Error, Step
 
 ROUNDING = 1e-10  # of each number, relative to its size
@@ -122,6 +123,15 @@ class Recording(Struct):
     has_hidden: bool = False  # whether there are checks that a handout lacks
 
 
+class Setting(Struct):
+    """Of a notebook that has fixed tests."""
+
+    outline: Outline
+    reused: dict[str, list[str]] = {}  # for each exercise, the names that are set again below it
+    with_operators: list[str] = []  # the tests that need the operators of the solution's objects
+    largest_reply: int = 0
+
+
 class Cases(Struct, dict=True):
     format: int
     seed: int
@@ -132,6 +142,7 @@ class Cases(Struct, dict=True):
     given: list[str] = []
     variations: list[dict[str, bytes]] = []  # from number 1 on: the files that differ
     values: list[dict[str, bytes]] = []  # from number 0 on: the reference's variables
+    settings: dict[str, Setting] = {}  # by the notebook's name
 
     @cached_property
     def wanted(self) -> Wanted:

@@ -54,7 +54,7 @@ class Reference(ExitStack):
         if (variation, side) not in self._sessions:
             changed = self.variations[variation - 1] if variation else {}
             given = given_paths(self.course, self.wanted, changed)
-            session = self._sessions[variation, side] = Session(*self._staged, given, Budget())
+            session = self._sessions[variation, side] = Session(*self.staged, given, Budget())
             self.callback(session.close)
         session = self._sessions[variation, side]
         reads = sorted(self.wanted.variable_names) if exercise.id in self.wanted.variables else []
@@ -85,7 +85,7 @@ class Reference(ExitStack):
         return Trusted(find, self.wanted.variable_names)
 
     @cached_property
-    def _staged(self) -> tuple[Work, Stage]:
+    def staged(self) -> tuple[Work, Stage]:
         settings = self.course.settings
         launcher = self._launcher or self.enter_context(fastest_launcher(settings))
         stage = Stage(self.wanted, settings.preload, launcher, ROOMY, self._luck)

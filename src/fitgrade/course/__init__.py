@@ -5,11 +5,14 @@ from fitgrade.course.exercise import GIVEN, Arguments, Data, Exercise, Mistake, 
 from fitgrade.course.likeness import same, shows_points
 from fitgrade.course.questions import Choice, Marked, Variable
 from fitgrade.course.raising import Raised, raises
+from fitgrade.course.resemblance import Called, agrees, resembling
 from fitgrade.course.symptom import Miss, symptom
+from fitgrade.course.tested import Notebook, Source, Tested, shows
 
 __all__ = [
     "GIVEN",
     "Arguments",
+    "Called",
     "Choice",
     "Data",
     "Exercise",
@@ -17,15 +20,21 @@ __all__ = [
     "Mismatch",
     "Miss",
     "Mistake",
+    "Notebook",
     "Raised",
+    "Source",
+    "Tested",
     "Variable",
     "Varied",
+    "agrees",
     "at_most",
     "close",
     "equal",
     "raises",
     "require",
+    "resembling",
     "same",
+    "shows",
     "shows_points",
     "symptom",
 ]

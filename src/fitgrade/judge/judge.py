@@ -8,8 +8,10 @@ from fitgrade.cases.reference import Reference
 from fitgrade.course.exercise import Arguments, Exercise
 from fitgrade.course.folder import Course
 from fitgrade.course.questions import Marked
+from fitgrade.course.tested import Tested
 from fitgrade.judge.attempt import Attempt, Failure
 from fitgrade.judge.credit import Credits
+from fitgrade.judge.examiner import Examiner
 from fitgrade.judge.processes import Processes
 from fitgrade.judge.readings import Help, Readings
 from fitgrade.judge.shrink import shrink
@@ -36,6 +38,7 @@ class Judge:
         self.processes = Processes(course, cases, work, launcher, containment)
         self._readings = Readings(course, cases, self.processes, work.live)
         self.credits = Credits(self._readings)
+        self.examiner = Examiner(course, cases, work, self.processes.stage)
 
     def __enter__(self) -> "Judge":
         return self
@@ -60,6 +63,8 @@ class Judge:
                 status="unmarked", score=0, max_score=most, summary=summary, message=summary
             )
             return Judged(verdict)
+        if isinstance(exercise, Tested):
+            return self.examiner.judged(exercise)
         credit = self.credits.credit(exercise.id)
         recording = self.cases.exercises[exercise.id]
         return judged(exercise, recording, credit, partial(self._smaller, exercise))

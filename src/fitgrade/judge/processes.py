@@ -22,7 +22,7 @@ class Processes:
         # There is always room for a value like the reference's, however large its table is.
         room = max(containment.limits.reply_kb, 4 * cases.largest_reply // 1024)
         containment = replace(containment, limits=replace(containment.limits, reply_kb=room))
-        self._stage = Stage(cases.wanted, course.settings.preload, launcher, containment)
+        self.stage = Stage(cases.wanted, course.settings.preload, launcher, containment)
         self._sessions: dict[tuple[str | None, int, bool], Session] = {}
         # So that no cell which only Run All runs can use up the time of the answers.
         self._budgets = {"slices": Budget(), "run all": Budget()}
@@ -36,7 +36,7 @@ class Processes:
         if key not in self._sessions:
             self._sessions[key] = Session(
                 self._work,
-                self._stage,
+                self.stage,
                 self._given(variation),
                 self._budgets["run all" if run_all else "slices"],
                 run_all=run_all,
@@ -47,8 +47,8 @@ class Processes:
     @cached_property
     def reference(self) -> Session:
         """Apart, and under the same limits, since the student chooses its arguments."""
-        work = solutions(self._course, self._stage.wanted)
-        return Session(work, self._stage, self._given(0), Budget())
+        work = solutions(self._course, self.stage.wanted)
+        return Session(work, self.stage, self._given(0), Budget())
 
     @property
     def protections(self) -> list[str]:
@@ -66,4 +66,4 @@ class Processes:
 
     def _given(self, variation: int) -> dict[str, str]:
         changed = self._cases.variations[variation - 1] if variation else {}
-        return given_paths(self._course, self._stage.wanted, changed)
+        return given_paths(self._course, self.stage.wanted, changed)

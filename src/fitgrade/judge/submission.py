@@ -32,7 +32,7 @@ def grade(
             judged = {name: judge.judge(name) for name in course.parts}
             is_marked = any(each.verdict.written for each in judged.values())
             executed = executed_notebook(work, judge.processes) if is_marked else ""
-            protections = judge.processes.protections
+            protections = judge.processes.protections or judge.examiner.protections
     except NoSandbox:
         raise
     except Exception as error:

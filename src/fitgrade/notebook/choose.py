@@ -11,6 +11,7 @@ from fitgrade.errors import Unreadable
 from fitgrade.files import Files
 from fitgrade.notebook.cells import Cell
 from fitgrade.notebook.definitions import Kind, Wanted, bindings_of, started
+from fitgrade.notebook.ipynb import all_cells
 from fitgrade.notebook.reading import MOST_CODE, read_code, read_notebook, read_script
 from fitgrade.notebook.statements import IMPORTS, statements_of
 
@@ -117,6 +118,8 @@ def _read_notebooks(
             continue
         if cells := _without_prose(cells, wanted):
             notebooks[name] = cells
+        elif not wanted.homes and all_cells(data):  # its questions may all be written ones
+            notebooks[name] = [Cell(name, 1, "", "", [])]
         else:
             unreadable[name] = f"{name} is empty: it has no code cells."
         for script, source in scripts.items():

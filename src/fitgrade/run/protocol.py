@@ -95,6 +95,22 @@ class Probe(Message):
     name: str
 
 
+class Advance(Message):
+    """Run a file up to a statement, or only the slice of `names`. The reply is a Definition."""
+
+    file: str
+    position: int
+    names: list[str] | None
+    seed: int | None  # before each cell
+    seed_variable: str
+
+
+class Operate(Message):
+    """One thing that a fixed test does to the student's objects. The reply is an Answer."""
+
+    data: bytes
+
+
 # From it. All of these may be forged, and none is a verdict.
 
 

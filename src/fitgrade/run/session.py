@@ -120,6 +120,28 @@ class Session:
             return p.Answer(p.Error("Stopped", ""))
         return answer
 
+    def advance(self, request: p.Advance, respond: Responder) -> p.Definition:
+        def exchange(process: Process, again: bool) -> p.Definition:
+            process.send(request)
+            done: p.Definition = self._next(
+                process, p.Definition, self.limits.cell_seconds, respond
+            )
+            return done
+
+        return self._with_restarts(exchange)
+
+    def operate(self, request: p.Operate, respond: Responder, latest: Deadline | None) -> p.Answer:
+        """After `advance`. There is no restart, since the test holds objects of this process."""
+        assert self._process
+        self._process.send(request)
+        seconds = self.limits.cell_seconds
+        answer: p.Answer = self._next(self._process, p.Answer, seconds, respond, latest)
+        return answer
+
+    def deadline(self, seconds: float, of: str) -> Deadline:
+        assert self._process
+        return self._process.deadline(seconds, of)
+
     def start(self) -> None:
         self._with_restarts(lambda process, again: None)
 

@@ -89,6 +89,7 @@ class Kernel:
         # No process can be started, and in Jupyter a shell line that fails does not stop its cell.
         self._shell.system = lambda command: None
         self._shell.getoutput = lambda *command, **options: SList()
+        self._shell.ask_exit = lambda: None  # `exit()` would leave nbclient waiting
         self._shell.compile = _compiler(lambda: self._label, self._shell.compile)
         self._shell.events.register("pre_run_cell", self._before_cell)
         self._shell.events.register("post_run_cell", self._after_cell)

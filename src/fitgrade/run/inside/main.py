@@ -22,7 +22,9 @@ from fitgrade.run.inside.calls import DEEPEST_CALL, Caller, Sink
 from fitgrade.run.inside.deprecations import report_deprecations
 from fitgrade.run.inside.failures import Failures
 from fitgrade.run.inside.given import find_given_by_name, place_given
+from fitgrade.run.inside.other_graders import idle_otter
 from fitgrade.run.inside.sliced import Sliced
+from fitgrade.run.inside.stepping import Stepper
 from fitgrade.run.inside.watch import Watcher, stand_in
 
 KERNEL = "fitgrade.run.inside.kernel"  # slow to import, and only Run All needs it
@@ -73,7 +75,8 @@ def _preload(modules: list[str]) -> None:
 
 
 def _serve(connection: socket.socket) -> NoReturn:
-    channel = p.Channel(connection, p.Setup | p.Aim | p.Batch | p.Probe | p.Ask | p.Answer)
+    requests = p.Setup | p.Aim | p.Batch | p.Probe | p.Ask | p.Answer | p.Advance | p.Operate
+    channel = p.Channel(connection, requests)
     try:
         channel.send(p.Hello(os.getpid()))
         _read(channel, channel.receive())
@@ -93,17 +96,18 @@ def _read(channel: p.Channel, setup: p.Setup) -> NoReturn:
         reading = Sliced(channel, setup, failures, watcher)
         report_deprecations(channel, setup)
     caller = Caller(channel, setup, failures, reading.value)
+    stepper = Stepper(channel, setup, failures)
     if hasattr(signal, "SIGUSR1"):
         signal.signal(signal.SIGUSR1, caller.say_where)
     channel.send(p.Ready(protections, lacking, reading.address if kernel else None))
     if kernel:
         reading.run_cells()
-        reading.context.run(_answer_requests, channel, reading, watcher, caller)
-    _answer_requests(channel, reading, watcher, caller)
+        reading.context.run(_answer_requests, channel, reading, watcher, caller, stepper)
+    _answer_requests(channel, reading, watcher, caller, stepper)
 
 
 def _answer_requests(
-    channel: p.Channel, reading: Any, watcher: Watcher, caller: Caller
+    channel: p.Channel, reading: Any, watcher: Watcher, caller: Caller, stepper: Stepper
 ) -> NoReturn:
     while True:
         sys.stdout, sys.stderr = caller.printed, Sink(0)
@@ -116,6 +120,10 @@ def _answer_requests(
                 caller.run(batch)
             case p.Probe() as probe:
                 channel.send(caller.probe(probe))
+            case p.Advance() as advance:
+                channel.send(stepper.advance(advance))
+            case p.Operate() as operation:
+                channel.send(stepper.operate(operation))
             case p.Ask() as ask:
                 channel.send(stand_in(ask, reading.value(ask.exercise.partition(".")[0])))
 
@@ -143,6 +151,7 @@ def _move_in(setup: p.Setup) -> tuple[list[str], list[str]]:
     if "processes" in protections:
         make_allowances()
     find_given_by_name(setup)
+    idle_otter()
     vars(fitgrade)["check"] = lambda *arguments: None  # a notebook's check cells cost nothing here
     vars(fitgrade)["once_solved"] = lambda: contextlib.suppress(Exception)
     return protections + sandbox.set_limits(setup.containment.limits), lacking

@@ -1,0 +1,279 @@
+"""The judge's end of a test: copies of the student's plain data, and handles for all the rest.
+
+Nothing that comes from the student's process is a class or a function of the judge's. So a test
+compares with the judge's own NumPy, and an object has no say in whether it equals the answer.
+"""
+
+import builtins
+import operator
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from msgspec import msgpack
+
+from fitgrade import wire
+from fitgrade.run import protocol as p
+from fitgrade.run.process import Deadline, Stopped
+from fitgrade.run.session import Session
+from fitgrade.wire.twins import Twins
+
+_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
+_COMPARISONS = "eq ne lt le gt ge"
+# NumPy would take an address in memory from `__array_interface__`, so most such names are refused.
+_SPECIAL = "name qualname doc module class dict bases mro code defaults annotations init call len"
+_ERRORS = {**vars(builtins), "LinAlgError": np.linalg.LinAlgError}
+
+
+class Uncrossable(Exception):
+    """A test's own object cannot be given to the student's process."""
+
+
+class Abandoned(BaseException):
+    """The test cannot go on. Its link knows why, even if the test catches this."""
+
+
+@dataclass
+class Observed:
+    """What a test took from a notebook, and the first calls that it made."""
+
+    given: dict[str, Any] = field(default_factory=dict)
+    calls: list[tuple[Any, bytes, Any]] = field(default_factory=list)  # of what, on what, result
+
+
+class Link:
+    """To one process, for as long as that lives."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._twins = session, Twins(self, sign=1)
+        self._remotes: dict[int, Remote] = {}
+        self._functions: dict[int, Callable[..., Any]] = {}
+        self.stopped: Stopped | None = None
+        self.observed: Observed | None = None
+        self.largest = 0  # of the replies, in bytes
+        self.begin(None, trusts_operators=False)
+
+    def begin(self, deadline: Deadline | None, trusts_operators: bool) -> None:
+        """Before each test."""
+        self._twins.forget()
+        self._deadline, self.trusts_operators = deadline, trusts_operators
+        self.used_operators = False
+        self.uncrossable: Uncrossable | None = None
+        self.before_call: Callable[[], None] = lambda: None
+
+    def ask(self, operation: str, *operands: Any) -> Any:
+        if self.stopped:
+            raise Abandoned
+        request = p.Operate(self._twins.pack((operation, *operands)))
+        self._twins.watch(operands)
+        try:
+            value, error, printed = self._read(
+                self._session.operate(request, self.respond, self._deadline)
+            )
+        except Stopped as stopped:
+            self.stopped = self.stopped or stopped
+            raise Abandoned from stopped
+        self._twins.watch([value], for_good=operation == "name")
+        sys.stdout.write(printed)
+        if error:
+            raise _exception(error)
+        return value
+
+    def respond(self, request: p.Ask | p.CallBack) -> p.Answer:
+        """The student's code calls a function that a test has given it."""
+        try:
+            assert isinstance(request, p.CallBack)
+            arguments, keywords = self._twins.unpack(request.arguments)
+            value = self._functions[request.number](*arguments, **keywords)
+            return p.Answer(self._twins.pack((value, arguments, keywords)))
+        except Exception as error:
+            # Its text may hold what a hidden test expects, but that process has no say in feedback.
+            bases = [base.__name__ for base in type(error).__mro__]
+            return p.Answer(p.Error(type(error).__name__, str(error)[:300], bases=bases))
+
+    def handle_of(self, value: Any) -> Any:
+        if type(value) is Remote and value._link is self:
+            return ["object", value._number]
+        if name := _importable_name(value):
+            return ["import", name]
+        if type(value).__name__ in ("function", "partial", "method"):
+            self._functions[id(value)] = value
+            return ["function", id(value)]
+        self.uncrossable = Uncrossable(f"it passes on a {type(value).__name__} object of its own")
+        raise self.uncrossable
+
+    def object_of(self, handle: Any) -> Any:
+        kind, number = handle
+        if kind == "function":
+            return self._functions[number]
+        return self._remotes.setdefault(number, Remote(self, number))
+
+    def _read(self, answer: p.Answer) -> tuple[Any, p.Error | None, str]:
+        try:
+            assert isinstance(answer.value, bytes)
+            self.largest = max(self.largest, len(answer.value))
+            value, error, _, printed = self._twins.unpack(answer.value)
+            return value, error and msgpack.decode(error, type=p.Error), "".join([printed])
+        except Exception as error:
+            self._session.close()
+            raise Stopped("gave a value that cannot be read") from error
+
+
+class Remote:
+    """An object that stays in the student's process."""
+
+    __slots__ = "_link", "_number"
+    _link: Link
+    _number: int
+
+    def __init__(self, link: Link, number: int) -> None:
+        object.__setattr__(self, "_link", link)
+        object.__setattr__(self, "_number", number)
+
+    def __getattr__(self, name: str) -> Any:
+        is_special = name.startswith("__") and name.strip("_") not in _SPECIAL.split()
+        if is_special or name == "_typ":  # pandas knows its own objects by the latter
+            raise AttributeError(name)
+        return self._link.ask("getattr", self, name)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("__doc__", "__module__"):  # this class has its own
+            return self._link.ask("getattr", self, name)
+        return object.__getattribute__(self, name)
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        link = self._link
+        link.before_call()
+        observed, given = link.observed, [*arguments, *keywords.values()]
+        is_noted = observed and len(observed.calls) < 20 and Remote not in map(type, given)
+        before = wire.encode((arguments, keywords)) if is_noted else b""
+        value = link.ask("call", self, tuple(keywords), *given)
+        if observed and before and before == wire.encode((arguments, keywords)):
+            observed.calls.append((self, before, value))
+        return value
+
+    def __hash__(self) -> int:
+        plain = self._link.ask("plain", self)
+        if plain is not self:
+            return hash(plain)
+        return hash(self._link.ask("hash", self))
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        plain = self._link.ask("plain", self)
+        if type(plain) is not Remote:
+            return np.asarray(plain, dtype)
+        single = np.empty((), object)
+        single.fill(self)
+        return single if dtype is None else single.astype(dtype)
+
+    def __contains__(self, item: Any) -> bool:
+        plain = self._link.ask("plain", self)
+        if type(plain) is not Remote:
+            return item in plain
+        self._link.used_operators = True
+        if not self._link.trusts_operators:
+            return any(each is item or each == item for each in self._link.ask("iter", self))
+        return bool(self._link.ask("contains", self, item)) and not self._link.ask(
+            "contains", self, _decoy(item)
+        )
+
+
+def _forwarded(operation: str) -> Callable[..., Any]:
+    return lambda self, *others: self._link.ask(operation, self, *others)
+
+
+def _operator(name: str, is_reflected: bool = False) -> Callable[..., Any]:
+    """On plain data, here. An object's own operator counts only if the solution needs it too."""
+    function = getattr(operator, f"__{name}__")
+
+    def apply(self: Remote, *others: Any) -> Any:
+        link = self._link
+        if name in ("eq", "ne") and isinstance(others[0], type):
+            return link.ask("is_" if name == "eq" else "is_not", self, *others)
+        operands = [*others, self] if is_reflected else [self, *others]
+        plain = [link.ask("plain", each) if type(each) is Remote else each for each in operands]
+        is_plain = not any(type(each) is Remote for each in plain)
+        if is_plain and not link.trusts_operators:
+            return function(*plain)
+        link.used_operators = True
+        if not link.trusts_operators:
+            return NotImplemented
+        value = link.ask(f"__{name}__", *operands)
+        if name in _COMPARISONS.split() and _agrees_with_anything(self, name, others[0], value):
+            raise AssertionError("It gives an object that agrees with anything.")
+        return value
+
+    return apply
+
+
+def _agrees_with_anything(remote: Remote, name: str, other: Any, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_) or bool(value) == (name == "ne"):
+        return False
+    opposite = {"lt": "gt", "gt": "lt", "le": "gt", "ge": "lt"}.get(name)
+    question = (opposite, remote, other) if opposite else ("eq", remote, _decoy(other))
+    try:
+        return bool(remote._link.ask(*question) is True)
+    except Exception:  # an honest object may not know what to do with a decoy
+        return False
+
+
+def _decoy(value: Any) -> Any:
+    """Something else, of the same kind where that is easy."""
+    if isinstance(value, int | float):
+        return 2 * abs(value) + 104729
+    return [*value, "?"] if isinstance(value, list) else "something else altogether"
+
+
+for _name in "setattr delattr getitem setitem delitem len iter next reversed dir index".split():  # noqa: SIM905
+    setattr(Remote, f"__{_name}__", _forwarded(_name))
+for _name in "repr str format bool int float complex round".split():  # noqa: SIM905
+    setattr(Remote, f"__{_name}__", _forwarded(_name))
+for _name in f"{_ARITHMETIC} {_COMPARISONS} neg pos abs invert".split():
+    setattr(Remote, f"__{_name}__", _operator(_name))
+for _name in _ARITHMETIC.split():
+    setattr(Remote, f"__r{_name}__", _operator(_name, is_reflected=True))
+
+
+def _asked_there(name: str) -> Callable[..., Any]:
+    """A built-in that would otherwise tell of the handle, and not of its object."""
+
+    def built_in(*arguments: Any) -> Any:
+        parts = [part for each in arguments for part in (each if type(each) is tuple else [each])]
+        remote = next((part for part in parts if type(part) is Remote), None)
+        if remote is None:
+            return getattr(builtins, name)(*arguments)
+        return remote._link.ask(name, *arguments)
+
+    return built_in
+
+
+BUILT_INS = {name: _asked_there(name) for name in ("type", "isinstance", "issubclass", "callable")}
+
+
+def _importable_name(value: Any) -> str | None:
+    """Of a library's module, class or function, which the student's process has too."""
+    if isinstance(value, ModuleType):
+        return value.__name__.removeprefix("exercises.")
+    if type(value) is Remote:
+        return None
+    name = getattr(value, "__name__", None)
+    for module in getattr(value, "__module__", None), "numpy", "types":
+        for key, found in vars(sys.modules.get(module or "", operator)).items():
+            if found is value and (key == name or module == "types"):
+                return f"{module}:{key}"
+    return None
+
+
+def _exception(error: p.Error) -> Exception:
+    """Of the nearest kind that the judge has, so that a test can catch it."""
+    known = (_ERRORS.get(name) for name in (error.kind, *error.bases))
+    kinds = (k for k in known if isinstance(k, type) and issubclass(k, Exception))
+    kind = next((k for k in kinds if not issubclass(k, UnicodeError | ExceptionGroup)), Exception)
+    if kind.__name__ != error.kind:
+        kind = type(error.kind if error.kind.isidentifier() else "Error", (kind,), {})
+    exception = kind(error.text.strip("'") if issubclass(kind, KeyError) else error.text)
+    vars(exception)["from_student"] = error
+    return exception
