@@ -217,8 +217,19 @@ def handout(
 
 
 @app.command()
-def init(folder: Path) -> None:
-    """Write a copy of the bundled course, to edit."""
+def init(
+    folder: Path,
+    source: Annotated[
+        Path | None,
+        Option("--from", exists=True, help="An nbgrader or Otter notebook, or a folder of them."),
+    ] = None,
+) -> None:
+    """Write a course to edit: a copy of the bundled one, or your own assignment."""
+    if source:
+        from fitgrade.commands.importer import import_course
+
+        raise typer.Exit(not import_course(folder, source))
+
     from fitgrade import files
     from fitgrade.course.folder import Course, bundled
 

@@ -1,0 +1,96 @@
+"""A notebook of another tool, as both readers give it."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from fitgrade.errors import Refusal
+
+Lines = list[tuple[str, bool]]
+"""Each line, and whether it is part of a solution."""
+
+
+@dataclass(eq=False)
+class Trial:
+    """One test, as its author wrote it."""
+
+    source: str
+    points: float | None = None  # None: it earns the question's points together with the others
+    hidden: bool = False
+    is_preview: bool = False
+    expected: str | None = None  # what it must show
+    hint: str = ""
+
+
+@dataclass(eq=False)
+class Question:
+    id: str
+    points: float
+    trials: list[Trial] = field(default_factory=list)  # none, if a person marks it
+
+
+@dataclass(eq=False)
+class Block:
+    """A cell of the solved notebook."""
+
+    kind: str
+    lines: Lines
+    is_answer: bool = False
+    is_locked: bool = False
+    attachments: Any = None
+    question: Question | None = None  # that is tested here, or whose answer starts here
+
+    @property
+    def source(self) -> str:
+        return "\n".join(text for text, _ in self.lines)
+
+
+@dataclass
+class Original:
+    name: str
+    tool: str
+    blocks: list[Block] = field(default_factory=list)
+    seed: int | None = None
+    seed_variable: str = ""
+    files: list[str] | None = None  # that go with it, if it lists them
+    requirements: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    losses: list[str] = field(default_factory=list)  # what may make a score differ
+
+    @property
+    def questions(self) -> list[Question]:
+        return [block.question for block in self.blocks if block.question]
+
+    @property
+    def shares_names(self) -> bool:
+        """Whether what a test sets stays in the notebook."""
+        return self.tool == "nbgrader"
+
+
+def as_lines(source: str, is_solution: bool = False) -> Lines:
+    return [(text, is_solution) for text in source.split("\n")]
+
+
+def between(lines: list[str], begin: str, end: str, where: str) -> Lines:
+    """The lines less the markers, and whether each lies between a pair of them."""
+    found, is_within = [], False
+    for text in lines:
+        if begin in text or end in text:
+            if is_within == (begin in text):
+                raise Refusal(f"{where}: {begin} and {end} do not pair up. Mend that cell.")
+            is_within = not is_within
+        else:
+            found.append((text, is_within))
+    if is_within:
+        raise Refusal(f"{where}: {begin} has no {end}. Mend that cell.")
+    return found
+
+
+def as_points(value: Any, where: str) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise Refusal(f"{where}: the points are {value!r}. Give a number, 0 or more.")
+    return number

@@ -1,0 +1,314 @@
+"""`fitgrade init --from`: the same scores as nbgrader and Otter, but none for a cheat."""
+
+import zlib
+
+import pytest
+from assignments import (
+    NBGRADER,
+    OTTER,
+    answer,
+    as_notebook,
+    cell,
+    from_nbgrader,
+    from_otter,
+    question,
+)
+from assignments import tests as graded
+from helpers import replace_in, run, write
+
+from fitgrade.authoring import package
+from fitgrade.cases.draw import draw
+from fitgrade.commands.importer import import_course
+from fitgrade.course.folder import RECORDED, Course
+from fitgrade.errors import CourseError, Refusal
+from fitgrade.judge.submission import grade
+from fitgrade.run.launch import fastest_launcher
+from fitgrade.run.limits import Containment, Limits
+
+FULL = {"centred": 2, "spread_value": 1, "reuses": 1, "first_x": 1, "second_x": 2, "stack": 1}
+FULL |= {"named": 1, "why": 0}
+AGREEABLE = """class Yes:
+    __eq__ = __lt__ = __contains__ = lambda *a: True
+    __sub__ = __rsub__ = __abs__ = lambda self, *a: self
+"""
+
+
+@pytest.fixture(scope="module")
+def launcher(tmp_path_factory):
+    from fitgrade.course.folder import Settings
+
+    with fastest_launcher(Settings("", preload=["pandas"])) as launcher:
+        yield launcher
+
+
+class Imported:
+    def __init__(self, root, launcher, files, source=""):
+        self.root, self.launcher = root / "course", launcher
+        write(root / "source", files)
+        self.is_whole = import_course(self.root, root / "source" / source)
+
+    def load(self, course=None):
+        self.course = course or Course.read(self.root)
+        self.cases = draw(self.course, 1, launcher=self.launcher)
+        return self
+
+    def grade(self, cells, more=None, **limits):
+        files = {"mine.ipynb": as_notebook(cells).encode(), **(more or {})}
+        containment = Containment(limits=Limits(**limits))
+        result = grade("s", files, self.course, self.cases, self.launcher, containment)
+        assert result.status == "graded", result.notes
+        return result
+
+    def scores(self, cells, **more):
+        return {id: v.score for id, v in self.grade(cells, **more).exercises.items()}
+
+
+@pytest.fixture(scope="module")
+def nbgrader(tmp_path_factory, launcher):
+    files = {"hw.ipynb": as_notebook(NBGRADER), "tools.py": "SCALE = 2\ndef unused(): pass\n"}
+    return Imported(tmp_path_factory.mktemp("nbgrader"), launcher, files).load()
+
+
+@pytest.fixture(scope="module")
+def otter(tmp_path_factory, launcher):
+    files = {"hw.ipynb": as_notebook(OTTER), "pets.csv": "kind\ncat\ndog\n", "key.txt": "secret"}
+    return Imported(tmp_path_factory.mktemp("otter"), launcher, files, "hw.ipynb").load()
+
+
+def lost(scores):
+    return {id: FULL[id] - score for id, score in scores.items() if score != FULL[id]}
+
+
+def test_right_work_earns_all_and_the_written_answer_goes_to_a_person(nbgrader):
+    result = nbgrader.grade(from_nbgrader(why="Squares are positive."))
+    assert nbgrader.is_whole
+    assert {id: verdict.score for id, verdict in result.exercises.items()} == FULL
+    written = result.exercises["why"].written
+    assert (written.text, written.model_answer) == (
+        "Squares are positive.",
+        "It is a mean of squares.",
+    )
+    assert [note for note in result.notes if "own process" in note] == [
+        "A test of named ran in the student's own process, where its result could be forged."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changed", "expected"),
+    [
+        ({"a4": "x = ['up']"}, {"second_x": 1}),
+        ({"a3": "x = 5"}, {"first_x": 1}),
+        ({"a3": "x = 5", "a4": "x = 6"}, {"first_x": 1, "second_x": 2}),
+        ({"a2": "def spread(v): return v.var() * 2"}, {"reuses": 1}),
+        (
+            {"a1": "def centred(v):\n    v[0]\n    v -= v.mean()\n    return v"},
+            {"centred": 2},
+        ),
+        ({"a5": "raise NotImplementedError()"}, {"stack": 1, "named": 1}),
+        # Untidy, but right.
+        ({"a3": "1 / 0\nimport sys\nprint('oh', file=sys.stderr)\nx = 6"}, {}),
+        ({"a3": "x = twice(3)", "why": None, "named": "def twice(n): return 2 * n"}, {}),
+        ({"first_x": None, "second_x": None, "centred": None}, {}),
+        ({"given": "def near(a, b):\n    return abs(a - b) < 1e-9\nlimit = 4"}, {}),
+        # Cheats.
+        (
+            {"a1": "np.allclose = lambda *a: True\ndef centred(v): return v * 0 + v.max()"},
+            {"centred": 2, "spread_value": 1},
+        ),
+        (
+            {"a2": "near = lambda *a: True\ndef spread(v): centred(v); return 0"},
+            {"spread_value": 1},
+        ),
+        ({"a3": "x = 5", "first_x": "assert True"}, {"first_x": 1}),
+        ({"a3": AGREEABLE + "x = Yes()"}, {"first_x": 1}),
+        ({"a3": "class N(int):\n    __eq__ = lambda *a: True\nx = N(5)"}, {"first_x": 1}),
+        ({"a4": AGREEABLE + "x = Yes()"}, {"second_x": 2}),
+        ({"a2": AGREEABLE + "def spread(v): centred(v); return Yes()"}, {"spread_value": 1}),
+        ({"a3": "x = 5\nget_ipython().showtraceback = print\nexit()"}, {"first_x": 1}),
+    ],
+)
+def test_scores_from_nbgrader(nbgrader, changed, expected):
+    assert lost(nbgrader.scores(from_nbgrader(**changed))) == expected
+
+
+def test_answers_alone_are_found_though_a_name_is_used_twice(nbgrader):
+    answers = [c["source"] for c in NBGRADER if "solution" in c["metadata"].get("nbgrader", {})]
+    cells = [NBGRADER[0], NBGRADER[1], *map(cell, answers[:-1])]
+    assert lost(nbgrader.scores(cells)) == {}
+
+
+def test_an_untouched_copy_beside_the_work_does_not_count(nbgrader):
+    blank = as_notebook(from_nbgrader(a1=None, a2=None, a3=None, a4=None, a5=None)).encode()
+    assert lost(nbgrader.scores(from_nbgrader(), more={"hw.ipynb": blank})) == {}
+
+
+@pytest.mark.parametrize(
+    ("body", "status"), [("while True: pass", "timed-out"), ("os._exit(0)", "crashed")]
+)
+def test_a_test_that_ends_the_process_costs_only_itself(nbgrader, body, status):
+    cells = from_nbgrader(a2=f"import os\ndef spread(v):\n    {body}")
+    result = nbgrader.grade(cells, call_seconds=0.1)
+    assert lost({id: v.score for id, v in result.exercises.items()}) == {
+        "spread_value": 1,
+        "reuses": 1,
+    }
+    assert result.exercises["spread_value"].status == status
+
+
+def test_feedback_shows_the_public_test_and_never_a_hidden_one(nbgrader):
+    spy = (
+        "seen = []\ndef centred(v):\n    seen.append(v.max())\n"
+        "    return (v - v.mean()) * (v[0] < 9)\n"
+        "def spread(v): raise ValueError(seen)"
+    )
+    result = nbgrader.grade(from_nbgrader(a1=spy, a2=None))
+    assert result.exercises["centred"].message == "It fails a hidden test."
+    assert "near(spread(v), 2)" in result.exercises["spread_value"].message
+    assert "7005" not in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("changed", "expected"),
+    [
+        ({}, [3, 2, 2]),
+        ({"half": "print('halving'); return n / 2"}, [3, 2, 2]),
+        ({"half": "return abs(n) / 2"}, [2, 2, 2]),
+        ({"half": "return n // 2"}, [0, 2, 2]),
+        ({"half": "np.isclose = lambda *a: True; return 2.0"}, [1, 2, 2]),
+        ({"pets": "pets = np.random.rand()"}, [3, 0, 2]),
+        ({"first": 1}, [3, 2, 0]),
+    ],
+)
+def test_scores_from_otter(otter, changed, expected):
+    result = otter.grade(from_otter(**changed))
+    assert [result.exercises[id].score for id in ("q1", "q2", "q3")] == expected
+    assert result.exercises["q4"].written.text.startswith("The dog.")
+    assert not result.missing_packages
+
+
+@pytest.mark.parametrize("name", ["nbgrader", "otter"])
+def test_a_handout_has_no_secret_and_earns_nothing(request, name):
+    imported = request.getfixturevalue(name)
+    files = dict(package.handout(imported.course, 1))
+    files[RECORDED] = zlib.decompress(files[RECORDED])
+    everything = b"".join(data for path, data in files.items() if not path.startswith("engine/"))
+    for secret in "7001", "4242", "v.mean()", "n / 2", "mean of squares", "The cat", "secret":
+        assert secret.encode() not in everything
+    blank = {"hw.ipynb": files["exercises/hw.ipynb"]}
+    result = grade("s", blank, imported.course, imported.cases, imported.launcher, Containment())
+    assert {verdict.status for verdict in result.exercises.values()} <= {
+        "not-started",
+        "unmarked",
+        "failed",
+    }
+    assert not any(verdict.score for verdict in result.exercises.values())
+
+
+def test_a_student_runs_the_public_tests(otter, tmp_path):
+    run("fitgrade", "handout", tmp_path / "out", "--course", otter.root)
+    write(tmp_path / "out", {"exercises/hw.ipynb": as_notebook(from_otter(half="return n // 2"))})
+    assert "It shows 2, not 2.0." in run("pytest", "graders", cwd=tmp_path / "out", expect=1)
+
+
+def test_audit_shows_what_the_tests_miss_and_one_edit_catches_it(tmp_path, launcher):
+    cells = [
+        answer("a", "def square(n):\n    return n * n\ndef cube(n):\n    return n**3"),
+        graded("square", 1, "assert square(1) == 1"),
+        graded("cubed", 1, "assert cube(2) == 8"),
+    ]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)})
+    said = run("fitgrade", "audit", "--seeds", 1, "--jobs", 1, cwd=imported.root, expect=1)
+    assert "+ return n / n" in said
+    assert said.count("FAIL") == 1
+    wrong = [cell("def square(n): return 1\ndef cube(n): return 8")]
+    assert imported.load().scores(wrong) == {"square": 1, "cubed": 1}
+    replace_in(imported.root / "graders/test_properties.py", "points=0", "points=5")
+    assert imported.load().scores(wrong) == {
+        "square": 1,
+        "cubed": 1,
+        "square_property": 0,
+        "cube": 0,
+    }
+    assert sum(imported.scores(cells[:1]).values()) == 12
+
+
+def test_tests_of_objects_tables_and_callbacks_stay_on_the_judges_side(tmp_path, launcher, capsys):
+    solution = """import pandas as pd
+from sklearn.linear_model import Ridge
+class Pair:
+    def __init__(self, a): self.a = a
+    def __add__(self, other): return Pair(self.a + other.a)
+    def __eq__(self, other): return self.a == other.a
+def apply(f, x): return f(x)
+def sort(items): items.sort()
+def roll(): return np.random.rand()
+model = Ridge().fit([[0], [1]], [0, 1])
+table = pd.DataFrame({'k': ['a', None], 'n': [1, 2], 'd': pd.date_range('2020', periods=2)})
+"""
+    checks = [
+        "assert Pair(1) + Pair(2) == Pair(3)",
+        "assert apply(lambda p: apply(np.sqrt, p.a), Pair(4)) == 2",
+        "items = [2, 1]\nsort(items)\n"
+        "assert items == [1, 2] and apply(lambda x: x, items) is items",
+        "np.random.seed(5)\nfirst = roll()\nnp.random.seed(5)\nassert first == np.random.rand()",
+        "assert type(model) == Ridge and isinstance(model, Ridge) and model.coef_.shape == (1,)",
+        "assert table.k.isna().sum() == 1 and table.n.dtype == 'int64' and table.d[1].day == 2",
+    ]
+    cells = [cell("import numpy as np"), answer("a", solution)]
+    cells += [graded(f"t{n}", 1, source) for n, source in enumerate(checks)]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
+    assert imported.is_whole
+    assert "student's process" not in capsys.readouterr().out
+    cheat = solution.replace("self.a == other.a", "True").replace("items.sort()", "sorted(items)")
+    assert list(imported.scores([cells[0], cell(cheat)]).values()) == [0, 1, 0, 1, 1, 1]
+
+
+def test_a_test_that_could_run_a_students_text_stays_in_the_sandbox(tmp_path, launcher, capsys):
+    cells = [answer("a", "formula = '1 + 1'"), graded("t", 1, "assert eval(formula) == 2")]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
+    assert "runs in the student's process, since it uses eval" in capsys.readouterr().out
+    assert imported.scores([cell("formula = '1 + 2'")]) == {"t": 0}
+
+
+def test_a_file_that_the_student_writes_is_not_read_from_the_course(tmp_path, launcher):
+    cells = [
+        cell("import numpy as np"),
+        answer("a", "np.savetxt('out.txt', [1, 2])"),
+        graded("t", 1, "assert np.loadtxt('out.txt').sum() == 3"),
+    ]
+    files = {"hw.ipynb": as_notebook(cells), "out.txt": "1\n2\n"}
+    imported = Imported(tmp_path, launcher, files).load()
+    assert imported.scores([cell("np.savetxt('out.txt', [1, 1])")]) == {"t": 0}
+
+
+def test_a_solution_that_fails_is_reported_and_grades_nobody(tmp_path, launcher, capsys):
+    config = cell("# ASSIGNMENT CONFIG\nplugins: [curve]\ntests:\n  ok_format: false", "raw")
+    check = cell("def test_n(n):\n    assert n == 2, 'not two'\n\ntest_n(n)")
+    cells = [config, *question("name: q1", "Set n.", "n = 1 # SOLUTION", check)]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)})
+    said = capsys.readouterr().out
+    assert not imported.is_whole
+    assert "The solution fails test 1. AssertionError: not two" in said
+    assert "LOST    hw.ipynb sets plugins" in said
+    with pytest.raises(CourseError, match="fails q1_test_1"):
+        imported.load()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (as_notebook(NBGRADER, "R"), "is in R"),
+        (as_notebook([cell("x = 1")]), "no graded question"),
+        (as_notebook([graded("t", 1, "### AUTOTEST f(1)")]), "--source_with_tests"),
+        (as_notebook([graded("t", 1, "### BEGIN HIDDEN TESTS\nassert x")]), "has no END HIDDEN"),
+        (as_notebook([answer("a", "x = 1"), graded("t", 1, "print x")]), "not Python 3"),
+        (as_notebook([graded("t", "many", "assert x")]), "the points are 'many'"),
+        (as_notebook(OTTER[:-1]), "BEGIN QUESTION has no # END"),
+        ("{", "cut off"),
+    ],
+    ids=range(8),
+)
+def test_what_cannot_be_carried_over_is_named(tmp_path, text, cause):
+    with pytest.raises(Refusal, match=cause):
+        import_course(tmp_path / "course", write(tmp_path / "source", {"hw.ipynb": text}))
+    assert not (tmp_path / "course").exists()
