@@ -158,6 +158,20 @@ def test_changing_an_item_changes_it_for_all_who_have_it(ann):
     assert ann.grades("why") == {1: 1, 2: 3, 3: 1.5}
 
 
+def test_a_forgiven_deduction_and_a_removed_award_turn_no_mark_around(ann):
+    ann.press(ann.answer(1), "Add", points="-1", comment="No units")
+    ann.mark(1, 3)
+    ann.mark(2, 1, 3)
+    assert ann.grades("why") == {1: 4, 2: 2}
+    ann.press(ann.answer(1), "Remove")
+    assert ann.grades("why") == {1: 4, 2: 0}
+    deduction = ann.answer(1).find("textarea", string="No units").find_parent("form")
+    ann.press(deduction, "Change", points="0")
+    ann.mark(3, 2)
+    assert ann.grades("why") == {1: 5, 2: 0, 3: 5}
+    assert ann.answer(3).select_one("[checked][data-deducts]")
+
+
 def test_untouched_prompts_are_marked_together_but_not_over_a_mark(ann, bo):
     page = ann.open("questions/why/")
     bo.mark(4, points="1")

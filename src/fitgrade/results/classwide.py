@@ -1,7 +1,7 @@
 """Decisions that reach many students at once: a rubric's items, and a group's credit."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -11,9 +11,10 @@ from fitgrade.results.record import Points, Verdict, points
 
 
 class Classwide:
-    def __init__(self, decisions: Iterable[Decision], grouped: Iterable[Membership]) -> None:
+    def __init__(self, decisions: Sequence[Decision], grouped: Iterable[Membership]) -> None:
         """Both come oldest first."""
         self.in_force = {d.topic: d for d in decisions if d.student == THE_CLASS and not d.undone}
+        self._last_worth = _last_worth(decisions)
         self._labels: dict[tuple[str, str, str], list[str]] = defaultdict(list)
         for each in grouped:
             self._labels[each.student, each.work, each.part].append(each.label)
@@ -51,8 +52,19 @@ class Classwide:
         if mark.points is not None:
             amounts.append(mark.points)
         lines = [*(item.comment for item in items), mark.reason]
-        total = _added_up(amounts, verdict.max_score) if amounts else None
+        start = verdict.max_score if self._counts_down(mark, items) else 0
+        total = points(min(verdict.max_score, max(0, start + sum(amounts)))) if amounts else None
         return replace(mark, points=total, reason="\n".join(filter(None, lines)))
+
+    def is_deduction(self, question: str, item: Item) -> bool:
+        """One that has been set to 0 is forgiven, and must not cost the whole question."""
+        return (item.points or self._last_worth.get((question, item.id), 0)) < 0
+
+    def _counts_down(self, mark: Decision, items: list[Item]) -> bool:
+        """Deductions alone do. Removed items have a say, or removing an award would add points."""
+        given = {item.id: item for item in [*(mark.items or []), *items]}
+        deducts = all(self.is_deduction(mark.exercise or "", item) for item in given.values())
+        return deducts and (mark.points is None or mark.points < 0)
 
     def credit(self, answer: Membership) -> Decision | None:
         """Its group's, or else what it had before a regrade. Late work gets what the rest have."""
@@ -79,7 +91,14 @@ def _course_items(verdict: Verdict) -> list[Item]:
     return list(items.values())
 
 
-def _added_up(amounts: list[Points], maximum: Points) -> Points:
-    """Deductions alone count down from the maximum."""
-    start = maximum if all(amount < 0 for amount in amounts) else 0
-    return points(min(maximum, max(0, start + sum(amounts))))
+def _last_worth(decisions: Iterable[Decision]) -> dict[tuple[str | None, str], Points]:
+    """By question and item, the last points other than 0 that it was set to or given with."""
+    worth = {}
+    for decision in decisions:
+        items = decision.items or []
+        if decision.kind == "item":
+            items = [Item(decision.subject, decision.points or 0, decision.reason)]
+        for item in items:
+            if item.points and not decision.undone:
+                worth[decision.exercise, item.id] = item.points
+    return worth

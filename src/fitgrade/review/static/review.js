@@ -36,9 +36,14 @@ function setUpMarking() {
     return typedNumber(points) === null ? ticked : [...ticked, typedNumber(points)];
   }
 
+  function countsDown() {
+    const deducts = items.every((item) => !item.checked || "deducts" in item.dataset);
+    return deducts && (typedNumber(points) === null || typedNumber(points) < 0);
+  }
+
   function showTotal() {
     const given = amounts();
-    const start = given.every((amount) => amount < 0) ? maximum : 0;
+    const start = countsDown() ? maximum : 0;
     const total = Math.min(maximum, Math.max(0, start + sum(given)));
     const isKnown = given.length && !Number.isNaN(total);
     document.getElementById("total").value = isKnown ? Number(total.toFixed(4)) : "–";
