@@ -128,6 +128,20 @@ def test_marking_crediting_and_correcting_on_a_phone(browser, link, folder):
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 21, 27)"
 
 
+def test_a_levels_key_replaces_the_earlier_mark(browser, link):
+    answer = f"{link}questions/why/answers/{id_of(1)}"
+    with window(browser) as page:
+        sign_in(page, link, "Ann")
+        page.goto(answer)
+        page.locator("#one-key").check()
+        page.get_by_label("Other points").first.fill("1")
+        page.keyboard.press("Escape")
+        for key, due in [("1", "4/5"), ("2", "2/5")]:
+            press(page, key)
+            expect(page.locator(".toast")).to_contain_text(due)
+            page.goto(answer)
+
+
 def test_two_markers_on_one_answer(browser, link):
     with window(browser) as ann, window(browser) as bo:
         for page, name in (ann, "Ann"), (bo, "Bo"):

@@ -75,10 +75,18 @@ function setUpMarking() {
   }
 
   function pressItem(item, event) {
-    const goesOn = oneKey.checked && !event.shiftKey;
-    item.checked = goesOn || !item.checked;
-    if (goesOn) save();
-    else showTotal();
+    if (oneKey.checked && !event.shiftKey) {
+      chooseLevel(item);
+    } else {
+      item.checked = !item.checked;
+      showTotal();
+    }
+  }
+
+  // It takes the place of the saved mark, and goes with whatever has been entered since.
+  function chooseLevel(level) {
+    const ticked = items.filter((item) => item.checked && !item.defaultChecked);
+    give([level, ...ticked], points.value === points.defaultValue ? "" : points.value);
   }
 
   function onKey(event) {
