@@ -49,7 +49,8 @@ def fill(tmp_path):
         path = tmp_path / "export.csv"
         path.write_bytes(sheet if isinstance(sheet, bytes) else sheet.encode())
         book = Gradebook(read_sheet(path, column))
-        filled = book.filled(results, lambda result, grade: may_replace)
+        downloads = {result.student: {1} for result in results}
+        filled = book.filled(results, lambda result, grade: may_replace, downloads)
         return filled.as_csv(), "\n".join(filled.lines)
 
     return fill
@@ -222,11 +223,6 @@ def test_a_grade_that_is_not_ours_stays_unless_it_is_the_same(fill):
     assert grades(sheet) == {} and '--overwrite "doejo_41"' in lines
     same = result("doejo_41", 90, "canvas", "41")
     assert grades(fill(CANVAS, same, column="Quiz", may_replace=False)[0]) == {41: 4.5}
-
-
-def test_a_canvas_group_under_two_members_ids_is_pointed_out(fill):
-    twice = [result(f"owls_{id}", 50, "canvas", id) for id in ("41", "42")]
-    assert "owls_41 and owls_42 have one name" in fill(CANVAS, *twice, column="HW1")[1]
 
 
 def test_columns_go_back_in_the_importers_order(fill):

@@ -147,6 +147,20 @@ def test_a_grade_typed_into_the_lms_is_kept(term):
     assert term.entered() == {41: 10}
 
 
+@pytest.mark.parametrize("is_one_group", [True, False])
+def test_a_canvas_group_under_two_members_ids_gets_no_grade_by_chance(tmp_path, is_one_group):
+    term, old, new = Term(tmp_path), {"owls_41_901_hw.py": TIES}, {"owls_42_950_hw.py": RIGHT}
+    downloads = term.download("old.zip", old), term.download("new.zip", new)
+    output = term.grade(*downloads, *term.gradebook())
+    assert term.entered() == {} and "owls_41 and owls_42 may be one group" in output
+    if is_one_group:
+        command("drop", term.out, "owls_41")
+        assert term.entered() == {42: 10}
+    else:
+        term.grade(term.download("both.zip", old | new))
+        assert term.entered() == {41: 6, 42: 10}
+
+
 def test_an_earlier_attempt_is_seen_and_chosen(term):
     term.grade(term.download("late.zip", {"doejo_LATE_41_950_hw.py": RIGHT}))
     listed = command("attempts", term.out, "41", "--save", term.folder / "seen").splitlines()

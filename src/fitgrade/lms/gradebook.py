@@ -1,5 +1,6 @@
 """The LMS's own gradebook, filled in. A grade that may be somebody else's is not entered."""
 
+import itertools
 import re
 import unicodedata
 from collections import defaultdict
@@ -71,7 +72,10 @@ class Gradebook:
             result.attention = [*result.attention, draft]
         return result
 
-    def filled(self, results: Sequence[Result], may_replace: MayReplace) -> Filled:
+    def filled(
+        self, results: Sequence[Result], may_replace: MayReplace, downloads: Mapping[str, set[int]]
+    ) -> Filled:
+        """`downloads` has the numbers of those that held work by each student."""
         filled, claims, absent = Filled(self.sheet.header), defaultdict(list), []
         for result in results:
             try:
@@ -80,19 +84,20 @@ class Gradebook:
             except _NoRow as cause:
                 line = f"{result.student} is not entered in the gradebook: {cause}."
                 filled.leave_out([result], line)
-        unmarked = []
+        unmarked, doubles = [], self._doubled_groups(results, downloads)
         for person in self.sheet.people:
             own = claims[person.line]
             if not own:
                 absent.append(person.name)
             elif len(own) == 1 and outcome(own[0]) == "unmarked":
                 unmarked.append(person.name)
-            elif obstacle := self._obstacle(person, own, may_replace):
+            elif obstacle := doubles.get(own[0].student) or self._obstacle(
+                person, own, may_replace
+            ):
                 line = f"{person.name} ({person.id}) is left as it was: {obstacle}."
                 filled.leave_out(own, line)
             else:
                 self._enter(person, own[0], filled)
-        filled.lines += _groups_entered_twice(filled.entered)
         if unmarked:
             filled.lines.append(f"Left as they were, with questions to mark: {some(unmarked, 3)}.")
         if absent:
@@ -101,6 +106,30 @@ class Gradebook:
 
     def grade_of(self, person: Person) -> str:
         return re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", person.cells[self.sheet.column].strip())
+
+    def _doubled_groups(
+        self, results: Sequence[Result], downloads: Mapping[str, set[int]]
+    ) -> dict[str, str]:
+        """Why a Canvas group that may be in the folder twice is not entered.
+
+        Canvas names a group's files after one member, and not always after the same one. It would
+        give the whole group either grade. Only namesakes in one download are surely two groups.
+        """
+        namesakes = defaultdict(list)
+        for result in results:
+            origin = result.origin
+            people = self.people(result.student, origin) if origin.lms == "canvas" else []
+            if people and not _is_canvas_name(origin, people[0]):
+                namesakes[origin.name, origin.ids[:-1]].append(result.student)
+        causes = {}
+        for students in namesakes.values():
+            for one, other in itertools.combinations(students, 2):
+                if downloads[one].isdisjoint(downloads[other]):
+                    causes[one] = causes[other] = (
+                        f"{one} and {other} may be one group. If so, `fitgrade drop` the one with "
+                        "the older work. If not, grade a download that holds both"
+                    )
+        return causes
 
     def _obstacle(self, person: Person, results: list[Result], may_replace: MayReplace) -> str:
         result, old = results[0], self.grade_of(person)
@@ -165,21 +194,6 @@ class Gradebook:
         if len(groups) > 1 or any(person not in members for person in confirmed):
             raise _NoRow("its name fits more than one group or participant. Enter it by hand")
         return members
-
-
-def _groups_entered_twice(entered: Sequence[Result]) -> list[str]:
-    """Canvas names a group's files after one member, and not always after the same one."""
-    by_group = defaultdict(list)
-    for result in entered:
-        origin = result.origin
-        if origin.lms == "canvas" and "".join(_words(origin.name)) != "".join(_words(result.name)):
-            by_group[origin.name, origin.ids[:-1]].append(result.student)
-    return [
-        f"{' and '.join(names)} have one name. If they are one group, drop the older work: "
-        "Canvas would give the group whichever grade comes last."
-        for names in by_group.values()
-        if len(names) > 1
-    ]
 
 
 def share_of(result: Result) -> float:

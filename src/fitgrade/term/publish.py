@@ -107,7 +107,7 @@ def publish(store: Store, remarks: Sequence[str] = ()) -> Report:
             for s in students
         }
         listed = list(results.values())
-        filled = _write_gradebook(store, book, results)
+        filled = _write_gradebook(store, book, students, results)
         unplaced = store.setting("not placed", list[str]) or []
         notices = Notices([*_set_up_problems(listed), *unplaced, *remarks, *unapplied])
         if filled:
@@ -139,7 +139,7 @@ def _set_up_problems(results: Sequence[Result]) -> Iterable[str]:
 
 
 def _write_gradebook(
-    store: Store, book: Gradebook | None, results: Mapping[str, Result]
+    store: Store, book: Gradebook | None, students: Sequence[Student], results: Mapping[str, Result]
 ) -> Filled | None:
     path = store.folder / "gradebook.csv"
     if not book:
@@ -154,7 +154,8 @@ def _write_gradebook(
         maxima = [(share, maximum or book.sheet.maximum) for share, maximum in sent]
         return any(grade in (scaled(s, most), round(s * most, 4)) for s, most in maxima)
 
-    filled = book.filled(list(results.values()), is_ours)
+    downloads = {s.name: {attempt.download for attempt in s.attempts} for s in students}
+    filled = book.filled(list(results.values()), is_ours, downloads)
     # Noted first: a grade that has left without a note would later pass for one typed by hand.
     store.note_exported(
         ((keys[r.student], share_of(r)) for r in filled.entered), book.sheet.maximum
