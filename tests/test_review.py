@@ -299,6 +299,19 @@ def test_an_override_on_changed_work_is_settled(ann, folder, button, due):
     assert ann.grades() == {1: due} and entered(folder, "Lab (55)") == {1: due}
 
 
+def test_blank_work_over_earlier_work_is_kept(ann, folder):
+    blank = result_of()
+    del blank.exercises["why"]
+    for verdict in blank.exercises.values():
+        verdict.status, verdict.score = "not-started", 0
+    hand_in(folder, {1: replace(blank, score=0)})
+    ann.download("gradebook.csv")
+    assert entered(folder, "Lab (55)") == {}
+    ann.press(ann.student(1), "Keep it")
+    ann.download("gradebook.csv")
+    assert entered(folder, "Lab (55)") == {1: 0}
+
+
 def test_a_notice_is_settled_and_an_earlier_attempt_is_chosen(ann, folder):
     hand_in(folder, {2: replace(result_of(), attention=["Two files answer."])}, "second")
     assert not ann.press(ann.student(2), "It is fine").select("#attention")

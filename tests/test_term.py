@@ -161,6 +161,20 @@ def test_a_canvas_group_under_two_members_ids_gets_no_grade_by_chance(tmp_path, 
         assert term.entered() == {41: 6, 42: 10}
 
 
+def test_a_wrong_file_puts_no_zero_over_earlier_work(term):
+    wrong = {"doejo_41_950_trees.py": "x = 1", "roeal_42_951_trees.py": "x = 2"}
+    output = term.grade(term.download("hw2.zip", wrong | {"poeed_43_952_trees.py": "x = 3"}))
+    assert term.entered() == {43: 0} and "Changed: doejo_41: 6 -> 0 (held)" in output
+    command("choose", term.out, "41", 1)
+    command("keep", term.out, "42")
+    assert term.entered() == {41: 6, 42: 0, 43: 0}
+
+
+def test_unreadable_work_points_to_the_attempt_that_it_replaced(term):
+    output = term.grade(term.download("late.zip", {"doejo_41_950_hw.pdf": "%PDF-1.4"}))
+    assert term.entered() == {42: 6} and "replaced earlier work. `fitgrade choose`" in output
+
+
 def test_an_earlier_attempt_is_seen_and_chosen(term):
     term.grade(term.download("late.zip", {"doejo_LATE_41_950_hw.py": RIGHT}))
     listed = command("attempts", term.out, "41", "--save", term.folder / "seen").splitlines()

@@ -14,6 +14,10 @@ INHERITED = (
     "Graded by an earlier version of fitgrade, which kept no files. "
     "Give the download again to regrade it."
 )
+BLANK_REMEDY = (
+    "If the download is another assignment's, run `fitgrade drop --download`. "
+    "Else count the earlier attempt with `fitgrade choose`, or this one with `fitgrade keep`."
+)
 
 
 def standing(
@@ -28,14 +32,37 @@ def standing(
         result.attention.append(INHERITED)
     is_settled = result.score is None or result.override or result.held
     if not is_settled and not is_up_to_date(graded, assignment, student):
-        result.held = "its score is from other graders than the rest"
-        remedy = "To accept it, run `fitgrade keep`" if attempt.is_inherited else "Run `grade`"
-        result.attention.append(f"Held out of the gradebook: {result.held}. {remedy}.")
+        remedy = "To accept it, run `fitgrade keep`." if attempt.is_inherited else "Run `grade`."
+        _hold(result, "its score is from other graders than the rest", remedy)
+    elif not is_settled and _is_blank_over_earlier_work(graded.result, student):
+        _hold(result, "it starts no exercise, and has replaced earlier work", BLANK_REMEDY)
+    elif result.status == "unreadable" and not result.override and _replaces_work(student):
+        result.attention.append("It has replaced earlier work. `fitgrade choose` counts that.")
     if _has_lapsed_choice(student):
         result.attention.append(
             "Newer work has replaced the attempt that was chosen. `fitgrade choose` settles it."
         )
     return result
+
+
+def _hold(result: Result, cause: str, remedy: str) -> None:
+    result.held = cause
+    result.attention.append(f"Held out of the gradebook: {cause}. {remedy}")
+
+
+def _replaces_work(student: Student) -> bool:
+    """Whether the newest attempt counts in place of other work, and nobody has chosen that."""
+    choice, newest = student.decisions.get("attempt"), student.newest
+    if choice and choice.work == newest.work:
+        return False
+    return any(old.work != newest.work and not old.unreadable for old in student.attempts)
+
+
+def _is_blank_over_earlier_work(graded: Result, student: Student) -> bool:
+    """It is far likelier a wrong file, or a wrong download, than work that deserves 0."""
+    statuses = {verdict.status for verdict in graded.exercises.values()}
+    is_blank = graded.score == 0 and statuses <= {"not-started", "blocked"}
+    return is_blank and _replaces_work(student)
 
 
 def as_handed_in(result: Result, student: Student, attempt: Attempt) -> Result:
@@ -77,6 +104,9 @@ def unsettled(graded: Graded, assignment: Assignment, student: Student) -> list[
     if student.counted.is_inherited and not is_up_to_date(graded, assignment, student):
         graders = assignment.graders
         found.append(Decision(student=student.key, kind="old-score", work=work, graders=graders))
+    if _is_blank_over_earlier_work(result, student):
+        newest = student.newest.id
+        found.append(Decision(student=student.key, kind="attempt", work=work, attempt=newest))
     return found
 
 

@@ -117,7 +117,7 @@ def publish(store: Store, remarks: Sequence[str] = ()) -> Report:
         store.put("remarks", remarks)
         _write_reports(store, assignment, listed, notices)
         before = store.published()
-        after = {s.key: Published(s.counted.work, outcome(results[s.key])) for s in students}
+        after = {s.key: Published(s.counted.work, _state(results[s.key])) for s in students}
         store.note_published(after)  # last, so that an interrupted run still knows the changes
     changes = [
         f"{results[key].student}: {before[key].outcome} -> {now.outcome}"
@@ -126,6 +126,10 @@ def publish(store: Store, remarks: Sequence[str] = ()) -> Report:
     ]
     lines = notices.general + notices.gradebook
     return Report(store.folder, listed, changes, lines, notices.uploads)
+
+
+def _state(result: Result) -> str:
+    return f"{outcome(result)} (held)" if result.held else outcome(result)
 
 
 def _set_up_problems(results: Sequence[Result]) -> Iterable[str]:
