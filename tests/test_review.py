@@ -116,6 +116,15 @@ def override(folder, *rows):
     (folder / "overrides.csv").write_text(text, "utf-8")
 
 
+def test_an_empty_zip_is_not_to_be_uploaded(tmp_path):
+    output = command("export", create(tmp_path, {1: result_of()}))
+    assert "nothing to upload yet" in output and "Upload to" not in output
+
+
+def test_unreadable_work_does_not_read_as_pending(ann):
+    assert ann.student(6).select_one("#score").text.strip() == "could not be graded"
+
+
 def test_marks_reach_every_report_without_the_model_answer(ann, folder):
     following = ann.mark(1, 1, points="0,5", comment="=Nearly <b>there</b>")
     assert "1 of 5 marked" in following.text and "3.5/5" in following.select_one(".toast").text
@@ -294,7 +303,7 @@ def test_an_override_on_changed_work_is_settled(ann, folder, button, due):
     override(folder, "1,total,17,Agreed")
     ann.mark(1, points="0")
     hand_in(folder, {1: result_of()}, "second")
-    assert "not in the gradebook" in ann.open("").select_one("#attention").text
+    assert "grade not entered" in ann.open("").select_one("#attention").text
     assert not ann.press(ann.student(1), button).select("#attention")
     assert ann.grades() == {1: due} and entered(folder, "Lab (55)") == {1: due}
 

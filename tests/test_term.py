@@ -175,6 +175,14 @@ def test_unreadable_work_points_to_the_attempt_that_it_replaced(term):
     assert term.entered() == {42: 6} and "replaced earlier work. `fitgrade choose`" in output
 
 
+def test_moodle_is_said_to_need_a_new_worksheet_for_a_second_upload(tmp_path):
+    term, sheet = Term(tmp_path), tmp_path / "worksheet.csv"
+    header = "Identifier,Full name,Grade,Maximum Grade,Last modified (grade)"
+    sheet.write_text(f"{header}\nParticipant 73,Jo Doe,,10,-", "utf-8")
+    download = term.download("all.zip", {"Jo Doe_73_assignsubmission_file/hw.py": RIGHT})
+    assert "even from your last upload" in term.grade(download, "--gradebook", sheet)
+
+
 def test_an_earlier_attempt_is_seen_and_chosen(term):
     term.grade(term.download("late.zip", {"doejo_LATE_41_950_hw.py": RIGHT}))
     listed = command("attempts", term.out, "41", "--save", term.folder / "seen").splitlines()

@@ -1,5 +1,6 @@
 """Writes a results folder's reports, from its database and overrides.csv alone."""
 
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from fitgrade import files
 from fitgrade.errors import Refusal
 from fitgrade.lms.feedback import feedback_zip
 from fitgrade.lms.gradebook import Filled, Gradebook, scaled, share_of
+from fitgrade.lms.sheets import Sheet
 from fitgrade.reports import pages, terminal
 from fitgrade.reports.attention import Notices
 from fitgrade.reports.grades import grades_csv
@@ -112,7 +114,8 @@ def publish(store: Store, remarks: Sequence[str] = ()) -> Report:
         notices = Notices([*_set_up_problems(listed), *unplaced, *remarks, *unapplied])
         if filled:
             notices.gradebook, notices.left_out = filled.lines, filled.left_out
-        notices.uploads = _uploads(store, book, filled, listed)
+        has_feedback = _write_feedback(store.folder / "feedback.zip", assignment.title, listed)
+        notices.uploads = _uploads(store.folder, book, filled, listed, has_feedback)
         store.put("notices", notices)
         store.put("remarks", remarks)
         _write_reports(store, assignment, listed, notices)
@@ -168,6 +171,16 @@ def _write_gradebook(
     return filled
 
 
+def _write_feedback(path: Path, title: str, results: Sequence[Result]) -> bool:
+    """Returns whether there is any to upload."""
+    if not any(result.origin.feedback_path for result in results):
+        path.unlink(missing_ok=True)
+        return False
+    files.write(path, feedback_zip(title, results))
+    with zipfile.ZipFile(path) as archive:
+        return bool(archive.namelist())
+
+
 def _write_reports(
     store: Store, assignment: Assignment, results: list[Result], notices: Notices
 ) -> None:
@@ -179,10 +192,6 @@ def _write_reports(
     for result in results:
         page = files.student_file(out / "feedback", result.student, ".html")
         files.write(page, pages.student_page(title, result))
-    if any(result.origin.feedback_path for result in results):
-        files.write(out / "feedback.zip", feedback_zip(title, results))
-    else:
-        (out / "feedback.zip").unlink(missing_ok=True)
     files.write(out / "index.html", pages.class_page(title, results, notices))
     record = {
         "format": FORMAT,
@@ -195,33 +204,41 @@ def _write_reports(
 
 
 def _uploads(
-    store: Store, book: Gradebook | None, filled: Filled | None, results: Sequence[Result]
+    folder: Path,
+    book: Gradebook | None,
+    filled: Filled | None,
+    results: Sequence[Result],
+    has_feedback: bool,
 ) -> list[str]:
     systems = {result.origin.lms for result in results if result.origin.feedback_path}
     is_moodle = book.sheet.lms == "moodle" if book else "moodle" in systems
     steps = []
     if book and filled and filled.rows:
         where = "Upload grading worksheet" if is_moodle else "Grades, Import"
-        steps.append(f"{store.folder / 'gradebook.csv'} ({where})")
-    if systems:
+        steps.append(f"{folder / 'gradebook.csv'} ({where})")
+    if has_feedback:
         where = "Upload multiple feedback files" if is_moodle else "Re-Upload Submissions"
-        steps.append(f"{store.folder / 'feedback.zip'} ({where})")
+        steps.append(f"{folder / 'feedback.zip'} ({where})")
     if not steps:
-        return []
+        return ["There is nothing to upload yet."] if book or systems else []
     lines = [f"Upload to {'Moodle' if is_moodle else 'Canvas'}: {', then '.join(steps)}."]
     if not book or not filled:
         return [*lines, "To upload the scores too, give the export with --gradebook."]
     if not filled.rows:
         return [*lines, "gradebook.csv has no grade to import."]
-    if is_moodle:
-        lines.append("Keep that order: after the feedback, Moodle skips the worksheet as older.")
-    else:
-        lines.append(
-            "The assignment must be graded in points. If it is complete/incomplete, "
-            "Canvas takes any score above 0 as complete."
-        )
-    lines.append(
-        f"The export is of {book.sheet.saved}. If grades were typed in since, "
-        "give a new one to `fitgrade export --gradebook` first."
-    )
-    return lines
+    return lines + _before_uploading(book.sheet)
+
+
+def _before_uploading(sheet: Sheet) -> list[str]:
+    renew = "give a new one to `fitgrade export --gradebook` first."
+    if sheet.lms == "moodle":
+        return [
+            "Keep that order: after the feedback, Moodle skips the worksheet as older.",
+            f"The worksheet is of {sheet.saved}. Moodle skips those who have had a grade or "
+            f"feedback since, even from your last upload. If any have, {renew}",
+        ]
+    return [
+        "The assignment must be graded in points. If it is complete/incomplete, "
+        "Canvas takes any score above 0 as complete.",
+        f"The export is of {sheet.saved}. If grades were typed in since, {renew}",
+    ]
