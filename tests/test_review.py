@@ -125,6 +125,12 @@ def test_unreadable_work_does_not_read_as_pending(ann):
     assert ann.student(6).select_one("#score").text.strip() == "could not be graded"
 
 
+def test_attempts_that_need_marking_show_the_graders_points(ann, folder):
+    hand_in(folder, {1: result_of()}, "second")
+    assert "By the graders: 15 before marking" in ann.student(1).text
+    assert "gave 15 before marking" in command("attempts", folder, "1")
+
+
 def test_marks_reach_every_report_without_the_model_answer(ann, folder):
     following = ann.mark(1, 1, points="0,5", comment="=Nearly <b>there</b>")
     assert "1 of 5 marked" in following.text and "3.5/5" in following.select_one(".toast").text
@@ -313,7 +319,7 @@ def test_blank_work_over_earlier_work_is_kept(ann, folder):
     del blank.exercises["why"]
     for verdict in blank.exercises.values():
         verdict.status, verdict.score = "not-started", 0
-    hand_in(folder, {1: replace(blank, score=0)})
+    hand_in(folder, {1: replace(blank, score=0)}, "second")
     ann.download("gradebook.csv")
     assert entered(folder, "Lab (55)") == {}
     ann.press(ann.student(1), "Keep it")

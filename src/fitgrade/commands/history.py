@@ -9,7 +9,7 @@ from fitgrade.reports.pages import student_page
 from fitgrade.reports.terminal import one_line, printable
 from fitgrade.results.attempts import Download, Student
 from fitgrade.results.decisions import Decision, describe
-from fitgrade.results.standing import as_handed_in, outcome
+from fitgrade.results.standing import as_handed_in, by_the_graders
 from fitgrade.results.store import Store
 from fitgrade.term import opening, publish
 
@@ -40,7 +40,7 @@ def _attempt_lines(store: Store, student: Student) -> list[str]:
     counted = student.counted.work, student.counted.age.by_lms
     for number, attempt in enumerate(student.distinct_attempts(), 1):
         graded, download = store.graded(student.key, attempt.work), downloads[attempt.download]
-        words = [f"the graders gave {outcome(graded.result)}" if graded else "not graded yet"]
+        words = [f"the graders gave {by_the_graders(graded.result)}" if graded else "not graded"]
         if graded and graded.terms != store.assignment().terms:
             words.append("on earlier terms")
         if attempt.origin.late:

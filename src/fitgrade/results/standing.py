@@ -62,7 +62,9 @@ def _is_blank_over_earlier_work(graded: Result, student: Student) -> bool:
     """It is far likelier a wrong file, or a wrong download, than work that deserves 0."""
     statuses = {verdict.status for verdict in graded.exercises.values()}
     is_blank = graded.score == 0 and statuses <= {"not-started", "blocked"}
-    return is_blank and _replaces_work(student)
+    total = student.decisions.get(topic("points"))
+    has_total = total and total.points is not None and total.work == student.counted.work
+    return is_blank and not has_total and _replaces_work(student)
 
 
 def as_handed_in(result: Result, student: Student, attempt: Attempt) -> Result:
@@ -124,6 +126,13 @@ def outcome(result: Result) -> str:
     if result.score is not None:
         return str(result.score)
     return "unmarked" if result.status == "graded" else result.status
+
+
+def by_the_graders(graded: Result) -> str:
+    """What tells attempts apart, even where a person has still to mark some of each."""
+    if outcome(graded) != "unmarked":
+        return outcome(graded)
+    return f"{points(sum(v.score for v in graded.exercises.values()))} before marking"
 
 
 def _has_lapsed_choice(student: Student) -> bool:

@@ -13,7 +13,7 @@ from fitgrade.reports.attention import next_steps
 from fitgrade.reports.terminal import one_line
 from fitgrade.results.decisions import Decision, Kind, Unit, short_id
 from fitgrade.results.record import Points
-from fitgrade.results.standing import outcome, unsettled
+from fitgrade.results.standing import by_the_graders, unsettled
 from fitgrade.review import shown
 from fitgrade.review.classroom import Entry
 from fitgrade.review.views.home import attachment
@@ -44,7 +44,7 @@ def one(id: str) -> str:
         next_steps=next_steps(entry.result),
         unsettled=_unsettled(entry),
         attempts=[
-            (attempt, outcome(each.result) if each else "not graded")
+            (attempt, by_the_graders(each.result) if each else "not graded")
             for attempt, each in zip(attempts, graded, strict=True)
         ],
         # Two people who adjust at once then clash, and do not both take a penalty off.
