@@ -129,3 +129,8 @@ def test_a_library_that_the_course_only_imports_is_required_too(tmp_path):
     write(copy_course(WORDS, tmp_path), {"graders/extra.py": "from scipy import constants"})
     run("fitgrade", "handout", "h", cwd=tmp_path)
     assert (tmp_path / "h/requirements.txt").read_text().splitlines()[2].startswith("scipy>=")
+
+
+def test_a_damaged_notebook_is_named(tmp_path):
+    write(copy_course(WORDS, tmp_path), {"exercises/a.ipynb": ""})
+    assert "a.ipynb is empty" in run("fitgrade", "handout", "h.zip", cwd=tmp_path, expect=2)

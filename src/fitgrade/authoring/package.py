@@ -45,7 +45,7 @@ def handout(course: Course, seed: int) -> files.Files:
     graders = [path for path in [SETTINGS, *course.paths("graders/*.py")] if not is_secret(path)]
     contents = {path: course.files[path] for path in graders}
     for path, data in handed_out(course).items():
-        contents[path] = _without_outputs(data) if path.endswith(".ipynb") else data
+        contents[path] = _without_outputs(path, data) if path.endswith(".ipynb") else data
     first = next(iter(course.parts))
     readme = _template("README.md").decode().format(title=course.settings.title, first=first)
     return {
@@ -127,9 +127,12 @@ def _libraries_used(course: Course) -> list[str]:
     ]
 
 
-def _without_outputs(data: bytes) -> bytes:
+def _without_outputs(path: str, data: bytes) -> bytes:
     """Outputs may be left from a solved run."""
-    notebook = nbformat.reads(files.text(data), as_version=4)
+    try:
+        notebook = nbformat.reads(files.text(data), as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise CourseError(f"{path} is empty or damaged. Save it again, or remove it.") from error
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
