@@ -47,6 +47,17 @@ def test_an_override_is_held_when_the_work_changes(term, settle, due):
     assert term.entered() == {41: due, 42: 10} and not term.result("doejo_41")["attention"]
 
 
+def test_an_override_is_held_when_its_maximum_changes(term):
+    term.override("41,total,10,Full marks", "42,commonest,4,Ties were not taught")
+    term.grade()
+    replace_in(term.course / "graders/test_counting.py", "points=4", "points=14")
+    assert "the maximum of the total went from 10 to 20" in term.grade()
+    assert term.entered() == {}
+    term.override("41,total,20,Full marks", "42,commonest,4,Ties were not taught")
+    command("keep", term.out, "42")
+    assert term.entered() == {41: 10, 42: 5}
+
+
 def test_another_assignment_is_refused_with_nothing_changed(term):
     before = snapshot(term.out)
     with pytest.raises(Refusal, match='holds "Counting words".*--course'):

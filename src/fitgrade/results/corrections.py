@@ -14,6 +14,7 @@ from fitgrade.results.groups import Membership, label_of
 from fitgrade.results.record import Adjustment, Override, Points, Result, Verdict, points
 
 KEEP_OR_DROP = "Keep or drop it in `fitgrade review`, or with `fitgrade keep` and overrides.csv."
+CHANGE_OR_KEEP = "Change it, or keep it in `fitgrade review` or with `fitgrade keep`."
 
 
 def corrected(graded: Result, student: Student, classwide: Classwide) -> Result:
@@ -27,16 +28,35 @@ def corrected(graded: Result, student: Student, classwide: Classwide) -> Result:
     _add_comments(result, [decision for decision in current if decision.kind == "comment"])
     given = [decision for decision in current if decision.points is not None]
     outdated = [decision for decision in decisions if holds_back(decision, work, graded)]
+    rescaled = [decision for decision in current if new_maximum(graded, decision)]
     total = next((d for d in given if d.kind == "points" and not d.exercise), None)
     if total:  # it wins over the exercises, so what is open in them no longer matters
         result.score, result.override = total.points, Override(total.reason, graded.score)
         outdated = [decision for decision in outdated if not decision.exercise]
+        rescaled = [decision for decision in rescaled if not decision.exercise]
     _adjust(result, [decision for decision in given if decision.kind == "adjustment"])
     if outdated:
         old = "; ".join(map(_in_short, outdated))
-        result.held = f"the work has changed since it was overridden ({old})"
-        result.attention.append(f"Held out of the gradebook: {result.held}. {KEEP_OR_DROP}")
+        hold(result, f"the work has changed since it was overridden ({old})", KEEP_OR_DROP)
+    elif rescaled:
+        changes = "; ".join(new_maximum(graded, decision) for decision in rescaled)
+        hold(result, f"since a person gave the points, {changes}", CHANGE_OR_KEEP)
     return result
+
+
+def hold(result: Result, cause: str, remedy: str) -> None:
+    result.held = cause
+    result.attention.append(f"Held out of the gradebook: {cause}. {remedy}")
+
+
+def new_maximum(graded: Result, decision: Decision) -> str:
+    """How it has changed since these points were given, if it has: 10 of 10 is not 10 of 14."""
+    part = scored_part(graded, decision.exercise)
+    gives_points = decision.kind == "points" and (decision.points is not None or decision.is_mark)
+    if not gives_points or not part or decision.out_of in (None, part.max_score):
+        return ""
+    subject = decision.exercise or "the total"
+    return f"the maximum of {subject} went from {decision.out_of} to {part.max_score}"
 
 
 def holds_back(decision: Decision, work: str, graded: Result) -> bool:
@@ -55,20 +75,16 @@ def doubts(graded: Result, decision: Decision) -> list[str]:
             f"The override of {subject} is not applied, since it has no score ({graded.status}). "
             "Give the whole score, with total as the exercise."
         ]
-    settle = "Change it, or keep it in `fitgrade review` or with `fitgrade keep`."
-    if decision.out_of not in (None, part.max_score):
-        return [
-            f"The maximum of {subject} went from {decision.out_of} to {part.max_score}. {settle}"
-        ]
     if decision.is_mark:
         is_same = decision.answer == answer_in(graded, decision.exercise)
         return (
-            [] if is_same else [f"A regrade found other text for the mark of {subject}. {settle}"]
+            []
+            if is_same
+            else [f"A regrade found other text for the mark of {subject}. {CHANGE_OR_KEEP}"]
         )
     if part.score not in (None, decision.was) and (part.score or 0) > (decision.points or 0):
-        return [
-            f"The graders now give {part.score} for {subject}, more than its override. {settle}"
-        ]
+        doubt = f"The graders now give {part.score} for {subject}, more than its override."
+        return [f"{doubt} {CHANGE_OR_KEEP}"]
     return []
 
 

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Attempt, Student
 from fitgrade.results.classwide import Classwide
-from fitgrade.results.corrections import corrected, doubts, holds_back
+from fitgrade.results.corrections import corrected, doubts, hold, holds_back, new_maximum
 from fitgrade.results.decisions import Decision, is_unmarked, short_id, topic
 from fitgrade.results.record import Result, Verdict, points
 from fitgrade.results.store import Graded
@@ -33,9 +33,9 @@ def standing(
     is_settled = result.score is None or result.override or result.held
     if not is_settled and not is_up_to_date(graded, assignment, student):
         remedy = "To accept it, run `fitgrade keep`." if attempt.is_inherited else "Run `grade`."
-        _hold(result, "its score is from other graders than the rest", remedy)
+        hold(result, "its score is from other graders than the rest", remedy)
     elif not is_settled and _is_blank_over_earlier_work(graded.result, student):
-        _hold(result, "it starts no exercise, and has replaced earlier work", BLANK_REMEDY)
+        hold(result, "it starts no exercise, and has replaced earlier work", BLANK_REMEDY)
     elif result.status == "unreadable" and not result.override and _replaces_work(student):
         result.attention.append("It has replaced earlier work. `fitgrade choose` counts that.")
     if _has_lapsed_choice(student):
@@ -43,11 +43,6 @@ def standing(
             "Newer work has replaced the attempt that was chosen. `fitgrade choose` settles it."
         )
     return result
-
-
-def _hold(result: Result, cause: str, remedy: str) -> None:
-    result.held = cause
-    result.attention.append(f"Held out of the gradebook: {cause}. {remedy}")
 
 
 def _replaces_work(student: Student) -> bool:
@@ -102,6 +97,7 @@ def unsettled(graded: Graded, assignment: Assignment, student: Student) -> list[
         for decision in student.decisions.values()
         if holds_back(decision, work, result)
         or (decision.is_about(work, result) and doubts(result, decision))
+        or (decision.is_about(work, result) and new_maximum(result, decision))
     ]
     if student.counted.is_inherited and not is_up_to_date(graded, assignment, student):
         graders = assignment.graders
