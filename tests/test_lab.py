@@ -116,6 +116,7 @@ def test_a_variable_that_only_run_all_can_make(graded):
             "model = LinearRegression().fit(train[['area', 'rooms', 'age']], y)",
             5,
         ),
+        ("r", "input = homes.area\nr = input.corr(homes.rent)", 3),
         ("residual_plot", f"{PLOT}\nresidual_plot = plt.gca()\nplt.show()", 3),
         ("residual_plot", f"{PLOT}\nplt.show()\nresidual_plot = plt.gca()", 0),
     ],

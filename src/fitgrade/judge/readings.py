@@ -1,6 +1,6 @@
 """An answer is right if it is right in its slice, or after Run All."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 from fitgrade.cases.recorded import Cases, Trial
@@ -23,7 +23,7 @@ class Help:
     """What the reference does in the place of other exercises."""
 
     stand_ins: frozenset[str] = frozenset()
-    broken: frozenset[str] = field(default_factory=frozenset)  # they hang, so they raise at once
+    broken: frozenset[str] = frozenset()  # they hang, so they raise at once
 
 
 class Readings:
@@ -77,8 +77,12 @@ class Readings:
         result.stand_ins = help.stand_ins
         owners = {name: id for id, names in variables.items() for name in names}
         for name in result.definition.uses:
-            for used in [owners[name]] if name in owners else self.course.parts.get(name, []):
-                result.calls.add((exercise.id, used if isinstance(used, str) else used.id))
+            used = (
+                [owners[name]]
+                if name in owners
+                else [e.id for e in self.course.parts.get(name, [])]
+            )
+            result.calls |= {(exercise.id, id) for id in used}
         result.calls |= {(None, owners[name]) for name in reads}
         return result
 

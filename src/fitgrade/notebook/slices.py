@@ -195,22 +195,22 @@ class _Search:
         bindings = program.bindings.get(name, [])
         functions = [binding for binding in bindings if binding.kind is Kind.OWN]
         is_module = any(isinstance(binding.node, ast.Import) for binding in bindings)
-        is_code = functions or is_module or name in vars(builtins)
-        if not is_code or (name not in effects.later_calls and name not in effects.called):
+        counts = [count for called, count in effects.arities if called == name]
+        is_called = bool(counts) and (bool(functions) or name in vars(builtins))
+        if not is_called and not (is_module and name in effects.later_calls | effects.called):
             return set()
         # `sum = 0` and `f = f(x)` take a function's name for a value.
         setters = [each for each in program.writers.get(name, []) if name in each.effects.binds]
         unfit = {each for each in setters if program.kind(name, each) is Kind.DATA}
-        counts = [count for called, count in effects.arities if called == name]
         namesakes = {f.statement for f in functions if not all(fits(f, n) for n in counts)}
         return unfit | namesakes if len(namesakes) < len(functions) else unfit
 
     def _emit(
-        self, statement: Statement, done: dict[Statement, None], open: set[Statement]
+        self, statement: Statement, done: dict[Statement, None], begun: set[Statement]
     ) -> None:
         """A statement keeps its place, unless an earlier one needs it."""
-        if statement not in done and statement not in open:
-            open.add(statement)
+        if statement not in done and statement not in begun:
+            begun.add(statement)
             for other in self._before[statement]:
-                self._emit(other, done, open)
+                self._emit(other, done, begun)
             done[statement] = None

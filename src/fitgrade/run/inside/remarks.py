@@ -114,9 +114,11 @@ def _narrow_to_method(definition: Definition, answer: Answer, id: str, kind: Any
 
 def _comes_from_elsewhere(answer: Answer, kind: Any, method: str) -> bool:
     """Whether the method is inherited or assigned, and not a stub in the class itself."""
-    found = inspect.unwrap(getattr(kind, method, None) or _comes_from_elsewhere)
-    if not inspect.isclass(kind):
+    if not inspect.isclass(kind):  # a factory, of whose products nothing is known yet
         return True
+    if not hasattr(kind, method):
+        return False
+    found = inspect.unwrap(getattr(kind, method))
     if not inspect.isfunction(found):
         return True
     code, statement = found.__code__, answer.binding.statement
