@@ -78,7 +78,8 @@ def _doubts_on_the_whole(verdicts: dict[str, Verdict]) -> list[str]:
         for method, part in (verdict.methods or {"": verdict}).items()
     }
     doubts = []
-    if all(part.status in ("not-started", "blocked", "unmarked") for part in parts.values()):
+    statuses = {part.status for part in parts.values()} - {"unmarked"}
+    if statuses and statuses <= {"not-started", "blocked"}:
         doubts.append("No exercise is started. Is this the right file?")
     if late := [id for id, part in parts.items() if part.status == "timed-out"]:
         doubts.append(f"Timed out: {', '.join(late)}.")
