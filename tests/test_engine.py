@@ -32,7 +32,9 @@ def test_imports_run_one_way():
     steps = PATH.split()
     for path in ENGINE.rglob("*.py"):
         own = path.relative_to(ENGINE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))) if own != "__init__" else ():
+        if own == "__init__" or path.parent.name == "templates":  # ways in, from outside
+            continue
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("fitgrade"):
                 used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
                 assert max(map(steps.index, used)) <= steps.index(own), (path, used)
