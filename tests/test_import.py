@@ -2,6 +2,7 @@
 
 import zlib
 
+import numpy as np
 import pytest
 from assignments import (
     NBGRADER,
@@ -19,7 +20,7 @@ from helpers import replace_in, run, write
 from fitgrade.authoring import package
 from fitgrade.cases.draw import draw
 from fitgrade.commands.importer import import_course
-from fitgrade.course.folder import RECORDED, Course
+from fitgrade.course.folder import RECORDED, Course, Settings
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.judge.submission import grade
 from fitgrade.run.launch import fastest_launcher
@@ -34,9 +35,7 @@ AGREEABLE = """class Yes:
 
 
 @pytest.fixture(scope="module")
-def launcher(tmp_path_factory):
-    from fitgrade.course.folder import Settings
-
+def launcher():
     with fastest_launcher(Settings("", preload=["pandas"])) as launcher:
         yield launcher
 
@@ -66,6 +65,7 @@ class Imported:
 @pytest.fixture(scope="module")
 def nbgrader(tmp_path_factory, launcher):
     files = {"hw.ipynb": as_notebook(NBGRADER), "tools.py": "SCALE = 2\ndef unused(): pass\n"}
+    files["as_text/hw.py"] = "### BEGIN SOLUTION\nreturn v - v.mean()\n### END SOLUTION\n"
     return Imported(tmp_path_factory.mktemp("nbgrader"), launcher, files).load()
 
 
@@ -279,6 +279,31 @@ def test_a_file_that_the_student_writes_is_not_read_from_the_course(tmp_path, la
     files = {"hw.ipynb": as_notebook(cells), "out.txt": "1\n2\n"}
     imported = Imported(tmp_path, launcher, files).load()
     assert imported.scores([cell("np.savetxt('out.txt', [1, 1])")]) == {"t": 0}
+
+
+def test_tests_and_answers_draw_from_one_generator(tmp_path, launcher, capsys):
+    first, second, third = np.random.RandomState(3).randint(10**6, size=3)
+    cells = [
+        cell("import numpy as np\nnp.random.seed(3)"),
+        answer("a", "a = np.random.randint(10**6)"),
+        graded("t", 1, f"assert (a, np.random.randint(10**6)) == ({first}, {second})"),
+        answer("b", "b = np.random.randint(10**6)"),
+        graded("u", 1, f"assert b == {third}"),
+    ]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
+    assert "student's process" not in capsys.readouterr().out
+    assert imported.scores(cells) == {"t": 1, "u": 1}
+
+
+def test_other_kinds_of_value_count_and_a_huge_one_cannot_hang_the_judge(tmp_path, launcher):
+    cells = [
+        answer("a", "counts = {'a': 1}\nn = 3"),
+        graded("t", 1, "from nose.tools import *\nassert_dict_equal(counts, {'a': 1})"),
+        graded("u", 1, "for i in range(n):\n    pass\nassert i == 2"),
+    ]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
+    work = cell("import collections\ncounts = collections.defaultdict(int, a=1)\nn = 10**15")
+    assert imported.scores([work], call_seconds=0.1) == {"t": 1, "u": 0}
 
 
 def test_a_solution_that_fails_is_reported_and_grades_nobody(tmp_path, launcher, capsys):

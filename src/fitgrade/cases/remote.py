@@ -25,6 +25,7 @@ _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rsh
 _COMPARISONS = "eq ne lt le gt ge"
 # NumPy would take an address in memory from `__array_interface__`, so most such names are refused.
 _SPECIAL = "name qualname doc module class dict bases mro code defaults annotations init call len"
+_BASES = {kind.__name__: kind for kind in (dict, list, tuple, set)}
 _ERRORS = {**vars(builtins), "LinAlgError": np.linalg.LinAlgError}
 
 
@@ -63,6 +64,10 @@ class Link:
         self.used_operators = False
         self.uncrossable: Uncrossable | None = None
         self.before_call: Callable[[], None] = lambda: None
+
+    def end(self) -> None:
+        """After each test. The notebook may still call a function that it was given."""
+        self._deadline, self.observed = None, None
 
     def ask(self, operation: str, *operands: Any) -> Any:
         if self.stopped:
@@ -106,10 +111,10 @@ class Link:
         raise self.uncrossable
 
     def object_of(self, handle: Any) -> Any:
-        kind, number = handle
+        kind, number, *base = handle
         if kind == "function":
             return self._functions[number]
-        return self._remotes.setdefault(number, Remote(self, number))
+        return self._remotes.setdefault(number, Remote(self, number, _BASES.get(base[0], Remote)))
 
     def _read(self, answer: p.Answer) -> tuple[Any, p.Error | None, str]:
         try:
@@ -125,13 +130,14 @@ class Link:
 class Remote:
     """An object that stays in the student's process."""
 
-    __slots__ = "_link", "_number"
+    __slots__ = "_link", "_number", "_base"
     _link: Link
     _number: int
 
-    def __init__(self, link: Link, number: int) -> None:
+    def __init__(self, link: Link, number: int, base: type) -> None:
         object.__setattr__(self, "_link", link)
         object.__setattr__(self, "_number", number)
+        object.__setattr__(self, "_base", base)
 
     def __getattr__(self, name: str) -> Any:
         is_special = name.startswith("__") and name.strip("_") not in _SPECIAL.split()
@@ -142,7 +148,8 @@ class Remote:
     def __getattribute__(self, name: str) -> Any:
         if name in ("__doc__", "__module__"):  # this class has its own
             return self._link.ask("getattr", self, name)
-        return object.__getattribute__(self, name)
+        # So that a library's `isinstance` takes a defaultdict for a dict, as it would there.
+        return object.__getattribute__(self, "_base" if name == "__class__" else name)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         link = self._link

@@ -4,7 +4,9 @@ import contextlib
 import dataclasses
 import numbers
 import random
+import signal
 import sys
+import threading
 import traceback
 import warnings
 from collections.abc import Iterator
@@ -23,11 +25,12 @@ from fitgrade.notebook.choose import Work
 from fitgrade.notebook.ipynb import all_cells
 from fitgrade.notebook.places import Alignment
 from fitgrade.notebook.slices import Slice, slice_of
-from fitgrade.run.process import Stopped
+from fitgrade.run.process import Stopped, TimedOut
 from fitgrade.run.protocol import Advance, Error
 from fitgrade.run.session import Budget, Session, Stage
 
 CALLS_IN_A_TEST = 6  # a test may take as long as so many calls
+LEAST_SECONDS = 3  # on the judge's side, where a test may have a library to import
 _UNSET = object()
 
 
@@ -124,16 +127,19 @@ class Sitting:
             self._link = Link(self.session)
         request = Advance(paper.file, position, names, notebook.seed, notebook.seed_variable)
         try:
-            troubles = self.session.advance(request, self._link.respond).troubles
-        except Stopped as stopped:
-            self._link.stopped = stopped
-            return Taken(stopped)
+            with _contained(self._link, self.session.limits.cell_seconds):
+                troubles = self.session.advance(request, self._link.respond).troubles
+        except (Stopped, Abandoned) as error:
+            self._link.stopped = error if isinstance(error, Stopped) else self._link.stopped
+            self.session.close()
+            return Taken(self._link.stopped)
         seconds = CALLS_IN_A_TEST * self.session.limits.call_seconds
         trusts = key_of(exercise, test) in paper.setting.with_operators
         self._link.begin(self.session.deadline(seconds, "one test"), trusts)
         self._link.observed = Observed() if self._observes else None
-        taken = self._run(test)
+        taken = self._run(test, seconds)
         taken.observed = self._link.observed
+        self._link.end()
         taken.used_operators = self._link.used_operators
         self.largest_reply = max(self.largest_reply, self._link.largest)
         needed = paper.slice(names_read(test), position).statements if taken.problem else []
@@ -141,17 +147,18 @@ class Sitting:
         taken.troubles = [error for error in troubles if error.label in cells]
         return taken
 
-    def _run(self, test: FixedTest) -> Taken:
+    def _run(self, test: FixedTest, seconds: float) -> Taken:
         link, taken = self._link, Taken()
-        try:
-            with contextlib.redirect_stdout(Printed()):
+        with contextlib.suppress(Abandoned), _contained(link, seconds):
+            try:
+                link.ask("truth", True)  # which brings the state of the random generators
                 value = self._inside(test) if test.is_inside else self._here(test)
-            if isinstance(value, numbers.Real) and not isinstance(value, bool):
-                taken.number = float(value)
-        except BaseException as error:  # pytest's failures are no Exceptions
-            if isinstance(error, KeyboardInterrupt):
-                raise
-            taken = _failed(test, error)
+                if isinstance(value, numbers.Real) and not isinstance(value, bool):
+                    taken.number = float(value)
+            except BaseException as error:  # pytest's failures are no Exceptions
+                if isinstance(error, KeyboardInterrupt):
+                    raise
+                taken = _failed(test, error)
         if link.stopped:
             self.session.close()
         elif link.uncrossable:
@@ -229,6 +236,23 @@ def _failed(test: FixedTest, error: BaseException) -> Taken:
         text = ""
     problem = theirs or Error(type(error).__name__, text)
     return Taken(problem, line=lines[0] if lines else 0, is_students_error=bool(theirs))
+
+
+@contextlib.contextmanager
+def _contained(link: Link, seconds: float) -> Iterator[None]:
+    """A student's number may make a test loop here, where their process's clock stands still."""
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        link.stopped = TimedOut("kept its test busy for too long")
+        raise Abandoned
+
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(contextlib.redirect_stdout(Printed()))
+        if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGVTALRM, signal.signal(signal.SIGVTALRM, stop))
+            stack.callback(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
+            signal.setitimer(signal.ITIMER_VIRTUAL, max(seconds, LEAST_SECONDS), 0.1)
+        yield
 
 
 @contextlib.contextmanager

@@ -63,7 +63,8 @@ class Twins:
         self._pinned: list[Any] = []
         self._recent: list[Any] = []
         self._known: list[tuple[Any, bytes]] = []  # as the other side last knew them
-        self._chance = b""
+        # A test goes on from the student's state of chance, so only their side sends it unasked.
+        self._chance = _chance() if self._sign > 0 else b""
 
     def watch(self, values: Iterable[Any], *, for_good: bool = False) -> None:
         """From now on, their changes cross with each message."""

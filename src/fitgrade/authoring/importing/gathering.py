@@ -14,6 +14,7 @@ from fitgrade.files import MB
 from fitgrade.notebook.ipynb import read_json
 
 MOST_GIVEN = 1024 * MB
+_SECRET = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|TESTS)|# SOLUTION")  # as in a Jupytext copy
 
 
 def read_assignment(source: Path) -> list[Original]:
@@ -84,7 +85,12 @@ def given_files(source: Path, originals: list[Original]) -> dict[str, bytes]:
     kept = {n: p for n, p in names.items() if not re.search(r"(^|/)(\.|__pycache__)|\.ipynb$", n)}
     if sum(path.stat().st_size for path in kept.values()) > MOST_GIVEN:
         raise Refusal(f"The files beside {source} are more than 1 GB. Move out what is not needed.")
-    return {name: path.read_bytes() for name, path in kept.items()}
+    given = {name: path.read_bytes() for name, path in kept.items()}
+    secret = [name for name, data in given.items() if _SECRET.search(data)]
+    originals[0].notes += [
+        f"{name} has solutions or hidden tests, so it is left out." for name in secret
+    ]
+    return {name: data for name, data in given.items() if name not in secret}
 
 
 def _named_by(original: Original, root: Path) -> list[Path]:

@@ -21,7 +21,7 @@ _NAMES = set(
 _ATTRIBUTES = re.compile(
     r"mock|patch|eval|query|plot|hist|open|FileIO|base|flags|(may_)?shares?_memory|dump|tofile|"
     r"save\w*|warns|assert(_w|W)arns\w*|to_(csv|pickle|json|excel|parquet|sql|hdf|html|latex)|"
-    r"memmap|ctypes\w*|f2py|fetch_\w+|importorskip|main|__(globals|code|subclasses|builtins)__"
+    r"memmap|ctypes\w*|f2py|fetch_\w+|importorskip|get_type_hints|main|__(globals|code|subclasses|builtins)__"
 )
 _READERS = re.compile(r"read_\w+|load(txt|mat)?|genfromtxt|fromfile")
 _WRITERS = re.compile(
@@ -59,6 +59,8 @@ def _reasons(body: list[ast.stmt], given: Files, open_files: frozenset[str]) -> 
                         yield f"it imports {name} from {module}"
             case ast.Name(name) if name in _NAMES - stored:
                 yield f"it uses {name}"
+            case ast.Call(ast.Name("getattr"), [_, key, *_]) if not isinstance(key, ast.Constant):
+                yield "it uses getattr"
             case ast.Call(ast.Name("dir"), []):
                 yield "it uses dir"
             case ast.Attribute(attr=name) if _ATTRIBUTES.fullmatch(name):

@@ -88,10 +88,12 @@ def _examples(function: Any, node: ast.FunctionDef, observed: Observed) -> Itera
 
 
 def _is_plain(value: Any) -> bool:
-    if isinstance(value, list | tuple | dict):
-        return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
+    if type(value) is Remote or (isinstance(value, np.ndarray) and value.dtype.kind == "O"):
+        return False
+    if isinstance(value, list | tuple | set | frozenset | dict):
+        return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
     objects: list[object] = []
-    return type(value) is not Remote and bool(wire.encode(value, objects)) and not objects
+    return bool(wire.encode(value, objects)) and not objects
 
 
 def _literal(value: Any) -> str:

@@ -91,13 +91,14 @@ class Stepper(Namespaces):
             if callback is value:
                 return ["function", number]
         self._objects[id(value)] = value
-        return ["object", id(value)]
+        bases = [kind.__name__ for kind in type(value).__mro__ if kind.__module__ == "builtins"]
+        return ["object", id(value), bases[0]]
 
     def object_of(self, handle: Any) -> Any:
         kind, key = handle
         if kind == "function":
             return self._callbacks.setdefault(key, self._callback(key))
-        return self._objects[key] if kind == "object" else pkgutil.resolve_name(key)
+        return self._objects.get(key) if kind == "object" else pkgutil.resolve_name(key)
 
     def _opened(self, program: Program) -> Namespace:
         space = self._new(program)
