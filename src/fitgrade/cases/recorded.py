@@ -127,7 +127,7 @@ class Setting(Struct):
     """Of a notebook that has fixed tests."""
 
     outline: Outline
-    reused: dict[str, list[str]] = {}  # for each exercise, the names that are set again below it
+    reused: dict[str, list[str]] = {}  # for each exercise, its names that are set again below
     with_operators: list[str] = []  # the tests that need the operators of the solution's objects
     largest_reply: int = 0
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fitgrade.cases.recorded import Setting
 from fitgrade.cases.reference import Reference, given_paths
-from fitgrade.cases.sitting import Paper, Sitting, Taken, key_of
+from fitgrade.cases.sitting import Paper, Sitting, Taken, key_of, names_read
 from fitgrade.course.folder import Course
 from fitgrade.course.tested import FixedTest, Tested
 from fitgrade.errors import CourseError
@@ -66,7 +66,9 @@ def rehearse(
     paper = Paper(work, name, setting, stage, [exercise.id for exercise in exercises])
     for exercise in exercises:
         later = paper.program.statements[paper.position(exercise.id) :]
-        setting.reused[exercise.id] = sorted({n for s in later for n in paper.program.writes(s)})
+        written = {name for statement in later for name in paper.program.writes(statement)}
+        read = {name for test in exercise.tests for name in names_read(test)}
+        setting.reused[exercise.id] = sorted(written & read)
     for _ in range(3):  # one test's names may be what lets the next one get that far
         sitting = Sitting(paper, given_paths(course, reference.wanted, {}), observes)
         taken = sitting.take(tests)

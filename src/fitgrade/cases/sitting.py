@@ -23,7 +23,7 @@ from fitgrade.course.tested import FixedTest, Printed, Source, Tested
 from fitgrade.notebook.answers import Answers
 from fitgrade.notebook.choose import Work
 from fitgrade.notebook.ipynb import all_cells
-from fitgrade.notebook.places import Alignment
+from fitgrade.notebook.places import Alignment, Place
 from fitgrade.notebook.slices import Slice, slice_of
 from fitgrade.run.process import Stopped, TimedOut
 from fitgrade.run.protocol import Advance, Error
@@ -60,6 +60,9 @@ class Paper:
         self.file, self.setting, self.stage = file, setting, stage
         self.program = Answers(sources, [file], stage.wanted, work.has_drafts).program(file)
         self.places = {id: alignment.place(id) for id in ids}
+        if work.live:  # a kernel's history is tested as it stands now, unless it has moved on
+            end = cells[-1].number or 0
+            self.places = {id: Place(end, is_sure=not setting.reused[id]) for id in ids}
 
     def position(self, id: str) -> int:
         """How many statements run before its tests."""

@@ -65,6 +65,8 @@ def _on_question(question: Question, converted: Converted) -> Iterator[str]:
     for number, trial in enumerate(trials, 1):
         if trial in converted.failing:
             yield f"{'':10}The solution fails test {number}. {converted.failing[trial]}"
+        if trial in converted.idle:
+            yield f"{'':10}Test {number} uses nothing of the student's, so any work passes it."
         if trial in converted.inside and not trial.is_preview:
             reason = converted.inside[trial]
             yield f"{'':10}Test {number} runs in the student's process, since {reason}."

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from IPython.display import SVG, display
 
 from fitgrade.commands.desk import HISTORY, WHERE_TO_WORK, Desk, Saved, desk, saved_notebook
+from fitgrade.course.tested import Tested
 from fitgrade.errors import Refusal, Unreadable
 from fitgrade.judge.judge import Judge
 from fitgrade.judge.verdicts import Judged
@@ -76,7 +77,9 @@ def _on_the_kernel(here: Desk, verdicts: dict[str, Verdict]) -> Iterator[str]:
     not_run = [
         name
         for name, verdict in verdicts.items()
-        if verdict.status == "not-started" and defined.keys().isdisjoint(_defines(here, name))
+        if verdict.status == "not-started"
+        and not isinstance(here.course.exercises.get(name), Tested)
+        and defined.keys().isdisjoint(_defines(here, name))
     ]
     if not_run:
         yield (

@@ -29,6 +29,7 @@ class Converted:
     files: dict[str, bytes]
     inside: dict[Trial, str] = field(default_factory=dict)  # and why
     failing: dict[Trial, str] = field(default_factory=dict)  # on the solution, and how
+    idle: list[Trial] = field(default_factory=list)  # that use nothing of the student's
     without_property: list[str] = field(default_factory=list)
 
 
@@ -74,6 +75,9 @@ class Conversion:
                 is_same = len(mended) == len(moved)
                 inside |= dict.fromkeys(mended, reason)
                 result = again if is_same else self._try(inside, launcher)[0]
+        for trial, needs in self._all_needs(inside).items():
+            if not (needs.taken or needs.inherited or trial in inside or trial.is_preview):
+                result.idle.append(trial)
         ids = {question.id for original in self._originals for question in original.questions}
         files, result.without_property = properties(seen, ids)
         result.files |= files
