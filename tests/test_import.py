@@ -214,13 +214,14 @@ def test_audit_shows_what_the_tests_miss_and_one_edit_catches_it(tmp_path, launc
     cells = [
         answer("a", "def square(n):\n    return n * n\ndef cube(n):\n    return n**3"),
         graded("square", 1, "assert square(1) == 1"),
-        graded("cubed", 1, "assert cube(2) == 8"),
+        graded("cubed", 1, "assert cube(0) == 0"),
     ]
     imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)})
     said = run("fitgrade", "audit", "--seeds", 1, "--jobs", 1, cwd=imported.root, expect=1)
     assert "+ return n / n" in said
+    assert "+ return n * 3" in said
     assert said.count("FAIL") == 1
-    wrong = [cell("def square(n): return 1\ndef cube(n): return 8")]
+    wrong = [cell("def square(n): return 1\ndef cube(n): return 0")]
     assert imported.load().scores(wrong) == {"square": 1, "cubed": 1}
     replace_in(imported.root / "graders/test_properties.py", "points=0", "points=5")
     assert imported.load().scores(wrong) == {

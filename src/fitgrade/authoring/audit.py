@@ -61,6 +61,8 @@ def audit(course: Course, seeds: int, launcher: Launcher, pool: Executor) -> Ite
     given = handed_out(course)
     every = [m for path in course.solutions for m in mutants(path, course.files[path], given)]
     dropped = {id.partition(".")[0] for id in course.declared} - set(course.parts)
+    if any(isinstance(exercise, Tested) for exercise in course.exercises.values()):
+        dropped = set()  # fixed tests may cover a function whose own check is turned off
     every = [mutant for mutant in every if mutant.function not in dropped]
     test = partial(_survivors, course.files, cases.dump(), launcher)
     survivors = [

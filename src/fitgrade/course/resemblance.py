@@ -38,7 +38,7 @@ def resembling(*examples: Arguments, count: int = 30) -> Data:
 
 
 def _varied(value: Any, rng: np.random.Generator) -> Any:
-    """Numbers keep their signs, since a function often needs that."""
+    """Numbers keep their signs, and arrays their zeros, since a function often needs that."""
     if isinstance(value, list | tuple):
         return type(value)(_varied(item, rng) for item in value)
     if isinstance(value, dict):
@@ -46,7 +46,8 @@ def _varied(value: Any, rng: np.random.Generator) -> Any:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if not is_number and not (isinstance(value, np.ndarray) and value.dtype.kind in "iuf"):
         return value
-    array = np.asarray(value)
+    is_zero = is_number and value == 0
+    array = np.asarray(value + 1 if is_zero else value)
     scaled = array * rng.uniform(0.5, 1.5, array.shape)
     if array.dtype.kind != "f":
         scaled = np.sign(array) * (np.ceil(np.abs(scaled)) + rng.integers(0, 3, array.shape))
