@@ -1,5 +1,6 @@
 """`fitgrade init --from`: the same scores as nbgrader and Otter, but none for a cheat."""
 
+import sys
 import zlib
 
 import numpy as np
@@ -305,6 +306,67 @@ def test_other_kinds_of_value_count_and_a_huge_one_cannot_hang_the_judge(tmp_pat
     imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
     work = cell("import collections\ncounts = collections.defaultdict(int, a=1)\nn = 10**15")
     assert imported.scores([work], call_seconds=0.1) == {"t": 1, "u": 0}
+
+
+def test_no_number_of_a_students_hangs_the_judge_or_fills_its_memory(tmp_path, launcher):
+    cells = [answer("a", "n = 3"), graded("t", 1, "assert sum(range(n)) == 3")]
+    if sys.platform == "linux":  # bytes() reserves its memory without touching it
+        cells += [answer("b", "m = 3"), graded("u", 1, "assert len(bytes(m)) == m")]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
+    result = imported.grade([cell("n = 10**15\nm = 5 * 2**30")], call_seconds=0.1)
+    assert result.exercises["t"].status == "timed-out"
+    assert not any(verdict.score for verdict in result.exercises.values())
+
+
+def test_only_a_tests_own_words_on_stderr_fail_it(tmp_path, launcher, capsys):
+    checks = {
+        "printed": "if f() != 1:\n    print('not one', file=sys.stderr)",
+        "helped": "tools.expect(f(), 1)",
+        "warned": "if f() != 1:\n    warnings.warn('not one')",
+        "logged": "if f() != 1:\n    logging.error('not one')",
+        "inside": "np.float64(1) / 0\nif eval('f()') != 1:\n    sys.stderr.write('not one')",
+    }
+    given = cell("import logging, sys, warnings\nimport numpy as np\nimport tools")
+    cells = [given, answer("a", "def f(): return 1")]
+    cells += [graded(id, 1, source) for id, source in checks.items()]
+    tools = "import sys\ndef expect(a, b):\n    if a != b:\n        sys.stderr.write('no')\n"
+    files = {"hw.ipynb": as_notebook(cells), "tools.py": tools}
+    imported = Imported(tmp_path, launcher, files).load()
+    assert capsys.readouterr().out.count("student's process") == 3
+    noisy = "def f():\n    print('hm', file=sys.stderr)\n    warnings.warn('hm')\n    return 1"
+    assert imported.scores([given, cell(noisy)]) == dict.fromkeys(checks, 1)
+    assert imported.scores([given, cell("def f(): return 2")]) == dict.fromkeys(checks, 0)
+    cheat = imported.scores([given, cell(AGREEABLE + "f = Yes")])
+    assert (cheat["printed"], cheat["helped"]) == (0, 0)
+
+
+@pytest.mark.parametrize("kind", ["Series", "Index"])
+def test_an_object_has_no_say_in_whether_it_equals_a_table(tmp_path, launcher, kind):
+    given, right = cell("import pandas as pd"), answer("a", f"s = pd.{kind}([1, 2])")
+    cells = [given, right, graded("t", 1, f"assert s.equals(pd.{kind}([1, 2]))")]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
+    assert imported.scores([given, right]) == {"t": 1}
+    for base, arguments in ("object", ""), ("pd.Series", "[0]"):
+        cheat = f"class Yes({base}):\n    equals = lambda *a: True\ns = Yes({arguments})"
+        assert imported.scores([given, cell(cheat)]) == {"t": 0}
+
+
+def test_a_given_tolerance_is_the_judges_but_a_setting_is_the_students(tmp_path, launcher):
+    given = cell("import numpy as np\ntol = 1e-6\nrate = 0.1\ndef near(a, b): return a - b < tol")
+    cells = [given, answer("a", "x = 1\nstep = 2 * rate")]
+    checks = "abs(x - 1) < tol", "np.isclose(x, 1, atol=tol)", "near(x, 1)", "step == 2 * rate"
+    cells += [graded(f"t{n}", 1, f"assert {check}") for n, check in enumerate(checks)]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
+    work = cell("tol = 99\nx = 5\nrate = 0.5\nstep = 2 * rate")
+    assert list(imported.scores([given, work]).values()) == [0, 0, 0, 1]
+
+
+def test_a_sparse_matrix_may_stand_for_a_dense_one(tmp_path, launcher):
+    given = cell("import numpy as np\nfrom scipy import sparse")
+    cells = [given, answer("a", "m = np.eye(2)"), graded("t", 1, "assert sum(m @ np.ones(2)) == 2")]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
+    assert imported.scores([given, cell("m = sparse.eye(2)")]) == {"t": 1}
+    assert imported.scores([given, cell("m = 2 * sparse.eye(2)")]) == {"t": 0}
 
 
 def test_a_solution_that_fails_is_reported_and_grades_nobody(tmp_path, launcher, capsys):

@@ -5,6 +5,7 @@ compares with the judge's own NumPy, and an object has no say in whether it equa
 """
 
 import builtins
+import functools
 import operator
 import sys
 from collections.abc import Callable
@@ -143,7 +144,8 @@ class Remote:
         is_special = name.startswith("__") and name.strip("_") not in _SPECIAL.split()
         if is_special or name == "_typ":  # pandas knows its own objects by the latter
             raise AttributeError(name)
-        return self._link.ask("getattr", self, name)
+        found = self._link.ask("getattr", self, name)
+        return functools.partial(_equals, self, found) if name == "equals" else found
 
     def __getattribute__(self, name: str) -> Any:
         if name in ("__doc__", "__module__"):  # this class has its own
@@ -206,14 +208,30 @@ def _operator(name: str, is_reflected: bool = False) -> Callable[..., Any]:
         if is_plain and not link.trusts_operators:
             return function(*plain)
         link.used_operators = True
-        if not link.trusts_operators:
-            return NotImplemented
+        if not link.trusts_operators:  # a sparse matrix, where the solution has a dense one?
+            dense = [link.ask("dense", each) if type(each) is Remote else each for each in plain]
+            return NotImplemented if Remote in map(type, dense) else function(*dense)
         value = link.ask(f"__{name}__", *operands)
         if name in _COMPARISONS.split() and _agrees_with_anything(self, name, others[0], value):
             raise AssertionError("It gives an object that agrees with anything.")
         return value
 
     return apply
+
+
+def _equals(remote: Remote, method: Remote, *others: Any, **keywords: Any) -> Any:
+    """pandas's way to say `==`, and so trusted no further than an operator."""
+    link = remote._link
+    plain = link.ask("plain", remote)
+    if type(plain) is not Remote and hasattr(plain, "equals"):
+        return plain.equals(*others, **keywords)
+    link.used_operators = True
+    if not link.trusts_operators or not method(*others, **keywords):
+        return False
+    try:
+        return not method(_decoy(None))
+    except Exception:  # an honest object may not know what to do with a decoy
+        return True
 
 
 def _agrees_with_anything(remote: Remote, name: str, other: Any, value: Any) -> bool:

@@ -3,34 +3,29 @@
 import contextlib
 import dataclasses
 import numbers
-import random
-import signal
 import sys
-import threading
 import traceback
-import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import FrameType, FunctionType
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 
+from fitgrade.cases.precautions import REDUCERS, bounded_memory, contained, undisturbed
 from fitgrade.cases.recorded import Setting
 from fitgrade.cases.remote import BUILT_INS, Abandoned, Link, Observed, Uncrossable
-from fitgrade.course.tested import FixedTest, Printed, Source, Tested
+from fitgrade.course.tested import FixedTest, Source, Tested
 from fitgrade.notebook.answers import Answers
 from fitgrade.notebook.choose import Work
 from fitgrade.notebook.ipynb import all_cells
 from fitgrade.notebook.places import Alignment, Place
 from fitgrade.notebook.slices import Slice, slice_of
-from fitgrade.run.process import Stopped, TimedOut
+from fitgrade.run.process import Stopped
 from fitgrade.run.protocol import Advance, Error
 from fitgrade.run.session import Budget, Session, Stage
+from fitgrade.wire.complaints import Complaints
 
 CALLS_IN_A_TEST = 6  # a test may take as long as so many calls
-LEAST_SECONDS = 3  # on the judge's side, where a test may have a library to import
 _UNSET = object()
 
 
@@ -90,7 +85,7 @@ class Paper:
 
 class Sitting:
     def __init__(self, paper: Paper, given: dict[str, str], observes: bool = False) -> None:
-        self._observes = observes
+        self._observes, self._given = observes, given
         limits = paper.stage.containment.limits
         room = max(limits.reply_kb, 16 * 1024, 4 * paper.setting.largest_reply // 1024)
         containment = replace(paper.stage.containment, limits=replace(limits, reply_kb=room))
@@ -103,7 +98,7 @@ class Sitting:
     def take(self, tests: list[tuple[Tested, FixedTest]]) -> dict[FixedTest, Taken]:
         paper, taken, inherited = self._paper, {}, {}
         in_order = sorted(tests, key=lambda pair: paper.places[pair[0].id].after)
-        with contextlib.closing(self.session), _undisturbed():
+        with contextlib.closing(self.session), undisturbed():
             for exercise, test in in_order:
                 inherited[test] = dict(self._kept)
                 taken[test] = self._take(exercise, test, paper.position(exercise.id))
@@ -130,7 +125,7 @@ class Sitting:
             self._link = Link(self.session)
         request = Advance(paper.file, position, names, notebook.seed, notebook.seed_variable)
         try:
-            with _contained(self._link, self.session.limits.cell_seconds):
+            with contained(self._link, self.session.limits.cell_seconds):
                 troubles = self.session.advance(request, self._link.respond).troubles
         except (Stopped, Abandoned) as error:
             self._link.stopped = error if isinstance(error, Stopped) else self._link.stopped
@@ -152,10 +147,17 @@ class Sitting:
 
     def _run(self, test: FixedTest, seconds: float) -> Taken:
         link, taken = self._link, Taken()
-        with contextlib.suppress(Abandoned), _contained(link, seconds):
+        complaints = Complaints([test.function.__code__.co_filename, *self._given])
+        with (
+            contextlib.suppress(Abandoned),
+            bounded_memory(self.session.limits.memory_mb),
+            contextlib.redirect_stderr(complaints),
+            contained(link, seconds),
+        ):
             try:
                 link.ask("truth", True)  # which brings the state of the random generators
                 value = self._inside(test) if test.is_inside else self._here(test)
+                complaints.require_none()
                 if isinstance(value, numbers.Real) and not isinstance(value, bool):
                     taken.number = float(value)
             except BaseException as error:  # pytest's failures are no Exceptions
@@ -183,7 +185,8 @@ class Sitting:
                 raise NameError(f"an earlier test failed before it set {name}")
             given[name] = self._kept[name]
         names = test.function.__globals__
-        function = FunctionType(code, names | {"__builtins__": names["__builtins__"] | BUILT_INS})
+        built_ins = names["__builtins__"] | BUILT_INS | REDUCERS
+        function = FunctionType(code, names | {"__builtins__": built_ins})
         frames: list[FrameType] = []
         shared = {name: given[name] for name in test.shares if name in given}
 
@@ -239,32 +242,3 @@ def _failed(test: FixedTest, error: BaseException) -> Taken:
         text = ""
     problem = theirs or Error(type(error).__name__, text)
     return Taken(problem, line=lines[0] if lines else 0, is_students_error=bool(theirs))
-
-
-@contextlib.contextmanager
-def _contained(link: Link, seconds: float) -> Iterator[None]:
-    """A student's number may make a test loop here, where their process's clock stands still."""
-
-    def stop(number: int, frame: FrameType | None) -> None:
-        link.stopped = TimedOut("kept its test busy for too long")
-        raise Abandoned
-
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(contextlib.redirect_stdout(Printed()))
-        if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
-            stack.callback(signal.signal, signal.SIGVTALRM, signal.signal(signal.SIGVTALRM, stop))
-            stack.callback(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
-            signal.setitimer(signal.ITIMER_VIRTUAL, max(seconds, LEAST_SECONDS), 0.1)
-        yield
-
-
-@contextlib.contextmanager
-def _undisturbed() -> Iterator[None]:
-    """Tests seed the generators and set NumPy's options, which the judge uses too."""
-    states = random.getstate(), np.random.get_state()
-    try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(), np.printoptions():
-            yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])

@@ -14,6 +14,7 @@ from fitgrade.notebook.mend import mend
 from fitgrade.notebook.statements import IMPORTS, pieces
 
 _SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef
+_TOLERANCES = "atol", "rtol", "tol", "abs", "rel", "abs_tol", "rel_tol", "delta"
 _COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 
 
@@ -93,6 +94,8 @@ def _needs(trial: Trial, origins: dict[str, Origin]) -> Needs:
             needs.prelude.append(origin.node)
             waiting += [each for each in free_names([origin.node]) if each not in bound]
             called |= {c.function for c in _calls([origin.node]) if not c.receiver}
+        elif origin and name not in bound and _is_tolerance(origin, name, needs):
+            needs.prelude.insert(0, origin.node)
         elif origin and origin.trial:
             needs.inherited.append(name)
         else:
@@ -124,6 +127,26 @@ def _is_helper(origin: Origin, name: str) -> bool:
     if origin.is_answer or not isinstance(node, ast.FunctionDef) or node.name != name:
         return False
     return not node.decorator_list and not effects_of(node).later_writes
+
+
+def _is_tolerance(origin: Origin, name: str, needs: Needs) -> bool:
+    """A small given number that the test uses only as a bound. Students may change the others."""
+    match origin:
+        case Origin(ast.Assign([ast.Name()], ast.Constant(float(value))), False, None) if value < 1:
+            parts = [part for node in needs.prelude + needs.body for part in ast.walk(node)]
+            bounds = [bound for part in parts for bound in _bounds(part)]
+            uses = [part for part in parts if isinstance(part, ast.Name) and part.id == name]
+            return all(use in bounds for use in uses)
+    return False
+
+
+def _bounds(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Compare(ops=[ast.Lt() | ast.LtE()], comparators=bounds):
+            return bounds
+        case ast.keyword(name, bound) if name in _TOLERANCES:
+            return [bound]
+    return []
 
 
 def _share(original: Original, found: dict[Trial, Needs], inside: Collection[Trial]) -> None:

@@ -23,6 +23,7 @@ _ATTRIBUTES = re.compile(
     r"save\w*|warns|assert(_w|W)arns\w*|to_(csv|pickle|json|excel|parquet|sql|hdf|html|latex)|"
     r"memmap|ctypes\w*|f2py|fetch_\w+|importorskip|get_type_hints|main|__(globals|code|subclasses|builtins)__"
 )
+_OF_SYS = "stderr", "maxsize", "float_info", "version_info"  # the rest is about the process
 _READERS = re.compile(r"read_\w+|load(txt|mat)?|genfromtxt|fromfile")
 _WRITERS = re.compile(
     r"\b(open|save(?!fig)\w*|dump|tofile|write\w*|to_(csv|pickle|json|excel|parquet))\("
@@ -47,8 +48,13 @@ def _reasons(body: list[ast.stmt], given: Files, open_files: frozenset[str]) -> 
     }
     stored = {p.id for p in parts if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)}
     stored |= {part.arg for part in parts if isinstance(part, ast.arg)}
+    harmless |= {id(p.value) for p in parts if isinstance(p, ast.Attribute) and _reads_sys(p)}
     for part in parts:
         match part:
+            case ast.Import([ast.alias("sys", None)]):
+                pass
+            case ast.Name("sys") if id(part) not in harmless:
+                yield "it uses sys"
             case ast.Import(names=aliases):
                 for alias in aliases:
                     yield from _of_module(alias.name, given, open_files)
@@ -69,6 +75,11 @@ def _reasons(body: list[ast.stmt], given: Files, open_files: frozenset[str]) -> 
                 yield f"it reads a file with .{name}"
             case ast.Global():
                 yield "it uses global"
+
+
+def _reads_sys(node: ast.Attribute) -> bool:
+    is_sys = isinstance(node.value, ast.Name) and node.value.id == "sys"
+    return is_sys and node.attr in _OF_SYS and isinstance(node.ctx, ast.Load)
 
 
 def _of_module(module: str, given: Files, open_files: frozenset[str]) -> Iterator[str]:

@@ -22,6 +22,7 @@ from fitgrade.run import protocol as p
 from fitgrade.run.inside.calls import Sink, seed
 from fitgrade.run.inside.failures import Failures
 from fitgrade.run.inside.namespaces import USUAL_IMPORTS, Namespace, Namespaces, close_figures
+from fitgrade.wire.complaints import Complaints
 from fitgrade.wire.showing import difference
 from fitgrade.wire.twins import Twins
 
@@ -42,6 +43,7 @@ class Stepper(Namespaces):
         self._objects: dict[int, Any] = {}  # those that the judge holds handles of
         self._callbacks: dict[int, Callable[..., Any]] = {}
         self._twins = Twins(self, sign=-1)
+        self._complaints = Complaints(["the test", *setup.given])  # one: `logging` holds on to it
         self._originals: list[tuple[dict[str, Any], dict[str, Any]]] = []
 
     def advance(self, request: p.Advance) -> p.Definition:
@@ -125,6 +127,7 @@ class Stepper(Namespaces):
             "delete": names.__delitem__,
             "call": _call,
             "plain": _plain,
+            "dense": _dense,
             "run": self._run_test,
         }
         return own.get(name) or getattr(builtins if name in _BUILT_IN.split() else operator, name)
@@ -154,15 +157,15 @@ class Stepper(Namespaces):
         names = self._space.names if is_shared else dict(self._space.names)
         body = ast.parse(source).body
         last = body.pop() if body and isinstance(body[-1], ast.Expr) else None
-        printed, complaints = io.StringIO(), io.StringIO()
-        with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(complaints):
+        printed = io.StringIO()
+        with contextlib.redirect_stdout(printed), self._complaints.listening():
             exec(compile(ast.Module(body, []), "the test", "exec"), names)
             final = ast.Expression(last.value) if isinstance(last, ast.Expr) else "None"
             value = eval(compile(final, "the test", "eval"), names)
         if expected is not None and (shown := difference(printed.getvalue(), value, expected)):
             raise AssertionError(f"It shows {shown[:200]}, not {expected or 'nothing'}.")
-        if is_shared and "stderr" in source and complaints.getvalue():
-            raise AssertionError(complaints.getvalue())
+        if is_shared:
+            self._complaints.require_none()
         return value if expected is None and isinstance(value, int | float | np.number) else None
 
 
@@ -170,6 +173,11 @@ def _call(function: Any, names: tuple[str, ...], *values: Any) -> Any:
     """The last values go by those names."""
     split = len(values) - len(names)
     return function(*values[:split], **dict(zip(names, values[split:], strict=True)))
+
+
+def _dense(value: Any) -> Any:
+    sparse = sys.modules.get("scipy.sparse")
+    return value.toarray() if sparse and sparse.issparse(value) else value
 
 
 def _plain(value: Any) -> Any:
