@@ -2,6 +2,7 @@
 
 import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -367,6 +368,16 @@ def test_a_sparse_matrix_may_stand_for_a_dense_one(tmp_path, launcher):
     imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
     assert imported.scores([given, cell("m = sparse.eye(2)")]) == {"t": 1}
     assert imported.scores([given, cell("m = 2 * sparse.eye(2)")]) == {"t": 0}
+
+
+def test_students_in_threads_of_one_worker_do_not_affect_each_other(tmp_path, launcher):
+    check = graded("t", 1, "import sys\nif f() != 1:\n    sys.stderr.write('not one')")
+    cells = [answer("a", "def f(): return 1"), check]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
+    slow = "import time\ntime.sleep({})\ndef f():\n    time.sleep(0.6)\n    return {}"
+    works = [[cell(slow.format(0, 2))], [cell(slow.format(0.3, 1))]]
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(imported.scores, works)) == [{"t": 0}, {"t": 1}]
 
 
 def test_a_solution_that_fails_is_reported_and_grades_nobody(tmp_path, launcher, capsys):

@@ -21,6 +21,7 @@ from fitgrade.run.process import TimedOut
 
 LEAST_SECONDS = 3  # on the judge's side, where a test may have a library to import
 LEAST_MB = 4096  # likewise: a library may reserve memory for every core
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @contextlib.contextmanager
@@ -42,14 +43,18 @@ def contained(link: Link, seconds: float) -> Iterator[None]:
 
 @contextlib.contextmanager
 def undisturbed() -> Iterator[None]:
-    """Tests seed the generators and set NumPy's options, which the judge uses too."""
-    states = random.getstate(), np.random.get_state()
-    try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(), np.printoptions():
-            yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
+    """Tests seed the generators and set NumPy's options, which the judge uses too.
+
+    A cluster's threads share those, and stdout and stderr, so they take turns.
+    """
+    with _ONE_AT_A_TIME:
+        states = random.getstate(), np.random.get_state()
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(), np.printoptions():
+                yield
+        finally:
+            random.setstate(states[0])
+            np.random.set_state(states[1])
 
 
 @contextlib.contextmanager
