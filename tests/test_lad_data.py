@@ -15,7 +15,7 @@ from fitgrade.course.modules import Modules
 
 @pytest.fixture(scope="module")
 def data(course):
-    outliers = Modules(course.files).load("graders/outliers.py")
+    outliers = Modules(course.files, course.given, course.disk).load("graders/outliers.py")
     choices = product(outliers.SLOPES, outliers.HEIGHTS, outliers.LIFTS)
     drawable = [outliers.one_outlier(*choice) for choice in choices]
     return SimpleNamespace(fixed=outliers.OUTLIERS.ladder, drawable=drawable)

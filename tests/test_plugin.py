@@ -35,8 +35,10 @@ def test_another_project_keeps_its_own_options(tmp_path):
 def test_a_course_has_its_options_from_any_folder(here):
     write(here.parent, {"s/a.py": "def words(text): return []", "s/conftest.py": "1 / 0"})
     options = "--seed", 3, "--submission", "s"
-    assert "Score: 0/10" in run("pytest", "course/graders", *options, cwd=here.parent, expect=1)
-    assert list(here.parent.glob("**/cases-3.bin"))
+    cache = f"--override-ini=cache_dir={here.parent / 'cache'}"
+    output = run("pytest", "course/graders", *options, cache, cwd=here.parent, expect=1)
+    assert "Score: 0/10" in output
+    assert list(here.parent.glob("cache/**/cases-3.bin"))
     assert "Score: 10/10" in run("pytest", "--ignore=s", cwd=here.parent)
 
 

@@ -554,7 +554,7 @@ def test_the_solved_lesson_earns_full_marks(grade):
     lesson = json.loads((ROOT / "exercises/lesson.ipynb").read_text("utf-8"))
     for cell in lesson["cells"]:
         head = "".join(cell["source"]).partition("(")[0].partition(":")[0]
-        if head.startswith(("def ", "class ")):
+        if head.startswith(("def ", "class ")) and head != "def set_up":
             cell["source"] = next(code for code in SOLUTION if code.startswith(head))
     result = grade({"lesson.ipynb": json.dumps(lesson)})
     assert (result.score, result.notes) == (100, [])

@@ -23,6 +23,7 @@ from fitgrade.course.compare import (
     numbers,
 )
 from fitgrade.course.symptom import Miss, Symptom
+from fitgrade.course.tables import is_table
 from fitgrade.judge.attempt import Failure
 from fitgrade.run.protocol import Error
 
@@ -166,7 +167,9 @@ def matching(failures: list[Failure], signatures: list[Signature]) -> list[Signa
 def _from_values(failures: list[Failure]) -> Diagnosis | None:
     """Slips of form, which look the same in every exercise."""
     mismatches = [f.problem for f in failures if isinstance(f.problem, Mismatch)]
-    if len(mismatches) < len(failures) or any(mismatch.note for mismatch in mismatches):
+    if len(mismatches) < len(failures):
+        return None
+    if any(isinstance(m, Unmet) or is_table(m.expected) for m in mismatches):
         return None
     if all(m.actual is None for m in mismatches):
         printed = all(failure.outcome and failure.outcome.printed for failure in failures)
