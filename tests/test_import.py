@@ -17,7 +17,7 @@ from assignments import (
     question,
 )
 from assignments import tests as graded
-from helpers import replace_in, run, write
+from helpers import replace_in, results, run, write
 
 from fitgrade.authoring import package
 from fitgrade.cases.draw import draw
@@ -317,6 +317,17 @@ def test_no_number_of_a_students_hangs_the_judge_or_fills_its_memory(tmp_path, l
     result = imported.grade([cell("n = 10**15\nm = 5 * 2**30")], call_seconds=0.1)
     assert result.exercises["t"].status == "timed-out"
     assert not any(verdict.score for verdict in result.exercises.values())
+
+
+def test_a_test_that_cannot_be_interrupted_holds_one_score_and_not_the_class(tmp_path, launcher):
+    cells = [answer("a", "n = 3"), graded("t", 1, "assert all(range(1, n)) and n == 3")]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)})
+    work = {"huge.ipynb": [cell("n = 10**15")], "right.ipynb": [cell("n = 3")]}
+    folder = write(tmp_path / "class", {name: as_notebook(each) for name, each in work.items()})
+    options = "--out", tmp_path / "out", "--limit", "call_seconds=0.4", "--jobs", 1
+    run("fitgrade", "grade", folder, *options, cwd=imported.root)
+    found = {name: (r["status"], r["score"]) for name, r in results(tmp_path / "out").items()}
+    assert found == {"huge": ("grader-fault", None), "right": ("graded", 1)}
 
 
 def test_only_a_tests_own_words_on_stderr_fail_it(tmp_path, launcher, capsys):

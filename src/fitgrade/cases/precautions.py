@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import multiprocessing
 import random
 import signal
 import sys
@@ -32,12 +33,17 @@ def contained(link: Link, seconds: float) -> Iterator[None]:
         link.stopped = TimedOut("kept its test busy for too long")
         raise Abandoned
 
+    seconds = max(seconds, LEAST_SECONDS)
     with contextlib.ExitStack() as stack:
         stack.enter_context(contextlib.redirect_stdout(Printed()))
         if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
             stack.callback(signal.signal, signal.SIGVTALRM, signal.signal(signal.SIGVTALRM, stop))
             stack.callback(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
-            signal.setitimer(signal.ITIMER_VIRTUAL, max(seconds, LEAST_SECONDS), 0.1)
+            signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.1)
+            # A loop in C hears no handler. This signal has none, so it ends the worker.
+            if multiprocessing.parent_process():
+                stack.callback(signal.setitimer, signal.ITIMER_PROF, 0)
+                signal.setitimer(signal.ITIMER_PROF, 2 * seconds)
         yield
 
 
