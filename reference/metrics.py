@@ -4,7 +4,7 @@ import numpy as np
 
 
 def RSS(estimated_y: np.ndarray, correct_y: np.ndarray) -> float:
-    return np.sum((estimated_y - correct_y) ** 2)
+    return np.sum((estimated_y - correct_y) ** 2, dtype=float)
 
 
 def MSE(estimated_y: np.ndarray, correct_y: np.ndarray) -> float:

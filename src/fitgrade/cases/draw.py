@@ -1,12 +1,13 @@
 """Draws a course's cases, and records the reference and each mistake on them."""
 
 import contextlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from fitgrade import files, wire
 from fitgrade.cases.homes import wanted_by
 from fitgrade.cases.proxies import Conversation
-from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording
+from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording, Signature, Trial
 from fitgrade.cases.recording import (
     has_slack,
     record,
@@ -27,10 +28,15 @@ from fitgrade.run.launch import Launcher
 
 Drawn = list[tuple[Arguments, int]]
 """Each case's arguments, and the number of its variation of the data files."""
+Mapper = Callable[[Callable[[int], Signature], range], Iterable[Signature]]
 
 
 def cases_for(
-    course: Course, seed: int, kept: Path | None = None, launcher: Launcher | None = None
+    course: Course,
+    seed: int,
+    kept: Path | None = None,
+    launcher: Launcher | None = None,
+    mapper: Mapper = map,
 ) -> Cases:
     """A handout's cases; else those `kept` for this course and seed; else new ones."""
     if not course.has_reference:
@@ -41,7 +47,7 @@ def cases_for(
         cases = Cases.load(kept.read_bytes(), str(kept))
         if (cases.fingerprint, cases.seed) == (course.fingerprint, seed):
             return cases
-    cases = draw(course, seed, launcher=launcher)
+    cases = draw(course, seed, launcher=launcher, mapper=mapper)
     if kept:
         files.write(kept, cases.dump(), durable=True)
     return cases
@@ -55,6 +61,7 @@ def draw(
     hidden: bool = True,
     launcher: Launcher | None = None,
     luck: int = 0,
+    mapper: Mapper = map,
 ) -> Cases:
     """Without `hidden`, they are fit for a handout. `luck` seeds the reference's own draws."""
     wanted = wanted_by(course)
@@ -65,8 +72,10 @@ def draw(
                 "declares. Correct the name, or drop an exercise by giving it 0 points."
             )
     with Reference(course, wanted, launcher, luck) as reference, course.disk.among_given():
-        drawing = _Drawing(reference, seed, mistakes, hidden)
+        drawing = _Drawing(reference, seed, hidden)
         recordings = {id: drawing.recording(each) for id, each in course.exercises.items()}
+        if mistakes:
+            _add_signatures(reference, recordings, drawing.trials, mapper)
         values = [drawing.values(n) for n in range(len(reference.variations) + 1)]
         settings = settings_of(reference)
     return Cases(
@@ -83,10 +92,36 @@ def draw(
     )
 
 
+def _add_signatures(
+    reference: Reference,
+    recordings: dict[str, Recording],
+    trials: dict[str, list[Trial]],
+    mapper: Mapper,
+) -> None:
+    course = reference.course
+    variants = [
+        (course.exercises[id], mistake, wrong)
+        for mistake in course.mistakes
+        for id, wrong in mistake.variants
+        if id in trials
+    ]
+
+    def signature_of(number: int) -> Signature:
+        exercise, mistake, wrong = variants[number]
+        return signature(reference, exercise, trials[exercise.id], mistake, wrong)
+
+    if reference.is_apart or reference.variations:  # its processes cannot be shared
+        mapper = map
+    found = mapper(signature_of, range(len(variants)))
+    for (exercise, _, _), each in zip(variants, found, strict=True):
+        recordings[exercise.id].signatures.append(each)
+
+
 class _Drawing:
-    def __init__(self, reference: Reference, seed: int, mistakes: bool, hidden: bool) -> None:
+    def __init__(self, reference: Reference, seed: int, hidden: bool) -> None:
         self.reference, self.course = reference, reference.course
-        self.seed, self.mistakes, self.hidden = seed, mistakes, hidden
+        self.seed, self.hidden = seed, hidden
+        self.trials: dict[str, list[Trial]] = {}
         self._drawn: dict[Data | Varied, tuple[Drawn, Drawn]] = {}
 
     def recording(self, exercise: Exercise) -> Recording:
@@ -94,18 +129,14 @@ class _Drawing:
             return Recording([], [], has_hidden=self._withholds(exercise))
         checks = [check for check in exercise.checks if self.hidden or not check.hidden]
         cases = [self._cases(exercise, check) for check in checks]
-        trials = [(check, case) for check, some in zip(checks, cases, strict=True) for case in some]
-        signatures = [
-            signature(self.reference, exercise, trials, mistake, variant)
-            for mistake in (self.course.mistakes if self.mistakes else [])
-            for id, variant in mistake.variants
-            if id == exercise.id
+        self.trials[exercise.id] = [
+            (check, case) for check, some in zip(checks, cases, strict=True) for case in some
         ]
         if self._withholds(exercise):
             cases = [
                 [c if c.reference.steps else without_answers(c) for c in some] for some in cases
             ]
-        return Recording(cases, signatures, has_hidden=self._withholds(exercise))
+        return Recording(cases, [], has_hidden=self._withholds(exercise))
 
     def values(self, variation: int) -> dict[str, bytes]:
         """The reference's variables that are plain data, to stand in for a student's wrong ones."""

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import DecodeError, Struct, msgpack
 
 from fitgrade import wire
-from fitgrade.course.compare import has_numeric_form
+from fitgrade.course.compare import Mismatch, has_numeric_form, shaped_like
 from fitgrade.course.exercise import Check, Exercise
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.notebook.definitions import Wanted
@@ -63,13 +63,12 @@ class Tape(Struct, array_like=True, dict=True):
 def _is_rounded_from(reply: bytes | Error, right: Any) -> bool:
     if isinstance(reply, Error):
         return False
-    value = wire.decode_unlabelled(reply)
-    if type(value) is float:
-        return type(right) is float and abs(value - right) <= ROUNDING * abs(right)
-    if type(value) is tuple and all(type(part) is float for part in value):
-        value = np.array(value)
-    if type(value) is not np.ndarray or value.dtype != float or value.shape != np.shape(right):
+    try:
+        value = shaped_like(wire.decode_unlabelled(reply), right)  # as the check would get it
+    except Mismatch:
         return False
+    if isinstance(value, float):
+        return bool(abs(value - right) <= ROUNDING * abs(right))
     return bool((np.abs(value - right) <= ROUNDING * np.abs(right)).all())
 
 

@@ -6,11 +6,11 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from dataclasses import dataclass, field
 from multiprocessing.sharedctypes import Synchronized
-from typing import Protocol
+from typing import Any, Protocol
 
 import psutil
 
@@ -24,6 +24,8 @@ from fitgrade.results.record import Result
 from fitgrade.run import cores
 from fitgrade.run.launch import Launcher, fastest_launcher
 from fitgrade.run.limits import Containment
+
+CAN_FORK = sys.platform == "linux" and hasattr(os, "fork")
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class _Opened:
 
 _received: dict[str, Job] = {}
 _opened: dict[str, _Opened] = {}
+_inherited: dict[str, Callable[[int], Any]] = {}
 _lock = threading.Lock()
 
 
@@ -112,8 +115,7 @@ def on_this_machine(jobs: int, job: Job) -> Iterator[Pool]:
 
 @contextlib.contextmanager
 def local_pool(jobs: int, job: Job | None = None) -> Iterator[Executor]:
-    method = "fork" if sys.platform == "linux" and hasattr(os, "fork") else "spawn"
-    context = multiprocessing.get_context(method)
+    context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
     with ProcessPoolExecutor(jobs, context, _start_worker, (jobs, context.Value("i"), job)) as pool:
         try:
             yield pool
@@ -121,6 +123,25 @@ def local_pool(jobs: int, job: Job | None = None) -> Iterator[Executor]:
             for worker in multiprocessing.active_children():
                 _end(worker.pid)
             raise
+
+
+def forked_map(jobs: int, function: Callable[[int], Any], numbers: range) -> list[Any]:
+    """A course's functions cannot be pickled, but a forked worker inherits them."""
+    jobs = min(jobs, len(numbers) // 20)  # fewer than that are not worth a process
+    if not CAN_FORK or jobs < 2:
+        return list(map(function, numbers))
+    _inherited["function"] = function
+    try:
+        with local_pool(jobs) as pool:
+            return list(pool.map(_call_inherited, numbers, chunksize=4))
+    except BrokenExecutor:  # a worker was killed
+        return list(map(function, numbers))
+    finally:
+        _inherited.clear()
+
+
+def _call_inherited(number: int) -> Any:
+    return _inherited["function"](number)
 
 
 def _start_worker(jobs: int, started: "Synchronized[int]", job: Job | None) -> None:
