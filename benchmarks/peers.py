@@ -5,6 +5,8 @@
 
 DIR keeps the peers' environments between runs. The peers get three fixed asserts an exercise.
 Their set-up is not timed; ours is. They get the first 60 notebooks, and rates are compared.
+Our run is short enough to fall within one slow or fast spell of a shared machine. So it is made
+before and after each peer's, from nothing each time, and the mean of its times counts.
 """
 
 import argparse
@@ -12,6 +14,7 @@ import csv
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -85,6 +88,7 @@ def time_fitgrade(work: Path, style: notebooks.Style) -> tuple[float, int]:
     command = "fitgrade", "grade", "class", "--out", "ours", "--jobs", WORKERS
     seconds = timed([lambda: run(Path(sys.prefix), *command, cwd=work)])
     results = json.loads((work / "ours/results.json").read_text())["submissions"]
+    shutil.rmtree(work / "ours")
     for number, result in enumerate(results):
         wrong = notebooks.answers(number, style)[1]
         assert "files" in result["protections"]
@@ -179,13 +183,12 @@ def compare(root: Path, scenario: Scenario, students: int) -> float:
     work = Path(tempfile.mkdtemp(dir=root))
     notebooks.write_class(work / "class", students, scenario.style)
     sample = min(students, PEERS_SAMPLE)
-    rates = [
-        report(name, sample, *time_peer(work, environment(root, name), sample))
-        for name, time_peer in scenario.peers.items()
-    ]
-    ours = report("fitgrade", students, *time_fitgrade(work, scenario.style))
+    rates, ours = [], [report("fitgrade", students, *time_fitgrade(work, scenario.style))]
+    for name, time_peer in scenario.peers.items():
+        rates.append(report(name, sample, *time_peer(work, environment(root, name), sample)))
+        ours.append(report("fitgrade", students, *time_fitgrade(work, scenario.style)))
     shutil.rmtree(work)
-    return ours / max(rates)
+    return statistics.harmonic_mean(ours) / max(rates)
 
 
 if __name__ == "__main__":
