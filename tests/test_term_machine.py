@@ -48,7 +48,7 @@ class QuickJudge:
         return future
 
 
-def quick_cases(course, seed, kept, launcher):
+def quick_cases(course, seed, kept, launcher, mapper):
     if not kept.exists():
         write(kept, LIBRARY["numpy"])
 
