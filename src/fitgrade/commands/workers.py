@@ -4,7 +4,6 @@ import contextlib
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
@@ -22,10 +21,8 @@ from fitgrade.files import Files
 from fitgrade.judge.submission import grade
 from fitgrade.results.record import Result
 from fitgrade.run import cores
-from fitgrade.run.launch import Launcher, fastest_launcher
+from fitgrade.run.launch import CAN_FORK, Launcher, fastest_launcher
 from fitgrade.run.limits import Containment
-
-CAN_FORK = sys.platform == "linux" and hasattr(os, "fork")
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 START_SECONDS = 300
 MOST_RESTARTS = 20
+CAN_FORK = sys.platform == "linux" and hasattr(os, "fork")
 # What Python and its libraries need to start. No other variable reaches student code.
 INHERITED = """HOME USERPROFILE APPDATA SYSTEMROOT PYTHONPATH PYTHONUSERBASE LD_LIBRARY_PATH
 OPENBLAS_CORETYPE OPENBLAS_L2_SIZE"""
@@ -88,7 +89,7 @@ class Spawner:
 @contextlib.contextmanager
 def fastest_launcher(settings: "Settings") -> Iterator[Launcher]:
     """A warm process where forking is safe. It cleans up after itself, even if we are killed."""
-    if sys.platform != "linux" or not hasattr(os, "fork"):
+    if not CAN_FORK:
         yield Spawner()
         return
     root = tempfile.mkdtemp(prefix="fitgrade-")
