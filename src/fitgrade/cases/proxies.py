@@ -3,12 +3,14 @@
 Each use of a proxy is a step. A source answers it: trusted code, a recording, or a process.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any, Protocol
 
 from msgspec.structs import replace
 
 from fitgrade import wire
+from fitgrade.cases.discarding import discards_result
 from fitgrade.cases.recorded import Tape
 from fitgrade.course.compare import shaped_like
 from fitgrade.course.exercise import Check
@@ -19,6 +21,7 @@ from fitgrade.run.protocol import Error, Step
 Function = Callable[..., Any]
 Reply = bytes | Error
 _SCALARS = {type(None), bool, int, float, str, bytes}
+_NOTHING = wire.encode(None)
 
 
 class Source(Protocol):
@@ -53,7 +56,8 @@ class _Method:
         self.conversation, self.target, self.name = conversation, target, name
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self.conversation.take(self.target, self.name, arguments, keywords)
+        is_discarded = discards_result(sys._getframe(1), self.name)
+        return self.conversation.take(self.target, self.name, arguments, keywords, is_discarded)
 
 
 def run_check(
@@ -79,7 +83,14 @@ class Conversation:
     def proxy(self) -> Proxy:
         return Proxy(self, lambda: None, "the answers")
 
-    def take(self, target: int | None, name: str, arguments: Any, keywords: dict[str, Any]) -> Any:
+    def take(
+        self,
+        target: int | None,
+        name: str,
+        arguments: Any,
+        keywords: dict[str, Any],
+        is_discarded: bool = False,
+    ) -> Any:
         given = None if arguments is None else self._encoded([*map(self._linked, arguments)])
         named = {key: self._linked(value) for key, value in keywords.items()}
         step = Step(target, name, given, keywords=self._encoded(named) if named else None)
@@ -89,10 +100,18 @@ class Conversation:
         self.tape.answers.append(reply)
         if isinstance(reply, Error):
             raise raised(reply)
+        if is_discarded and self._is_nothing_expected(index, step, reply):
+            self.tape.steps[index] = replace(step, is_ignored=True)
+            return None
         value = self._value(index, step, reply)
         if type(value) not in _SCALARS:
             self._returned[id(value)] = index, value
         return value
+
+    def _is_nothing_expected(self, index: int, step: Step, reply: bytes) -> bool:
+        if self._recorded is None:
+            return reply == _NOTHING
+        return self._recorded.has(index, step) and self._recorded.answers[index] == _NOTHING
 
     def _value(self, index: int, step: Step, reply: bytes) -> Any:
         recorded = self._recorded

@@ -8,6 +8,7 @@ import socket
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from types import FrameType
 
 from fitgrade.run.inside.versions import library_behind
@@ -28,10 +29,14 @@ class Failures:
         self._setup = setup
         self._sandboxed = not {"files", "network", "user"}.isdisjoint(protections)
         self._labels = {cell.label for cells in setup.sources.values() for cell in cells}
-        folders = {setup.scratch, sys.prefix, sys.base_prefix, *filter(os.path.isabs, sys.path)}
-        folders |= {os.path.dirname(path) for path in setup.given.values()}
-        longest_first = sorted((f for f in folders if len(f) > 1), key=len, reverse=True)
-        self._paths = re.compile("|".join(rf"{re.escape(f)}\b[/\\]?" for f in longest_first))
+        self._folders = {setup.scratch, sys.prefix, sys.base_prefix}
+        self._folders.update(filter(os.path.isabs, sys.path))
+        self._folders.update(map(os.path.dirname, setup.given.values()))
+
+    @cached_property
+    def _paths(self) -> re.Pattern[str]:
+        longest_first = sorted((f for f in self._folders if len(f) > 1), key=len, reverse=True)
+        return re.compile("|".join(rf"{re.escape(f)}\b[/\\]?" for f in longest_first))
 
     def without_paths(self, text: str) -> str:
         """The grading machine's folders are nobody's business, and differ from run to run."""
