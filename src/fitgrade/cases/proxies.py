@@ -21,7 +21,6 @@ from fitgrade.run.protocol import Error, Step
 Function = Callable[..., Any]
 Reply = bytes | Error
 _SCALARS = {type(None), bool, int, float, str, bytes}
-_NOTHING = wire.encode(None)
 
 
 class Source(Protocol):
@@ -66,7 +65,8 @@ def run_check(
     try:
         check.function(student.proxy, reference.proxy, *wire.decode(arguments))
     finally:
-        student.is_over = reference.is_over = True
+        student.end()
+        reference.end()
 
 
 class Conversation:
@@ -83,6 +83,10 @@ class Conversation:
     def proxy(self) -> Proxy:
         return Proxy(self, lambda: None, "the answers")
 
+    def end(self) -> None:
+        self.is_over = True
+        self._returned.clear()  # its proxies lead back here, which would delay freeing them
+
     def take(
         self,
         target: int | None,
@@ -93,25 +97,23 @@ class Conversation:
     ) -> Any:
         given = None if arguments is None else self._encoded([*map(self._linked, arguments)])
         named = {key: self._linked(value) for key, value in keywords.items()}
-        step = Step(target, name, given, keywords=self._encoded(named) if named else None)
         index = len(self.tape.steps)
+        is_ignored = is_discarded and self._recorded is not None and self._recorded.ignores(index)
+        by_name = self._encoded(named) if named else None
+        step = Step(target, name, given, keywords=by_name, is_ignored=is_ignored)
         reply = self.source.reply(index, step, self.functions)
         self.tape.steps.append(step)
         self.tape.answers.append(reply)
         if isinstance(reply, Error):
             raise raised(reply)
-        if is_discarded and self._is_nothing_expected(index, step, reply):
+        if is_discarded and self._recorded is None and reply == wire.NOTHING:
             self.tape.steps[index] = replace(step, is_ignored=True)
+        if is_ignored:
             return None
         value = self._value(index, step, reply)
         if type(value) not in _SCALARS:
             self._returned[id(value)] = index, value
         return value
-
-    def _is_nothing_expected(self, index: int, step: Step, reply: bytes) -> bool:
-        if self._recorded is None:
-            return reply == _NOTHING
-        return self._recorded.has(index, step) and self._recorded.answers[index] == _NOTHING
 
     def _value(self, index: int, step: Step, reply: bytes) -> Any:
         recorded = self._recorded

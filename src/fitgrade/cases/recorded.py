@@ -41,19 +41,15 @@ class Tape(Struct, array_like=True, dict=True):
 
     def is_matched_by(self, replies: list[bytes | Error], has_slack: bool) -> bool:
         """Whether the replies are the reference's, but for errors of rounding if there is slack."""
-        if replies == self.answers or len(replies) != len(self.answers):
+        if replies == self.answers or not has_slack or len(replies) != len(self.answers):
             return replies == self.answers
-        for index, reply in enumerate(replies):
-            if reply == self.answers[index]:
-                continue
-            if isinstance(reply, Error):
-                return False
-            if self.steps[index].is_ignored:
-                continue
-            form = self.forms[index] if has_slack else None
-            if form is None or not _is_rounded_from(reply, form):
+        for reply, answer, form in zip(replies, self.answers, self.forms, strict=True):
+            if reply != answer and (form is None or not _is_rounded_from(reply, form)):
                 return False
         return True
+
+    def ignores(self, index: int) -> bool:
+        return index < len(self.steps) and self.steps[index].is_ignored
 
     def has(self, index: int, step: Step) -> bool:
         if index >= len(self.steps):
@@ -67,7 +63,9 @@ class Tape(Struct, array_like=True, dict=True):
         )
 
 
-def _is_rounded_from(reply: bytes, right: Any) -> bool:
+def _is_rounded_from(reply: bytes | Error, right: Any) -> bool:
+    if isinstance(reply, Error):
+        return False
     try:
         value = shaped_like(wire.decode_unlabelled(reply), right)  # as the check would get it
     except Mismatch:

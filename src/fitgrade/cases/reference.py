@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from fitgrade.cases.proxies import Conversation, Source
@@ -35,6 +35,11 @@ def given_paths(course: Course, wanted: Wanted, variation: Files) -> dict[str, s
     """Where a process reads each of the course's files, in one variation of the data."""
     paths = course.disk.paths() | course.disk.paths(course.disk.label_of(variation), variation)
     return {name: paths[name] for name in wanted.given if name in paths}
+
+
+@lru_cache(maxsize=1)  # each of a mistake's cases asks for the same one
+def _with_method(right: type, name: str, method: Function) -> type:
+    return type(right.__name__, (right,), {name: method})
 
 
 class Reference(ExitStack):
@@ -72,7 +77,7 @@ class Reference(ExitStack):
         if method and not isinstance(wrong, type):
             if self.is_apart:
                 raise CourseError(f"{MISTAKES}: give a whole wrong class for {exercise.id}.")
-            wrong = type(name, (self.course.reference[name],), {method: wrong})
+            wrong = _with_method(self.course.reference[name], method, wrong)
         values: Callable[[], Any] = cache(lambda: wrong(right))
 
         def find(asked: str) -> Any:

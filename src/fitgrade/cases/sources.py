@@ -76,6 +76,8 @@ class Replayed:
     def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
         if index >= len(self._replies) or not self._tape.has(index, step):
             raise Diverged
+        if self._tape.ignores(index) and not step.is_ignored:  # so the result was not sent
+            raise Diverged
         return self._replies[index]
 
 
@@ -126,7 +128,7 @@ class Live:
         if run.stopped:
             raise Interrupted(run.stopped)
         taken, outcome = run.outcomes[0], self.outcome
-        outcome.replies.append(taken.replies[0] if taken.replies else wire.encode(None))
+        outcome.replies.append(taken.replies[0] if taken.replies else wire.NOTHING)
         outcome.printed = (outcome.printed + taken.printed)[:10_000]
         outcome.changed_input = outcome.changed_input or taken.changed_input
         outcome.shortcut = outcome.shortcut or taken.shortcut

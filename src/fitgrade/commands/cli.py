@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that it starts fast."""
 
-import gc
 import importlib.metadata
 import os
 import secrets
@@ -344,7 +343,6 @@ def _or_random(seed: int | None) -> int:
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
-    gc.set_threshold(20_000)  # by default, a seventh of the drawing goes to collecting nothing
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()

@@ -1,6 +1,7 @@
 """What a worker does with a submission, and the workers on this machine."""
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import signal
@@ -153,6 +154,7 @@ def _start_worker(jobs: int, started: "Synchronized[int]", job: Job | None) -> N
         with started.get_lock():
             cores.keep_to(started.value)
             started.value += 1
+    gc.freeze()  # or the collector's first pass copies every page that was inherited
     if job:
         receive(job)
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -117,13 +117,13 @@ def unset_attributes(failure: Failure) -> list[str]:
     """The attributes that a check read and found missing or None, where no call had raised."""
     if not failure.outcome:
         return []
-    tape, nothing = failure.case.student, wire.encode(None)
+    tape = failure.case.student
     names = []
     for step, right, reply in zip(tape.steps, tape.answers, failure.outcome.replies, strict=False):
         is_read = step.target is not None and step.arguments is None
         # An error with a label was raised by the student's own code, as in a property.
         missing = isinstance(reply, Error) and reply.kind == "AttributeError" and not reply.label
-        if is_read and (missing or (reply == nothing and right != nothing)):
+        if is_read and (missing or (reply == wire.NOTHING and right != wire.NOTHING)):
             names.append(step.name)
         elif isinstance(reply, Error):
             break

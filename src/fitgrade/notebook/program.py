@@ -19,6 +19,7 @@ class Program:
         self.updates: dict[Statement, set[str]] = {}
         self._changers = {name for s in statements for name in s.effects.changers}
         self._find_writers()
+        self._settled = {name for name, some in self.writers.items() if _are_one_import(some)}
         self.dynamic = [statement for statement in statements if _is_dynamic(statement)]
         self.opaque = [s for s in statements if _is_dynamic(s) or self._is_setting(s)]
 
@@ -49,9 +50,7 @@ class Program:
 
     def is_settled(self, name: str) -> bool:
         """Whether all that writes it is the same import, again and again."""
-        writers = self.writers.get(name, [])
-        are_imports = all(isinstance(writer.node, IMPORTS) for writer in writers)
-        return are_imports and len({ast.dump(writer.node) for writer in writers}) == 1
+        return name in self._settled
 
     def kind(self, name: str, statement: Statement) -> Kind:
         kinds = [b.kind for b in self.bindings.get(name, []) if b.statement is statement]
@@ -114,6 +113,11 @@ class Program:
             if call.discarded and is_changing(call) and not call.arguments
         ]
         return any(isinstance(b.node, IMPORTS) for n in settings for b in self.bindings.get(n, []))
+
+
+def _are_one_import(statements: list[Statement]) -> bool:
+    are_imports = all(isinstance(each.node, IMPORTS) for each in statements)
+    return are_imports and len({ast.dump(each.node) for each in statements}) == 1
 
 
 def _is_dynamic(statement: Statement) -> bool:

@@ -23,9 +23,6 @@ TICK = 0.05
 LONGEST_TICK = 1  # any longer, and it was this process that was suspended
 KERNEL_THREADS = 8
 SLOWEST = 100  # how many times slower than its clock a process may run before it is stopped
-REPLIES = (p.Hello | p.Ready | p.Fault | p.At | p.OutOfMemory | p.Definition | p.Uses) | (
-    p.Outcomes | p.Stuck | p.CallBack | p.Ask | p.Answer | p.Deprecated
-)
 
 
 class Stopped(Exception):
@@ -60,7 +57,7 @@ class Process:
         self.limits, self.clock = limits, 0.0
         connection = launcher.connect()
         connection.settimeout(START_SECONDS)
-        self.channel = p.Channel(connection, REPLIES, limits.reply_kb * 1024 + MB)
+        self.channel = p.Channel(connection, p.REPLIES, limits.reply_kb * 1024 + MB)
         try:
             self._process = psutil.Process(self.channel.receive().pid)
         except (ConnectionError, psutil.NoSuchProcess) as error:

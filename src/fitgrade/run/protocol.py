@@ -214,12 +214,21 @@ class Answer(Message):
     attributes: bytes = b""
 
 
+REQUESTS = msgpack.Decoder(Setup | Aim | Batch | Probe | Ask | Answer | Advance | Operate)
+REPLIES = msgpack.Decoder(
+    (Hello | Ready | Fault | At | OutOfMemory | Definition | Uses)
+    | (Outcomes | Stuck | CallBack | Ask | Answer | Deprecated)
+)
+
+
 class Channel:
     """Length-prefixed messages on a socket."""
 
-    def __init__(self, connection: socket.socket, expects: Any, largest: int = 2**32) -> None:
+    def __init__(
+        self, connection: socket.socket, expects: "msgpack.Decoder[Any]", largest: int = 2**32
+    ) -> None:
         self.socket = connection
-        self._decode = msgpack.Decoder(expects).decode
+        self._decode = expects.decode
         self._largest = largest
         self._buffer = bytearray()
 

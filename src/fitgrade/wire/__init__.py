@@ -2,6 +2,7 @@
 
 from fitgrade.wire.drawings import Drawing
 from fitgrade.wire.values import (
+    NOTHING,
     Link,
     Opaque,
     collected,
@@ -12,6 +13,7 @@ from fitgrade.wire.values import (
 )
 
 __all__ = [
+    "NOTHING",
     "Drawing",
     "Link",
     "Opaque",

@@ -12,13 +12,17 @@ def take_apart(table: Any) -> list[Any]:
     columns = [(table.name, table)] if is_series else list(table.items())
     index = table.index
     labels = index.tolist() if index.nlevels > 1 else _values(index)
-    parts = [[name, _values(column), column.dtype == "category"] for name, column in columns]
+    parts = [[name, _values(column), _is_categorical(column)] for name, column in columns]
     return [is_series, list(index.names), labels, parts]
+
+
+def _is_categorical(column: Any) -> bool:
+    return not isinstance(column.dtype, np.dtype) and column.dtype.name == "category"
 
 
 def _values(column: Any) -> Values:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return np.asarray(column)
+        return np.asarray(column.values)
     missing = column.isna().tolist()
     return [None if gap else value for value, gap in zip(column.tolist(), missing, strict=True)]
 

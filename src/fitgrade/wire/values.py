@@ -126,7 +126,9 @@ class _Decoder:
 
     def __init__(self, labels: bool = True, follow: Callable[[Link], Any] | None = None) -> None:
         self._labels, self._follow = labels, follow
-        self.decode: Callable[[Any], Any] = msgpack.Decoder(ext_hook=self._extension).decode
+
+    def decode(self, data: Any) -> Any:
+        return msgpack.decode(data, ext_hook=self._extension)
 
     def _extension(self, kind: int, data: memoryview) -> object:
         if kind == ARRAY:
@@ -167,6 +169,7 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
 
 
 _pack = msgpack.Encoder().encode
+NOTHING = encode(None)
 _unpack_array = msgpack.Decoder(tuple[str, list[int], bytearray]).decode
 decode = _Decoder().decode
 decode_unlabelled = _Decoder(labels=False).decode

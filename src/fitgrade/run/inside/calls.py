@@ -121,6 +121,8 @@ class Caller:
             found = self._look_up(step.target, step.name)
             value = found if step.arguments is None else self._call(found, step, trace, outcome)
             self._results[-1] = value
+            if step.is_ignored:
+                return wire.NOTHING
             if step.arguments is not None and inspect.isclass(found):
                 return wire.encode(wire.Opaque(f"a {found.__name__} object"))
             objects = self._objects[len(self._results) - 1] = []

@@ -75,8 +75,7 @@ def _preload(modules: list[str]) -> None:
 
 
 def _serve(connection: socket.socket) -> NoReturn:
-    requests = p.Setup | p.Aim | p.Batch | p.Probe | p.Ask | p.Answer | p.Advance | p.Operate
-    channel = p.Channel(connection, requests)
+    channel = p.Channel(connection, p.REQUESTS)
     try:
         channel.send(p.Hello(os.getpid()))
         _read(channel, channel.receive())
