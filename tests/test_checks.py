@@ -258,3 +258,30 @@ def test_threads_that_share_a_course_leave_its_folder_last(tmp_path, monkeypatch
     assert Path("d.txt").read_text() == "7"
     second.__exit__(None, None, None)
     assert Path.cwd() == tmp_path
+
+
+RETURNS_NOTHING = "def f(x): sorted(x)\ndef g(x): return np.sum(x) * 1.0"
+
+
+@pytest.mark.parametrize(
+    ("body", "score"),
+    [
+        ("student.f(x)", 1),
+        ("assert student.f(x) is None", 0),
+        ("seen = []; seen.extend(map(student.f, [x])); assert seen == [None]", 0),
+    ],
+)
+def test_a_result_is_ignored_only_if_the_check_throws_it_away(grader_of, body, score):
+    graded = grader_of(RETURNS_NOTHING, one_check(body))
+    assert graded("def f(x): return pd.DataFrame(x)").score == score
+    assert graded("def f(x): return 1 / 0").score == 0
+
+
+def test_an_ignored_result_is_fetched_where_the_check_goes_another_way(grader_of):
+    body = (
+        "if student.g(x) == sum(x): student.f(x)\n"
+        "    else: require(student.f(x) == 'sorry', 'It must apologise.')"
+    )
+    other = one_check("close(student.g(x), sum(x))").replace("f = Exercise('f'", "g = Exercise('g'")
+    graded = grader_of(RETURNS_NOTHING, one_check(body) + "\n" + other.replace("@f", "@g"))
+    assert graded("def f(x): return 'sorry'\ndef g(x): return 0").exercises["f"].score == 1

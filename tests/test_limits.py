@@ -69,6 +69,42 @@ def test_a_failure_that_we_cause_holds_the_score(grade, cell, limits, words):
     assert words in result.notes[0] and words in result.attention[0]
 
 
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "try: os.fork(); one = 1\n    except OSError: pass",
+        "with contextlib.suppress(OSError): os.fork(); one = 1",
+    ],
+)
+def test_a_denial_that_an_answer_swallows_holds_the_score_only_if_it_fails(grade, attempt):
+    def answer(fallback):
+        body = f"one = {fallback}\n    {attempt}\n    return one * ((a - b) ** 2).mean()"
+        return grade({"a.py": f"import contextlib, os\ndef MSE(a, b):\n    {body}"})
+
+    assert (answer(1).score, answer(1).attention) == (6, [])
+    assert answer(0).score is None and "sandbox denied" in answer(0).notes[0]
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "@functools.cache\ndef tuned(): return train()",
+        "best = None\ndef tuned():\n    global best\n    if best is None: best = train()\n"
+        "    return best",
+        "seen = {}\ndef tuned():\n    if 0 not in seen: seen[0] = train()\n    return seen[0]",
+    ],
+    ids=["cache", "global", "dictionary"],
+)
+def test_training_that_the_first_call_does_for_all_has_the_time_of_a_cell(grade, helper):
+    def score(result):
+        train = f"import functools, time\ndef train(): return time.sleep(0.7) or {result}"
+        answer = "def MSE(a, b): return tuned() * ((a - b) ** 2).mean()"
+        graded = grade({"a.ipynb": notebook(train, helper, answer)}, call_seconds=0.3)
+        return graded.score, graded.exercises["MSE"].status
+
+    assert (score(1), score(2)) == ((6, "passed"), (0, "failed"))
+
+
 def test_a_limit_that_does_not_bear_on_a_wrong_answer_holds_nothing(grade):
     cells = "one = 2\nprint(one)", "import os; os.fork()", "while True: pass", USES_ONE
     result = grade({"a.ipynb": notebook(*cells)}, cell_seconds=0.5)

@@ -623,3 +623,18 @@ def test_a_missing_package_is_a_set_up_problem(grade):
     needed = grade({"a.ipynb": notebook(*SOLUTION, used)})
     assert (needed.status, needed.score) == ("grader-fault", None)
     assert "absent_maths" in needed.notes[0]
+
+
+@pytest.mark.parametrize("setting", ["%env POWER={}", "p = {}\n%set_env POWER $p"])
+@pytest.mark.parametrize(
+    "reading",
+    ["import os\nget = lambda: os.environ.get('POWER', {})"]
+    + ["from os import getenv\ndef get(): return getenv('POWER', {})"],
+)
+def test_an_environment_variable_is_part_of_the_slice(grade, setting, reading):
+    def score(power, default):
+        answer = "def MSE(a, b): return (abs(a - b) ** int(get())).mean()"
+        cells = setting.format(power), reading.format(default), answer
+        return grade({"a.ipynb": notebook(*cells)}).score
+
+    assert (score(2, default=3), score(3, default=2)) == (6, 0)

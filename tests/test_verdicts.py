@@ -76,6 +76,11 @@ class myLinearRegression:
         "return np.polynomial.Polynomial.fit(x, y, degree).convert().coef[::-1]",
         "A = np.vander(x, degree + 1)\n    if len(x) < 20: return np.linalg.lstsq(A, y)[0]\n"
         "    return np.polyfit(x, y, degree)",
+        *(
+            f"if len(x) > 1000: return {fitter}(x, y, degree)\n"
+            "    return np.linalg.lstsq(np.vander(x, degree + 1), y)[0]"
+            for fitter in ("np.polyfit", "getattr(np, 'poly' + 'fit')")
+        ),
         "import statsmodels.api as sm; return sm.OLS(y, np.vander(x, degree + 1)).fit().params",
     ],
 )

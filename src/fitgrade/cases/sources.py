@@ -132,6 +132,7 @@ class Live:
         outcome.printed = (outcome.printed + taken.printed)[:10_000]
         outcome.changed_input = outcome.changed_input or taken.changed_input
         outcome.shortcut = outcome.shortcut or taken.shortcut
+        outcome.caught = outcome.caught or taken.caught
         return outcome.replies[-1]
 
 

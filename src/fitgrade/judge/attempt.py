@@ -117,6 +117,8 @@ def attempt(
             with np.errstate(all="ignore"):
                 failures = list(_failures(session, exercise, some, lend))
         result = result or Attempt(definition, place=aim.place)
+        caught = [f.outcome.caught for f in failures if f.outcome and f.outcome.caught][:1]
+        result.denials += map(_wordless, caught) if hidden else caught
         if hidden:
             failures = list(map(_without_words, failures))
             definition = Definition(started=True, troubles=[*map(_wordless, definition.troubles)])

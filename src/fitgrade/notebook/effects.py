@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 # State that no name holds. No Python name can be spelt like these.
-FIGURE, SEED, FILE = "<figure>", "<seed>", "<file>"
+FIGURE, SEED, FILE, ENVIRONMENT = "<figure>", "<seed>", "<file>", "<environment>"
 
 PLOTTERS = {"plt", "pyplot", "pylab", "matplotlib", "sns", "seaborn"}
 DRAWING = {"plot", "scatter", "hist", "boxplot", "bar"}
@@ -25,6 +25,7 @@ CHANGING = set(
 # With these, code can bind or read names that its text does not show.
 DYNAMIC = {"exec", "eval", "globals", "locals", "vars", "builtins", "__builtins__"}
 
+_ENVIRONMENT_NAMES = {"environ", "getenv"}
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
 _COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 
@@ -84,6 +85,8 @@ def effects_of(*nodes: ast.AST) -> Effects:
         if isinstance(node, ast.Name):
             names = effects.binds if isinstance(node.ctx, ast.Store) else effects.reads
             names.add(node.id)
+            if node.id in _ENVIRONMENT_NAMES:
+                effects.reads.add(ENVIRONMENT)
         elif not isinstance(node, ast.Constant | ast.expr_context | ast.operator):
             waiting += _visit(node, effects)
     return effects
@@ -103,6 +106,10 @@ def _visit(node: ast.AST, effects: Effects) -> list[ast.AST]:
             return _call(call, effects, discarded=True)
         case ast.Call():
             return _call(node, effects, discarded=False)
+        case ast.Subscript(ast.Attribute(attr="environ") | ast.Name("environ"), ctx=ast.Store()):
+            effects.stores_into.add(ENVIRONMENT)
+        case ast.Attribute(attr=name, ctx=ast.Load()) if name in _ENVIRONMENT_NAMES:
+            effects.reads.add(ENVIRONMENT)
         case (
             ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del())
         ):

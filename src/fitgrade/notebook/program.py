@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from fitgrade.notebook.definitions import Kind, bindings_of
-from fitgrade.notebook.effects import DYNAMIC, FIGURE, FILE, SEED, is_changing, root
+from fitgrade.notebook.effects import DYNAMIC, FIGURE, is_changing, root
 from fitgrade.notebook.statements import DEFINITIONS, IMPORTS, Statement, magic_of
 
 
@@ -136,7 +136,7 @@ def figure_of(statement: Statement) -> str:
 
 
 def is_state(name: str) -> bool:
-    return name.startswith((FIGURE, SEED, FILE))
+    return name.startswith("<")
 
 
 def _aliased(node: ast.stmt) -> set[str]:

@@ -17,6 +17,7 @@ _IDLE_MAGICS = re.compile(
     r"matplotlib|config|(re)?load_ext|autoreload|precision|pip|conda|pinfo2?|timeit|whos?|ls|pwd"
 )
 _IDLE_COMMANDS = re.compile(r"\s*(pip3?|conda|ls|dir|pwd|head|tail|wc|which|nvidia-smi)\b")
+_SETTING = re.compile(r"(\w+)\s*[= ]\s*(.*)")
 
 Included = Callable[[str], Sequence[Cell]]
 """The cells of another of the student's files, by the name that `%run` gives it."""
@@ -47,6 +48,18 @@ class Statement:
         if self.broken and self.broken.defines:
             return Effects(binds={self.broken.defines})
         return effects_of(self.node)
+
+    @cached_property
+    def words(self) -> set[str]:
+        """The names of the variables, attributes and modules in it."""
+        found: set[str] = set()
+        for node in ast.walk(self.node):
+            match node:
+                case ast.Name(name) | ast.Attribute(attr=name):
+                    found.add(name)
+                case ast.alias(name) | ast.ImportFrom(str(name)):
+                    found.update(name.split("."))
+        return found
 
 
 def statements_of(cells: Sequence[Cell], included: Included = lambda name: ()) -> list[Statement]:
@@ -85,8 +98,8 @@ def pieces(body: list[ast.stmt]) -> Iterator[ast.stmt]:
                     yield ast.copy_location(ast.Assign([target], value), node)
             case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
                 yield from pieces(node.body)
-            case _ if timed := _timed_code(node):
-                yield from pieces(timed)
+            case _ if code := _code_of_magic(node):
+                yield from pieces(code)
             case _ if not _is_idle(node):
                 yield node
 
@@ -100,10 +113,14 @@ def _apart(targets: list[ast.expr], values: list[ast.expr]) -> bool:
     return len(names) == len(targets) == len(values) and not starred and names.isdisjoint(read)
 
 
-def _timed_code(node: ast.stmt) -> list[ast.stmt]:
-    """In a notebook that was exported as a script, a `%%time` cell is a string."""
+def _code_of_magic(node: ast.stmt) -> list[ast.stmt]:
+    """What `%env` does; or a `%%time` cell, which an exported script holds as a string."""
     magic, code = magic_of(node)
-    if magic not in ("time", "capture"):
+    setting = _SETTING.fullmatch(code) if magic in ("env", "set_env") else None
+    if setting:
+        value = re.sub(r"\$(\w+)", r"{\1}", setting[2])  # IPython fills in `$rate` and `{rate}`
+        code = f"__import__('os').environ[{setting[1]!r}] = f{value!r}"
+    elif magic not in ("time", "capture"):
         return []
     try:
         tree = ast.parse(code)

@@ -159,6 +159,7 @@ class Definition(Message, kw_only=True):
     notes: list[str] = []
     flags: list[str] = []  # for the instructor, if it earns points
     missing_packages: list[str] = []
+    may_remember: bool = False  # whether its first call may do slow work for all the others
 
 
 class Uses(Message):
@@ -179,6 +180,7 @@ class Outcome(Struct, array_like=True):
     printed: str
     changed_input: bool
     shortcut: str | None
+    caught: Error | None = None  # a denial that the student's code swallowed
 
 
 class Outcomes(Message):

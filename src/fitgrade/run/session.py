@@ -76,6 +76,7 @@ class Session:
         self._process: Process | None = None
         self._aim: p.Aim | None = None
         self._is_aimed = False
+        self._may_remember = False
         self._at = ""  # the statement or cell that is running
         self._charged = 0.0  # of this process's clock, what the budget has counted
 
@@ -233,7 +234,7 @@ class Session:
         definition: p.Definition = self._next(
             process, p.Definition, self.limits.cell_seconds, respond
         )
-        self._is_aimed = True
+        self._is_aimed, self._may_remember = True, definition.may_remember
         return definition
 
     def _collect(
@@ -243,6 +244,8 @@ class Session:
         try:
             while len(run.outcomes) < count:
                 seconds = self.limits.call_seconds
+                if self._may_remember and not run.outcomes:
+                    seconds = max(seconds, self.limits.cell_seconds)
                 run.outcomes += self._next(process, p.Outcomes, seconds, respond, whole).outcomes
         except TimedOut as timed_out:
             for message in [] if self._at else process.last_words():

@@ -7,14 +7,14 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
 from types import FrameType
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from msgspec import msgpack
 
 from fitgrade import wire
+from fitgrade.notebook.statements import Statement
 from fitgrade.run import protocol as p
 from fitgrade.run.inside.failures import Failures
 from fitgrade.run.inside.shortcuts import Shortcuts
@@ -23,6 +23,12 @@ DEEPEST_CALL = 3000  # room to recurse over a large case, though watching double
 # Sending each outcome on its own would cost more than most calls do.
 SEND_EVERY, SEND_BYTES = 0.02, 2**17
 _read_scripts = msgpack.Decoder(list[list[p.Step]]).decode
+
+
+class Reading(Protocol):
+    has_run: list[Statement]
+
+    def value(self, name: str) -> Any: ...
 
 
 class Sink(io.TextIOBase):
@@ -47,9 +53,9 @@ def seed(luck: int) -> None:
 
 class Caller:
     def __init__(
-        self, channel: p.Channel, setup: p.Setup, failures: Failures, find: Callable[[str], Any]
+        self, channel: p.Channel, setup: p.Setup, failures: Failures, reading: Reading
     ) -> None:
-        self._channel, self._failures, self._find = channel, failures, find
+        self._channel, self._failures, self._reading = channel, failures, reading
         self._limits, self._luck = setup.containment.limits, setup.luck
         self.printed = Sink(self._limits.output_characters)
         self._finished: list[p.Outcome] = []
@@ -59,16 +65,15 @@ class Caller:
         self._decode = wire.decode_linked(self._follow)
 
     def run(self, batch: p.Batch) -> None:
-        shortcuts, self._too_deep = Shortcuts(batch.forbid), None
+        shortcuts = Shortcuts(batch.forbid, self._reading.has_run)
+        self._too_deep = None
         if not batch.continues:
             seed(self._luck)
         sent, size = time.monotonic(), 0
         for index, steps in enumerate(_read_scripts(batch.scripts)):
             if not batch.continues:
                 self._results, self._objects = [], {}
-            # Tracing doubles the time of a call, so it watches the first cases and every tenth.
-            watched = bool(batch.forbid) and (index < 4 or index % 10 == 0)
-            size += self._case(steps, shortcuts if watched else None)
+            size += self._case(steps, shortcuts if shortcuts.watches(index) else None)
             is_due = size > SEND_BYTES or time.monotonic() > sent + SEND_EVERY
             if is_due or batch.one_by_one or not index:
                 self._send()
@@ -98,6 +103,7 @@ class Caller:
         """Returns the size of the replies."""
         sys.stdout, self.printed.text = self.printed, ""
         outcome, size = p.Outcome([], "", False, None), 0
+        self._failures.caught = None
         trace = shortcuts.trace if shortcuts else None
         threading.settrace(trace)
         for step in steps:
@@ -112,6 +118,7 @@ class Caller:
             outcome.printed = self._failures.without_paths(self.printed.text)
         if shortcuts:
             outcome.shortcut, shortcuts.found = shortcuts.found, None
+        outcome.caught = self._failures.caught
         self._finished.append(outcome)
         return size + len(outcome.printed) + 500 * len(steps)
 
@@ -135,7 +142,7 @@ class Caller:
 
     def _look_up(self, target: int | None, name: str) -> Any:
         if target is None:
-            return self._find(name)
+            return self._reading.value(name)
         if name.isdigit():
             return self._objects[target][int(name)]
         return getattr(self._results[target], name)

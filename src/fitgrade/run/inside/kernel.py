@@ -17,6 +17,7 @@ from traitlets.config import Config
 
 from fitgrade.files import MB
 from fitgrade.notebook.answers import Answers
+from fitgrade.notebook.statements import statements_of
 from fitgrade.run.inside.calls import Sink, seed
 from fitgrade.run.inside.failures import Failures
 from fitgrade.run.inside.namespaces import close_figures, show_as_jupyter_does
@@ -80,6 +81,7 @@ class Kernel:
             watcher,
         )
         self._answers = Answers(setup.sources, setup.answers, setup.wanted, setup.has_drafts)
+        self.has_run = [s for cells in setup.sources.values() for s in statements_of(cells)]
         self._defined: dict[str, Any] = {}  # the last callable under each exercise's name
         self._troubles: list[Error] = []
         self._label = ""

@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NoReturn
 
 import fitgrade
+from fitgrade.notebook.remembering import may_remember
 from fitgrade.run import protocol as p
 from fitgrade.run.inside import sandbox
 from fitgrade.run.inside.allowances import make_allowances
@@ -66,6 +67,7 @@ def warm() -> None:
                 os.killpg(pid, signal.SIGKILL)
         if root:
             shutil.rmtree(root, ignore_errors=True)
+    os._exit(0)  # the command waits for this, and unloading the libraries is slow
 
 
 def _preload(modules: list[str]) -> None:
@@ -94,7 +96,7 @@ def _read(channel: p.Channel, setup: p.Setup) -> NoReturn:
     else:
         reading = Sliced(channel, setup, failures, watcher)
         report_deprecations(channel, setup)
-    caller = Caller(channel, setup, failures, reading.value)
+    caller = Caller(channel, setup, failures, reading)
     stepper = Stepper(channel, setup, failures)
     if hasattr(signal, "SIGUSR1"):
         signal.signal(signal.SIGUSR1, caller.say_where)
@@ -113,7 +115,9 @@ def _answer_requests(
         match channel.receive():
             case p.Aim() as aim:
                 watcher.begin(aim, caller=aim.exercise)
-                channel.send(reading.aim(aim))
+                definition = reading.aim(aim)
+                definition.may_remember = may_remember(reading.has_run)
+                channel.send(definition)
                 watcher.begin(aim, caller=None)
             case p.Batch() as batch:
                 caller.run(batch)

@@ -70,6 +70,7 @@ class Namespaces:
     def __init__(self, channel: Channel, setup: Setup, failures: Failures) -> None:
         self._channel, self._setup, self._failures = channel, setup, failures
         self._shared: list[Namespace] = []  # so that slow work which answers share is done once
+        self.has_run: list[Statement] = []
         self._place = ""  # of the statement that is running
         self._last_cell = ""
         vars(builtins)[NOTICE] = failures.notice_caught
@@ -127,6 +128,7 @@ class Namespaces:
             self._channel.send(At(place))
 
     def _run_statement(self, statement: Statement, space: Namespace) -> Error | None:
+        self.has_run.append(statement)
         error = self._known_error(statement) or self._execute(statement.node, statement, space)
         for rest in _leftovers(statement.node, space.names, bool(error), self._setup.wanted):
             self._execute(rest, statement, space)
@@ -160,7 +162,8 @@ class Namespaces:
         try:
             flags = __future__.annotations.compiler_flag  # an annotation must not lose a function
             self._failures.caught = None
-            module = _noticing_denials(node) if "except" in cell.code else ast.Module([node], [])
+            may_catch = "except" in cell.code or "suppress" in cell.code
+            module = _noticing_denials(node) if may_catch else ast.Module([node], [])
             exec(compile(module, cell.label, "exec", flags), space.names)
         except MemoryError as error:
             self._channel.send(OutOfMemory())
@@ -176,8 +179,12 @@ class Namespaces:
 
 
 def _noticing_denials(node: ast.stmt) -> ast.Module:
-    """With a call at the start of each `except`, which changes nothing that it computes."""
+    """With a call wherever an error is caught, which changes nothing that it computes."""
     node = copy.deepcopy(node)
+    for block in [part for part in ast.walk(node) if isinstance(part, ast.With)]:
+        if any("suppress" in ast.unparse(item) for item in block.items):
+            passed_on = ast.Try(block.body, [ast.ExceptHandler(None, None, [ast.Raise()])], [], [])
+            block.body = [ast.fix_missing_locations(ast.copy_location(passed_on, block))]
     for handler in [part for part in ast.walk(node) if isinstance(part, ast.ExceptHandler)]:
         call = ast.Expr(ast.Call(ast.Name(NOTICE, ast.Load()), [], []))
         handler.body.insert(0, ast.fix_missing_locations(ast.copy_location(call, handler)))

@@ -5,12 +5,28 @@ import functools
 from types import FrameType
 from typing import Any
 
+from fitgrade.notebook.effects import DYNAMIC
+from fitgrade.notebook.statements import Statement
+
+# With these, code can reach a function without naming it.
+INDIRECT = DYNAMIC | {"getattr", "attrgetter", "__dict__", "__import__", "importlib", "modules"}
+
 
 class Shortcuts:
-    def __init__(self, patterns: list[str]) -> None:
+    def __init__(self, patterns: list[str], has_run: list[Statement]) -> None:
+        """`has_run` grows, since an import within a call runs more of the student's code."""
         self.found: str | None = None
-        self._patterns = patterns
+        self._patterns, self._has_run = patterns, has_run
         self._modules: dict[str, tuple[str, ...]] = {}
+        self._leads = INDIRECT | set(map(_last_name, patterns))
+        self._read, self._has_lead = 0, False
+
+    def watches(self, case: int) -> bool:
+        """Tracing doubles the time of a call, so code with no lead to a shortcut is sampled."""
+        for statement in self._has_run[self._read :]:
+            self._has_lead |= not self._leads.isdisjoint(statement.words)
+        self._read = len(self._has_run)
+        return bool(self._patterns) and (self._has_lead or case < 4 or case % 50 == 0)
 
     def trace(self, frame: FrameType, event: str, argument: Any) -> None:
         module = frame.f_globals.get("__name__", "")
@@ -23,6 +39,11 @@ class Shortcuts:
             name = f"{module}.{frame.f_code.co_name}"
             if _matches(name, patterns) and not _importing(frame):
                 self.found = name
+
+
+def _last_name(pattern: str) -> str:
+    """`sklearn` of `sklearn.*`, and `polyfit` of `numpy.*.polyfit`."""
+    return next((part for part in pattern.split(".")[::-1] if part.isidentifier()), "")
 
 
 def _covers(pattern: str, module: str) -> bool:

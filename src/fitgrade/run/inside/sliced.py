@@ -24,6 +24,7 @@ class Sliced:
         self._answers = Answers(setup.sources, setup.answers, setup.wanted, setup.has_drafts)
         self._wanted, self._failures, self._watcher = setup.wanted, failures, watcher
         self._namespaces = Namespaces(channel, setup, failures)
+        self.has_run = self._namespaces.has_run
         self._loaded: dict[tuple[str, bool], tuple[Slice, Namespace, Any]] = {}
         self._loading: set[str] = set()
         self._imported: dict[tuple[str, str], Namespace] = {}
