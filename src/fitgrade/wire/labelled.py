@@ -7,7 +7,7 @@ import numpy as np
 from fitgrade.wire.frames import Values
 
 
-def is_table(value: Any) -> bool:
+def is_plain_table(value: Any) -> bool:
     import pandas as pd
 
     return type(value) in (pd.DataFrame, pd.Series)

@@ -125,7 +125,7 @@ class Twins:
             except _NotCopied:
                 pass
             else:
-                has_twin = labelled.is_table(value) and not is_part
+                has_twin = labelled.is_plain_table(value) and not is_part
                 return ["pandas", self._number(value) if has_twin else 0, contents]
         if is_part:
             raise _NotCopied
