@@ -89,6 +89,19 @@ def test_a_library_shortcut_earns_nothing(grade, body):
     assert (result.score, result.exercises["polynomial_fit"].mistake) == (94, "library-shortcut")
 
 
+@pytest.mark.parametrize("call", ["curves.rare", "polynomial_fit"])
+def test_a_rare_shortcut_is_seen_through_a_helper(grade, call):
+    curves = """import numpy as np
+def rare(x, y, degree):
+    if len(x) > 1000: return np.polyfit(x, y, degree)
+    return np.linalg.lstsq(np.vander(x, degree + 1), y)[0]
+def polynomial_fit(x, y, degree): return rare(x, y, degree)"""
+    answer = f"def sinusoid_fit(x, y): return {call}(np.sin(x), y, 1)"
+    imports = "import numpy as np, curves\nfrom curves import polynomial_fit\n"
+    result = grade({"curves.py": curves, "robust.py": imports + answer})
+    assert (result.score, result.exercises["sinusoid_fit"].mistake) == (0, "library-shortcut")
+
+
 @pytest.mark.parametrize(
     "value",
     ["[]", "{1: {2}}", "10**5000", "b'x'", "'\\ud800'", "1j", "[[1], [2, 3]]", "iter([1])", "np"]

@@ -26,7 +26,7 @@ _read_scripts = msgpack.Decoder(list[list[p.Step]]).decode
 
 
 class Reading(Protocol):
-    has_run: list[Statement]
+    in_use: list[Statement]
 
     def value(self, name: str) -> Any: ...
 
@@ -65,7 +65,7 @@ class Caller:
         self._decode = wire.decode_linked(self._follow)
 
     def run(self, batch: p.Batch) -> None:
-        shortcuts = Shortcuts(batch.forbid, self._reading.has_run)
+        shortcuts = Shortcuts(batch.forbid, self._reading.in_use)
         self._too_deep = None
         if not batch.continues:
             seed(self._luck)

@@ -81,7 +81,7 @@ class Kernel:
             watcher,
         )
         self._answers = Answers(setup.sources, setup.answers, setup.wanted, setup.has_drafts)
-        self.has_run = [s for cells in setup.sources.values() for s in statements_of(cells)]
+        self.in_use = [s for cells in setup.sources.values() for s in statements_of(cells)]
         self._defined: dict[str, Any] = {}  # the last callable under each exercise's name
         self._troubles: list[Error] = []
         self._label = ""

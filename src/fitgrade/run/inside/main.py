@@ -116,7 +116,7 @@ def _answer_requests(
             case p.Aim() as aim:
                 watcher.begin(aim, caller=aim.exercise)
                 definition = reading.aim(aim)
-                definition.may_remember = may_remember(reading.has_run)
+                definition.may_remember = may_remember(reading.in_use)
                 channel.send(definition)
                 watcher.begin(aim, caller=None)
             case p.Batch() as batch:

@@ -70,7 +70,6 @@ class Namespaces:
     def __init__(self, channel: Channel, setup: Setup, failures: Failures) -> None:
         self._channel, self._setup, self._failures = channel, setup, failures
         self._shared: list[Namespace] = []  # so that slow work which answers share is done once
-        self.has_run: list[Statement] = []
         self._place = ""  # of the statement that is running
         self._last_cell = ""
         vars(builtins)[NOTICE] = failures.notice_caught
@@ -128,7 +127,6 @@ class Namespaces:
             self._channel.send(At(place))
 
     def _run_statement(self, statement: Statement, space: Namespace) -> Error | None:
-        self.has_run.append(statement)
         error = self._known_error(statement) or self._execute(statement.node, statement, space)
         for rest in _leftovers(statement.node, space.names, bool(error), self._setup.wanted):
             self._execute(rest, statement, space)

@@ -13,19 +13,19 @@ INDIRECT = DYNAMIC | {"getattr", "attrgetter", "__dict__", "__import__", "import
 
 
 class Shortcuts:
-    def __init__(self, patterns: list[str], has_run: list[Statement]) -> None:
-        """`has_run` grows, since an import within a call runs more of the student's code."""
+    def __init__(self, patterns: list[str], in_use: list[Statement]) -> None:
+        """`in_use` grows, since an import within a call runs more of the student's code."""
         self.found: str | None = None
-        self._patterns, self._has_run = patterns, has_run
+        self._patterns, self._in_use = patterns, in_use
         self._modules: dict[str, tuple[str, ...]] = {}
         self._leads = INDIRECT | set(map(_last_name, patterns))
         self._read, self._has_lead = 0, False
 
     def watches(self, case: int) -> bool:
         """Tracing doubles the time of a call, so code with no lead to a shortcut is sampled."""
-        for statement in self._has_run[self._read :]:
+        for statement in self._in_use[self._read :]:
             self._has_lead |= not self._leads.isdisjoint(statement.words)
-        self._read = len(self._has_run)
+        self._read = len(self._in_use)
         return bool(self._patterns) and (self._has_lead or case < 4 or case % 50 == 0)
 
     def trace(self, frame: FrameType, event: str, argument: Any) -> None:

@@ -24,7 +24,9 @@ class Sliced:
         self._answers = Answers(setup.sources, setup.answers, setup.wanted, setup.has_drafts)
         self._wanted, self._failures, self._watcher = setup.wanted, failures, watcher
         self._namespaces = Namespaces(channel, setup, failures)
-        self.has_run = self._namespaces.has_run
+        self.in_use: list[Statement] = []  # all that the answer which is aimed at may run
+        self._parts_in_use: set[Slice] = set()
+        self._module_parts: list[Slice] = []
         self._loaded: dict[tuple[str, bool], tuple[Slice, Namespace, Any]] = {}
         self._loading: set[str] = set()
         self._imported: dict[tuple[str, str], Namespace] = {}
@@ -34,7 +36,9 @@ class Sliced:
         vars(builtins)["display"] = print
 
     def aim(self, aim: Aim) -> Definition:
-        self._aimed = {}
+        self._aimed, self.in_use, self._parts_in_use = {}, [], set()
+        for part in self._module_parts:
+            self._use(part)
         if aim.exercise in self._wanted.variables:
             return self._aim_at_variables(aim)
         name, _, method = aim.exercise.partition(".")
@@ -83,7 +87,16 @@ class Sliced:
                     setattr(value, method, space.names[method])
                 value = space.names[name] = self._watcher.watched(name, value)
             self._loaded[name, at_end] = part, space, value if callable(value) else None
+        self._use(self._loaded[name, at_end][0])
         return self._loaded[name, at_end]
+
+    def _use(self, part: Slice) -> None:
+        if part not in self._parts_in_use:
+            self._parts_in_use.add(part)
+            self.in_use += part.statements
+            for (name, _), (other, _, _) in self._loaded.items():
+                if name in part.borrowed.values():
+                    self._use(other)
 
     def _from_module(self, file: str | None, name: str) -> Any:
         if file is None or (name in self._loading and name in self._wanted.homes):
@@ -94,6 +107,8 @@ class Sliced:
             if name in part.borrowed:
                 return self._borrow(part.borrowed[name])
             self._imported[file, name] = self._namespaces.run(part, self._borrow)
+            self._module_parts.append(part)
+            self._use(part)
         space = self._imported[file, name]
         if name not in space.names:
             kind = NameError if name in space.program.writers else AttributeError
@@ -111,6 +126,7 @@ class Sliced:
         replacements = _replacements(part, aim.values) if is_helped else None
         space = self._namespaces.run(part, self._borrow, replacements)
         self._aimed = dict(space.names)
+        self._use(part)
         own = self._answers.slice_at(program, position, names)
         definition = remarks.on_variables(self._answers, names, position, own, space)
         definition.places = len(places)
