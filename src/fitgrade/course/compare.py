@@ -43,7 +43,7 @@ def require(condition: Any, otherwise: str, *, mistake: str | None = None, hint:
 
 def numbers(value: Any) -> np.ndarray | None:
     """The value as floats, less its axes of length one; None unless it is all numbers."""
-    if isinstance(value, list | tuple) and not all(isinstance(item, float) for item in value):
+    if isinstance(value, list | tuple) and not set(map(type, value)) <= {float, np.float64}:
         rows = [row for row in map(numbers, value) if row is not None]
         if len(rows) < len(value) or len({row.shape for row in rows}) > 1:
             return None
