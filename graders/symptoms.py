@@ -102,7 +102,8 @@ def star_for_matmul(misses, code):
 def no_column_of_ones(misses, code):
     def is_one_short(miss):
         _, features = rows_and_features(miss)
-        return clashing_sizes(miss) == {features, features + 1}
+        drops_it_itself = "[1:]" in miss.line
+        return clashing_sizes(miss) == {features, features + 1} and not drops_it_itself
 
     crashes = raised(misses, CLASH)
     return len(crashes) > len(misses) / 2 and all(map(is_one_short, crashes))

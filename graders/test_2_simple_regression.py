@@ -2,7 +2,7 @@ import numpy as np
 from shared import FITTERS, same_fit
 from strategies import LINES, TWO_LINES, arrays
 
-from fitgrade.course import Data, Exercise, close, require
+from fitgrade.course import Data, Exercise, Mismatch, close, require
 
 fit = Exercise("myLinearRegression.fit", points=10, forbid=FITTERS)
 predict = Exercise("myLinearRegression.predict", points=4, forbid=FITTERS)
@@ -56,14 +56,21 @@ def own_line(model, reference, x, y):
     """The student's w and b. If fit keeps them under other names, they must be the right ones."""
     right = line(fitted(reference, x, y))
     try:
-        return line(model)
-    except AttributeError:
+        own = line(model)
+    except (AttributeError, Mismatch):
         return right
+    return own if own.any() else right  # zeros are what __init__ has left there
 
 
 def has_diverged(w, b):
     """Then there is no line to judge by, and the other cases decide."""
     return not abs(w) + abs(b) < 1e12
+
+
+def have_one_line(model, other, reference, x, y):
+    """A law compares the student's results with each other, so a wrong formula breaks none."""
+    one, two = own_line(model, reference, x, y), own_line(other, reference, x, y)
+    return not has_diverged(*one) and np.allclose(one, two, rtol=1e-7)
 
 
 def r_squared_of(w, b, x, y):
@@ -85,7 +92,7 @@ def one_point(student, reference, x, y, new_x, _):
     model = fitted(student, x, y)
     w, b = own_line(model, reference, x, y)
     if not has_diverged(w, b):
-        close(model.predict(new_x[:1]), w * new_x[:1] + b)
+        close(model.predict(new_x[:1]), model.predict(new_x)[:1])
 
 
 @predict.check(TWO_LINES, cases=3)
@@ -106,9 +113,9 @@ def predict_after_refit(student, reference, x, y, new_x, new_y):
     model = fitted(student, x, y)
     model.predict(new_x)
     model.fit(new_x, new_y)
-    w, b = own_line(model, reference, new_x, new_y)
-    if not has_diverged(w, b):
-        close(model.predict(new_x), w * new_x + b)
+    fresh = fitted(student, new_x, new_y)
+    if have_one_line(model, fresh, reference, new_x, new_y):
+        close(model.predict(new_x), fresh.predict(new_x))
 
 
 @score.check(TWO_LINES, cases=40)
@@ -138,9 +145,9 @@ def score_after_refit(student, reference, x, y, new_x, new_y):
     model = fitted(student, x, y)
     model.score(x, y)
     model.fit(new_x, new_y)
-    w, b = own_line(model, reference, new_x, new_y)
-    if not has_diverged(w, b):
-        close(model.score(x, y), r_squared_of(w, b, x, y))
+    fresh = fitted(student, new_x, new_y)
+    if have_one_line(model, fresh, reference, new_x, new_y):
+        close(model.score(x, y), fresh.score(x, y))
 
 
 # Two of the ladder's cases, gentle enough for any descent. On w = 1 or b = 0 alone, a wrong

@@ -5,10 +5,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import notebook
 
 USES_ONE = "import numpy as np\ndef MSE(a, b): return one * np.mean((a - b) ** 2)"
+PANDAS_3 = pytest.mark.skipif(pd.__version__ < "3", reason="it gives a result")
 FILLS_MEMORY = "kept = []\nwhile True: kept.append(bytearray(10**7))"
 
 
@@ -51,6 +53,20 @@ def test_ordinary_work_passes(grade, cell):
         ),
         ("import socket\none = socket.socket() and 1", {}, "sandbox denied"),
         ("!echo 1 > one.txt\none = int(open('one.txt').read())", {}, "denied the shell line"),
+        ("%mkdir d\none = open('d/a', 'w').write('1')", {}, "denied the shell line"),
+        ("names = !ls -d .\none = len(names[0])", {}, "denied it a shell line"),
+        (
+            "from multiprocessing import Pipe, Process\nnear, far = Pipe()\n"
+            "def work(): far.send(1)\nw = Process(target=work)\nw.start()\n"
+            "one = near.recv() if near.poll(0.1) else 0",
+            {},
+            "sandbox denied",
+        ),
+        (
+            "import numpy\nnumpy.save('a.npy', numpy.ones(2**18))\none = numpy.load('a.npy')[-1]",
+            {"file_mb": 1},
+            "scratch disk",
+        ),
         ("one = open('a', 'wb').write(bytes(2**21)) and 1", {"file_mb": 1}, "scratch disk"),
         ("while True: one = open('a', 'wb').write(bytes(2**20))", {"disk_mb": 20}, "scratch disk"),
         ("import time\none = time.sleep(30) or 1", {"cell_seconds": 0.3}, "for one cell"),
@@ -66,7 +82,8 @@ def test_ordinary_work_passes(grade, cell):
 def test_a_failure_that_we_cause_holds_the_score(grade, cell, limits, words):
     result = grade({"a.ipynb": notebook(cell, USES_ONE)}, **limits)
     assert (result.status, result.score) == ("grader-fault", None)
-    assert words in result.notes[0] and words in result.attention[0]
+    [flag] = result.attention
+    assert words in result.notes[0] and words in flag
 
 
 @pytest.mark.parametrize(
@@ -120,6 +137,12 @@ def test_an_endless_loop_shows_its_line_the_limit_and_what_it_printed(grade):
         assert words in verdict.message
 
 
+def test_an_answer_that_fills_the_memory_is_told_the_limit(grade):
+    result = grade({"a.py": "def MSE(a, b): return bytearray(10**9)"}, memory_mb=200)
+    assert (result.score, result.attention) == (0, ["MSE met the limit on memory."])
+    assert "200 MB" in result.exercises["MSE"].summary
+
+
 def test_a_busy_machine_changes_no_score(grade):
     work = """
 import threading, time
@@ -154,12 +177,25 @@ one = tune()
             "numpy",
             marks=pytest.mark.skipif(np.__version__ < "2.4", reason="it only warns"),
         ),
+        ("np.array(list(a), copy=False)", "numpy"),
+        *(
+            pytest.param(body, "pandas", marks=PANDAS_3)
+            for body in (
+                "pd.Series({'e': 1.0})[0]",
+                "pd.Series(a).values.sort()",
+                "pd.Series([0]).loc.__setitem__(0, 0.5)",
+                "chained(pd.DataFrame({'e': [0]}))",
+            )
+        ),
+        ("np.meen(a)", None),
+        ("{'e': 1}[0]", None),
         ("a.men()", None),
         ("MSE(a, b, c=1)", None),
     ],
 )
 def test_a_failure_that_a_version_may_cause_is_flagged(grade, body, library):
-    result = grade({"a.py": f"import numpy as np\ndef MSE(a, b): return {body}"})
+    start = "import numpy as np, pandas as pd\ndef chained(t): t['e'][0] = 1\n"
+    result = grade({"a.py": f"{start}def MSE(a, b): return {body}"})
     assert result.score == 0
     if library:
         assert f"{library} {__import__(library).__version__}" in result.attention[0]

@@ -21,6 +21,15 @@ def model(fit=FIT, predict=PREDICT, score=SCORE):
     }
 
 
+def guarded(predict):
+    """Its fit crashes before it says that the model is fitted."""
+    files = model("1 / 0; self.is_fitted = True", f"assert self.is_fitted; {predict}")
+    return {"a.py": files["a.py"] + "    def __init__(self): self.is_fitted = False"}
+
+
+OTHER_NAMES = model()["a.py"].replace(".w", ".tilt").replace(".b", ".height")
+
+
 @pytest.mark.parametrize(
     ("files", "scores"),
     [
@@ -39,7 +48,12 @@ def model(fit=FIT, predict=PREDICT, score=SCORE):
         (model("self.w = self.b = np.nan", "return 0 * x", "return 0"), [0, 0, 0]),
         (model(FIT.replace("y.mean() - self.w * x.mean()", "0"), "return self.w * x"), [0, 0, 6]),
         (model(DESCENT.format("self.predict(x)"), "return self.w * x"), [0, 0, 6]),
-        ({"a.py": model()["a.py"].replace(".w", ".tilt").replace(".b", ".height")}, [0, 4, 6]),
+        ({"a.py": OTHER_NAMES}, [0, 4, 6]),
+        ({"a.py": OTHER_NAMES + "    w = b = 0"}, [0, 4, 6]),
+        ({"a.py": OTHER_NAMES + "    w = b = None"}, [0, 4, 6]),
+        ({"a.py": OTHER_NAMES.replace("x + self.height", "x") + "    w = b = 0"}, [0, 0, 6]),
+        (guarded(PREDICT), [0, 4, 6]),
+        (guarded("return self.w * x"), [0, 0, 6]),
     ],
     ids=lambda value: str(value)[80:110] or "",
 )
@@ -55,3 +69,24 @@ def test_each_wrong_method_is_explained(grade):
     mistakes = [method.mistake for method in verdict.methods.values()]
     assert mistakes == [None, "no-intercept", "squared-correlation"]
     assert all(mistake in verdict.message for mistake in mistakes[1:])
+
+
+def test_a_wrong_formula_is_not_accused_of_keeping_state(grade):
+    files = model(predict="return self.w + x + self.b", score="return abs(y - self.w * x).sum()")
+    verdict = grade(files).exercises["myLinearRegression"]
+    assert verdict.score == 10 and "breaks    " not in verdict.message
+
+
+@pytest.mark.parametrize("method", ["predict", "score"])
+def test_a_line_that_is_kept_from_the_first_fit_is_wrong(grade, method):
+    keep = "w, b = vars(self).setdefault('kept', (self.w, self.b)); "
+    bodies = {"predict": "return w * x + b", "score": SCORE.replace("self.predict(x)", "w * x - b")}
+    verdict = grade(model(**{method: keep + bodies[method]})).exercises["myLinearRegression"]
+    assert f"After a second fit, {method} uses" in verdict.methods[method].message
+
+
+def test_a_method_that_needs_what_a_crashing_fit_sets_is_flagged(grade):
+    result = grade(model("self.pair = 1 / 0", "return np.polyval(self.pair, x)"))
+    [flag] = result.attention
+    assert result.score == 6 and flag.startswith("myLinearRegression.predict crashes once")
+    assert grade(model("self.w = self.b = 1 / 0 if len(x) > 99 else x[0]", "1 / 0")).attention == []

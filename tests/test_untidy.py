@@ -209,7 +209,7 @@ def test_what_works_in_jupyter_is_right_and_needs_no_look(rescued, cells):
 def test_the_instructor_is_told_of_what_is_right_only_where_it_stands(rescued, later):
     cells = IMPORTS, "cfg = {'p': 2}", "def MSE(a, b): return np.mean(abs(a - b) ** cfg['p'])"
     (flag,) = rescued({"a.ipynb": notebook(*cells, later)}).attention
-    assert "MSE is right only where it stands" in flag and "a.ipynb, cell 4" in flag
+    assert "MSE is right only if other code is left out" in flag and "a.ipynb, cell 4" in flag
     assert rescued({"a.ipynb": notebook(*cells, later.replace("1", "2"))}).attention == []
 
 
@@ -638,3 +638,52 @@ def test_an_environment_variable_is_part_of_the_slice(grade, setting, reading):
         return grade({"a.ipynb": notebook(*cells)}).score
 
     assert (score(2, default=3), score(3, default=2)) == (6, 0)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [
+            "import io\nf = io.StringIO('{other}\\n{power}')",
+            "f.readline()[0]",
+            "p = int(f.read(1))",
+        ],
+        ["rows = (n for n in [{other}, {power}])", "header = next(rows)", "p = max(rows)"],
+        ["ns = map(abs, [{other} - {power}])", "print(list(ns))", "p = {power} + sum(ns)"],
+        ["def ns(): yield from [{other}, {power}]\ng = ns()", "a, = zip([0], g)", "p, *_ = g"],
+        ["import heapq\nh = [(1, {other}), (0, {power})]", "_ = heapq.heapify(h)", "p = h[0][1]"],
+        # With these seeds, the first draw is below the bound and the second is above it.
+        ["np.random.seed(0)", "a = np.random.rand()"]
+        + ["p = {power} if np.random.rand() > 0.6 else {other}"],
+        ["np.random.seed(0)\ndef draw(): return np.random.rand()", "a = draw()"]
+        + ["p = {power} if draw() > 0.6 else {other}"],
+        ["rng = np.random.default_rng(1)", "a = rng.random()"]
+        + ["p = {power} if rng.random() > 0.6 else {other}"],
+        ["from threading import Thread\np = {other}\ndef tune():\n    global p\n    p = {power}"]
+        + ["t = Thread(target=tune)\nt.start()\nt.join()"],
+    ],
+    ids=lambda cells: cells[0][:25],
+)
+def test_what_a_statement_above_uses_up_or_sets_off_is_part_of_the_slice(grade, cells):
+    def score(power, other):
+        above = [cell.format(power=power, other=other) for cell in cells]
+        answer = "def MSE(a, b): return np.mean(abs(a - b) ** p)"
+        return grade({"a.ipynb": notebook("import numpy as np", *above, answer)}).score
+
+    assert (score(2, other=3), score(3, other=2)) == (6, 0)
+
+
+@pytest.mark.parametrize(
+    "use", ["import tools\nsquare = lambda e: tools.square(e)", "from tools import square"]
+)
+def test_your_code_holds_the_helpers_of_another_file(grade, use):
+    tools = "POWER = 3\ndef square(e): return e ** POWER\ndef unused(): return 0"
+    answer = f"{use}\ndef MSE(a, b): return square(a - b).mean()"
+    code = grade({"tools.py": tools, "metrics.py": answer}).exercises["MSE"].code
+    assert code.startswith("# In tools.py:\nPOWER = 3\ndef square") and "unused" not in code
+
+
+def test_one_cause_gets_one_note(grade):
+    reads = "a = open('absent').read()\nb = open('absent').read()"
+    result = grade({"a.ipynb": notebook(reads, "def MSE(e, c): return a + b")})
+    assert len(result.notes) == 1 and "line 1: FileNotFoundError" in result.notes[0]

@@ -125,7 +125,9 @@ def attempt(
         result.failures += failures
         result.calls |= session.calls
         if not hidden:
-            result.notes += map(_deprecation, session.deprecated[known_warnings:])
+            warnings = session.deprecated[known_warnings:]
+            result.notes += [_deprecation(each) for each in warnings if not each.version]
+            result.troubles += [each for each in warnings if each.version]
         result.denials += _denials(definition)
         result.troubles += [] if hidden else definition.troubles
         if failures and (is_brief or isinstance(failures[-1].problem, Stopped)):

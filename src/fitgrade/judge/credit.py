@@ -15,6 +15,7 @@ class Credit:
     waits_for: list[str] = field(default_factory=list)  # those that block it
     circle: list[str] = field(default_factory=list)  # those that need it in turn
     shortcuts: list[str] = field(default_factory=list)  # those that use what is forbidden
+    lacks_state: bool = False  # whether it may crash only since another method was replaced
 
     @property
     def passed(self) -> bool:
@@ -38,7 +39,8 @@ class Credits:
         shortcuts = [other for other in causes if self._is_forbidden_help(id, other, result)]
         unanswered = [other for other in causes if self._blocks(other)]
         waits_for = [] if circle or shortcuts else self._roots(unanswered)
-        return Credit(result, self._roots(result.stand_ins), waits_for, circle, shortcuts)
+        fixed, lacks_state = self._roots(result.stand_ins), self._lacks_state(exercise, result)
+        return Credit(result, fixed, waits_for, circle, shortcuts, lacks_state)
 
     def alone(self, id: str) -> Attempt:
         """With none of the reference's help."""
@@ -78,6 +80,14 @@ class Credits:
         used = {callee for _, callee in result.calls} - {exercise.id, *exercise.combines}
         judged = [id for id in sorted(used) if self._is_judged(id)]
         return [id for id in judged if not self.alone(id).passed]
+
+    def _lacks_state(self, exercise: Exercise, result: Attempt) -> bool:
+        """A right `fit` sets its own attributes, but not the others that the student's sets."""
+        methods = [id for id in result.stand_ins if id.startswith(f"{exercise.name}.")]
+        if not methods or any(self.alone(id).takes_shortcut for id in methods):
+            return False
+        before = {error.place for error in self.alone(exercise.id).errors}
+        return any(error.place not in before for error in result.errors)
 
     def _is_judged(self, id: str) -> bool:
         return id in self._course.exercises and bool(self._course.exercises[id].checks)

@@ -46,6 +46,8 @@ def doubts(exercise: Exercise, result: Attempt) -> list[str]:
             f"{exercise.id} fails with an error that another version of a library may not raise. "
             f"The grading machine has {error.version[:60]}."
         )
+    if any("MemoryError" in (error.kind, *error.bases) for error in result.errors):
+        found.append(f"{exercise.id} met the limit on memory.")
     if error := lacking_file(result):
         found.append(f"{exercise.id} needs a file that was not handed in ({error.place}).")
     if result.definition.rivals:

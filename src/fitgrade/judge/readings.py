@@ -40,11 +40,10 @@ class Readings:
                 is_variable or not self._passes_whole(exercise, sliced, help)
             ):
                 sliced.notes += [
-                    f"{change} It is right where it stands." for change in definition.changes
+                    f"{change} It is right without that." for change in definition.changes
                 ]
-                sliced.flags.append(
-                    f"{exercise.id} is right only where it stands. {definition.changes[0]}"
-                )
+                flag = f"{exercise.id} is right only if other code is left out."
+                sliced.flags.append(f"{flag} {definition.changes[0]}")
             return sliced
         if self._is_live or not definition.file or not _may_differ(sliced):
             return sliced

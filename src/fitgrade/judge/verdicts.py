@@ -51,10 +51,14 @@ def judged(exercise: Exercise, recording: Recording, credit: Credit, shrink: Shr
         verdict = _blocked(blank, credit, ", which it uses.")
     else:
         verdict = _failed(blank, exercise, recording, credit, shrink)
-    found = obstacle(exercise, result)
-    return Judged(
-        verdict, notes, attention + doubts(exercise, result), [found] if found else [], missing
-    )
+    if found := obstacle(exercise, result):
+        return Judged(verdict, notes, attention, [found], missing)
+    if credit.lacks_state:
+        attention.append(
+            f"{exercise.id} crashes once another method is replaced by a right one. It may be "
+            "right, and rely on something that only the student's own sets."
+        )
+    return Judged(verdict, notes, attention + doubts(exercise, result), [], missing)
 
 
 def of_class(methods: dict[str, Judged]) -> Judged:
@@ -169,6 +173,8 @@ def _remarks(exercise: Exercise, credit: Credit) -> explain.Rows:
         remarks += [f"This part is right: {rule}" for rule in met]
     if credit.fixed:
         remarks.append(f"Checked with a right {' and '.join(credit.fixed)}.")
+    if credit.lacks_state:
+        remarks.append("If this method uses anything else that yours sets, fix yours first.")
     if credit.circle:
         remarks.append(f"{id} and {' and '.join(credit.circle)} call each other.")
     for other in credit.shortcuts:
@@ -178,8 +184,10 @@ def _remarks(exercise: Exercise, credit: Credit) -> explain.Rows:
 
 def _root_causes(result: Attempt) -> list[str]:
     """Each statement that the answer needs and that failed, less those that only follow on."""
-    roots = [error.cause or error for error in result.troubles]
-    return [f"{error.place}: {error.summary.rstrip('.')}." for error in roots]
+    places: dict[str, str] = {}
+    for error in (each.cause or each for each in result.troubles):
+        places.setdefault(error.summary.rstrip("."), error.place)
+    return [f"{place}: {summary}." for summary, place in places.items()]
 
 
 def _placed(verdict: Verdict, error: Error) -> Verdict:

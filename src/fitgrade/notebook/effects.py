@@ -9,7 +9,10 @@ FIGURE, SEED, FILE, ENVIRONMENT = "<figure>", "<seed>", "<file>", "<environment>
 
 PLOTTERS = {"plt", "pyplot", "pylab", "matplotlib", "sns", "seaborn"}
 DRAWING = {"plot", "scatter", "hist", "boxplot", "bar"}
-SHUFFLING = {"random", "sample", "shuffle", "permutation", "train_test_split"}
+SHUFFLING = set(
+    """random rand randn randint uniform normal choice sample shuffle permutation
+    train_test_split""".split()  # noqa: SIM905
+)
 WRITING = re.compile(r"to_(csv|json|pickle|parquet|excel)|save(txt|z)?")
 READING = re.compile(r"read_\w+|load(txt)?|genfromtxt")
 # A call whose result is thrown away is taken to change something, unless it is one of these.
@@ -22,6 +25,7 @@ CHANGING = set(
     """fit partial_fit fit_transform fit_predict set_params pop popitem setdefault append extend
     insert update add remove sort set""".split()  # noqa: SIM905
 )
+GENERATORS = {"default_rng", "RandomState", "Random", "Generator"}  # of random numbers
 # With these, code can bind or read names that its text does not show.
 DYNAMIC = {"exec", "eval", "globals", "locals", "vars", "builtins", "__builtins__"}
 
@@ -104,6 +108,8 @@ def _visit(node: ast.AST, effects: Effects) -> list[ast.AST]:
     match node:
         case ast.Expr(ast.Call() as call):
             return _call(call, effects, discarded=True)
+        case ast.Assign([ast.Name("_") as target], ast.Call() as call):
+            return [target, *_call(call, effects, discarded=True)]
         case ast.Call():
             return _call(node, effects, discarded=False)
         case ast.Subscript(ast.Attribute(attr="environ") | ast.Name("environ"), ctx=ast.Store()):
@@ -152,7 +158,8 @@ def _call(node: ast.Call, effects: Effects, discarded: bool) -> list[ast.AST]:
     else:
         effects.calls.append(Call(path[0], receiver, _roots(*given), discarded))
         effects.changes_unnamed |= len(path) > 1 and not receiver and path[0] in CHANGING
-        if not SHUFFLING.isdisjoint(path):
+        has_own_seed = path[0] in GENERATORS or any(k.arg == "random_state" for k in node.keywords)
+        if not SHUFFLING.isdisjoint(path) and not has_own_seed:
             effects.reads.add(SEED)
     if node.args and WRITING.fullmatch(path[0]):
         effects.stores_into.add(f"{FILE} {ast.dump(node.args[0])}")

@@ -38,9 +38,14 @@ def meddlers(program: Program, reach: set[str], answers: set[str]) -> list[State
         statement
         for statement in reaching
         if statement.effects.changes_unnamed
-        or not changing.isdisjoint(statement.effects.called)
+        or not changing.isdisjoint(statement.effects.called | _passed(statement))
         or not fetched.isdisjoint(statement.effects.changes)
     ]
+
+
+def _passed(statement: Statement) -> set[str]:
+    """A function that is handed to `map` or to a thread is called all the same."""
+    return {name for call in statement.effects.calls for name in call.arguments}
 
 
 def _may_hold_state(program: Program, name: str) -> bool:
@@ -89,7 +94,8 @@ def _holds_code(program: Program) -> Link:
             return True
         used = names & effects.reads
         is_code = any(program.kind(name, statement) is Kind.OWN for name in effects.binds)
-        is_instance = isinstance(statement.node, ast.Assign) and any(map(program.is_class, used))
-        return bool(used) and (is_code or is_instance)
+        is_given_code = any(map(program.is_own, used & _passed(statement)))
+        is_instance = any(map(program.is_class, used)) or is_given_code
+        return bool(used) and (is_code or (is_instance and isinstance(statement.node, ast.Assign)))
 
     return holds_code

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from fitgrade.notebook.definitions import Kind, bindings_of
-from fitgrade.notebook.effects import DYNAMIC, FIGURE, is_changing, root
+from fitgrade.notebook.effects import DYNAMIC, FIGURE, SEED, Effects, is_changing, root
 from fitgrade.notebook.statements import DEFINITIONS, IMPORTS, Statement, magic_of
+from fitgrade.notebook.streams import streams_in
 
 
 class Program:
@@ -18,6 +19,7 @@ class Program:
         # The names that each statement changes in place, or may leave as they were.
         self.updates: dict[Statement, set[str]] = {}
         self._changers = {name for s in statements for name in s.effects.changers}
+        self._streams = streams_in(statements)
         self._find_writers()
         self._settled = {name for name, some in self.writers.items() if _are_one_import(some)}
         self.dynamic = [statement for statement in statements if _is_dynamic(statement)]
@@ -79,8 +81,12 @@ class Program:
 
     def _changed(self, statement: Statement) -> set[str]:
         effects = statement.effects
-        by_own_code = set(self._written_by_calling(effects.called))
-        by_others = set(effects.changes)
+        called = list(self._run_by_calling(effects.called))
+        by_own_code = {name for each in called for name in each.later_writes}
+        read = effects.reads.union(*(each.later_reads for each in called))
+        by_others = effects.changes | (read & self._streams)
+        if SEED in read and SEED in self.writers:  # without a seed, any draw is as good as another
+            by_others.add(SEED)
         for call in effects.calls:
             if call.function in self._changers and not call.receiver:
                 by_own_code |= call.arguments
@@ -93,12 +99,12 @@ class Program:
         changed = {name for name in by_own_code | by_others if not self.is_code(name)}
         return effects.stores_into | changed | set(filter(self.is_class, by_own_code))
 
-    def _written_by_calling(self, names: set[str]) -> Iterator[str]:
+    def _run_by_calling(self, names: set[str]) -> Iterator[Effects]:
         seen, waiting = set(names), list(names)
         while waiting:
             for binding in self.bindings.get(waiting.pop(), []):
                 effects = binding.statement.effects
-                yield from effects.later_writes
+                yield effects
                 waiting += effects.later_calls - seen
                 seen |= effects.later_calls
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from fitgrade.notebook.definitions import Kind, fits
+from fitgrade.notebook.effects import SEED
 from fitgrade.notebook.meddling import meddlers, within_reach
 from fitgrade.notebook.program import Program, is_state
 from fitgrade.notebook.statements import Statement
@@ -124,7 +125,8 @@ class _Search:
             return
         self._used.add((statement, position))
         effects = statement.effects
-        for name in sorted(effects.later_reads):
+        reseeded = {SEED} if position == self.position else set()  # before the graded calls
+        for name in sorted(effects.later_reads - reseeded):
             writer = self.need(name, position, statement)
             if position == self.position and name not in self.slice.borrowed:
                 self.slice.settled[name] = writer

@@ -18,7 +18,7 @@ NOT_PACKAGES = {"google", "exercises"}  # google.colab exists only on Colab
 DISK_FULL = errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC)
 DENIED = errno.EPERM, errno.EACCES, errno.EXDEV
 # Libraries written in C, such as SQLite, pass on only the words.
-_FULL = re.compile(r"no space left on device|disk is full", re.IGNORECASE)
+_FULL = re.compile(r"no space left on device|disk is full|requested and \d+ written", re.IGNORECASE)
 _DENIED = re.compile(r"permission denied|operation not permitted", re.IGNORECASE)
 
 
@@ -52,7 +52,11 @@ class Failures:
         )
         found.bases = [base.__name__ for base in type(error).__mro__[1:-1]]
         found.denial = next(filter(None, map(self._denial, _chain(error))), "")
+        if self.caught and not found.denial:  # it may only follow from that
+            found.denial = self.caught.denial
         found.version = library_behind(error, text)
+        if isinstance(error, MemoryError):
+            found.text = f"{text} (the limit is {self._setup.containment.limits.memory_mb} MB)"
         if isinstance(error, ModuleNotFoundError) and error.name:
             is_package = "." not in error.name and error.name not in NOT_PACKAGES
             found.missing = error.name if is_package else None

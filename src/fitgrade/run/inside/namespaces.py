@@ -142,9 +142,12 @@ class Namespaces:
         if broken := statement.broken:
             kind, _, text = broken.error.partition(": ")
             return Error(kind, text, label, line, broken.text.strip()[:200])
+        source = statement.cell.lines[line - 1].strip()[:200]
         if how := self._setup.skip.get(statement.place):
-            source = statement.cell.lines[line - 1].strip()[:200]
             return Error("Stopped", f"it {how}", label, line, source, denial=f"it {how}")
+        if isinstance(statement.node, ast.Assign) and "get_ipython().getoutput(" in source:
+            denial = "the sandbox denied it a shell line"  # as in `files = !ls`
+            return Error("PermissionError", denial, label, line, source, denial=denial)
         return None
 
     def _execute(self, node: ast.stmt, statement: Statement, space: Namespace) -> Error | None:

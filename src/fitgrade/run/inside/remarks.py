@@ -20,6 +20,8 @@ from fitgrade.run.inside.namespaces import USUAL_IMPORTS, Namespace, supplied_im
 from fitgrade.run.protocol import Definition, Error
 
 LONGEST_CODE = 10_000
+# IPython hands these to the shell, also without a `%` in a cell of one line.
+SHELL_MAGICS = "bash", "sh", "sx", "system", "cp", "mv", "mkdir"
 
 
 def on_absent(answers: Answers, names: Sequence[str]) -> Definition:
@@ -45,6 +47,7 @@ def on_function(
         definition.started, definition.error = False, space.errors.get(statement)
     elif method:
         _narrow_to_method(definition, answer, f"{name}.{method}", value)
+    definition.code = _with_own_modules(answers, part, definition.code)
     definition.places = 2 if part.changed_later else 1
     for used, writer in part.changed_later.items():
         if used != name:
@@ -79,7 +82,6 @@ def place(binding: Binding) -> str:
 
 def _on_slice(answers: Answers, part: Slice, space: Namespace, last: Statement) -> Definition:
     errors = [space.errors.get(statement) for statement in part.statements]
-    shell_lines = [statement for statement in part.program.opaque if _is_shell(statement)]
     return Definition(
         started=True,
         file=last.cell.file,
@@ -89,7 +91,7 @@ def _on_slice(answers: Answers, part: Slice, space: Namespace, last: Statement) 
         troubles=[error for error in errors if error],
         involved=_labels(part.involved),
         writers=_labels(part.other_writers),
-        shell=shell_lines[0].place if shell_lines else "",
+        shell=next(_shell_lines(answers, part.program, last), ""),
         notes=list(_rescues(part)),
         missing_packages=missing_packages(answers),
     )
@@ -181,9 +183,14 @@ def _near_misses(program: Program, name: str, answers: Answers) -> Iterator[str]
             yield f"{statement.place}: {name} is indented within {outer}, so nothing can call it."
 
 
-def _is_shell(statement: Statement) -> bool:
-    calls = {call.function for call in statement.effects.calls}
-    return "system" in calls or magic_of(statement.node)[0] in ("bash", "sh")
+def _shell_lines(answers: Answers, program: Program, last: Statement) -> Iterator[str]:
+    for statement in program.opaque:
+        calls = {call.function for call in statement.effects.calls}
+        if "system" in calls or magic_of(statement.node)[0] in SHELL_MAGICS:
+            yield statement.place
+    for cell in answers.sources[last.cell.file]:
+        if cell.broken and cell.source.partition(" ")[0] in SHELL_MAGICS:
+            yield cell.label
 
 
 def _labels(statements: Sequence[Statement]) -> list[str]:
@@ -195,6 +202,20 @@ def _code(part: Slice) -> str:
     spaced = (f"\n{block}\n" if "\n" in block else block for block in blocks)
     code = "\n".join(spaced).replace("\n\n\n", "\n\n").strip()
     return code if len(code) <= LONGEST_CODE else "# …\n" + code[-LONGEST_CODE:]
+
+
+def _with_own_modules(answers: Answers, part: Slice, code: str) -> str:
+    """After the helpers that it takes from the student's other files."""
+    modules = {m.rpartition(".")[2] for each in part.statements for m in each.effects.imports}
+    words = {word for each in part.statements for word in each.words}
+    for file in answers.sources:
+        if file.endswith(".py") and PurePosixPath(file).stem in modules:
+            program = answers.program(file)
+            names = sorted(filter(program.is_own, words - answers.wanted.homes.keys()))
+            if names and program is not part.program:
+                helpers = _code(answers.slice_at(program, len(program.statements), names))
+                code = f"# In {file}:\n{helpers}\n\n{code}"
+    return code[-2 * LONGEST_CODE :]
 
 
 def _written(statement: Statement) -> str:

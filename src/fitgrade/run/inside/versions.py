@@ -3,12 +3,17 @@
 import re
 import sys
 import traceback
+from collections import Counter
 from types import ModuleType
 
-# NumPy 2.4 no longer takes an array of one element for a number.
-_ARRAY_AS_NUMBER = re.compile(
-    r"arrays can be converted to Python scalars|setting an array element with a sequence\.$"
-)
+# The words of errors that NumPy 2 and pandas 3 raise where earlier versions gave a result.
+_NEW_ERRORS = {
+    "numpy": re.compile(
+        r"arrays can be converted to Python scalars|setting an array element with a sequence\.$"
+        r"|Unable to avoid copy|Python integer \S+ out of bounds"
+    ),
+    "pandas": re.compile(r"is read-only|Invalid value .* for dtype"),
+}
 _REMOVAL = re.compile(r"removed|deprecated|no longer|renamed", re.IGNORECASE)
 _SIGNATURE = re.compile(r"([\w.]+)\(\) (got an unexpected keyword|takes .* positional argument)")
 # Any other attribute that an object lacks is far more likely to be a slip.
@@ -20,7 +25,10 @@ _FORMER_METHODS = {
 
 def library_behind(error: BaseException, text: str) -> str:
     """The library and its version, as in "numpy 2.4.1", or nothing."""
-    library = _library(error, text).partition(".")[0]
+    return with_version(_library(error, text).partition(".")[0])
+
+
+def with_version(library: str) -> str:
     if library in sys.stdlib_module_names:
         return "Python {}.{}".format(*sys.version_info)
     version = vars(sys.modules[library]).get("__version__") if library in sys.modules else None
@@ -34,20 +42,30 @@ def _library(error: BaseException, text: str) -> str:
         return error.name or ""
     if isinstance(error, AttributeError):
         if isinstance(error.obj, ModuleType):
-            letters = sorted(str(error.name).lower())
-            is_typo = any(sorted(name.lower()) == letters for name in vars(error.obj))
+            is_typo = any(_is_slip_for(str(error.name), name) for name in vars(error.obj))
             return "" if is_typo and not _REMOVAL.search(text) else error.obj.__name__
         owner = type(error.obj).__module__.partition(".")[0]
         if error.name in _FORMER_METHODS.get(owner, ()):
             return owner
-    if isinstance(error, TypeError | ValueError) and _ARRAY_AS_NUMBER.search(text):
-        return "numpy"
+    for library, words in _NEW_ERRORS.items():
+        if words.search(text):
+            return library
+    if isinstance(error, KeyError) and re.fullmatch(r"-?\d+", text):  # once taken for a position
+        modules = {frame.f_globals.get("__name__") for frame in frames}
+        return "pandas" if "pandas.core.series" in modules else ""
     if isinstance(error, TypeError) and (call := _SIGNATURE.match(text)):
         return _home_of(call[1].partition(".")[0], frames[-1].f_globals) or raiser
     if isinstance(error, TypeError) and "unexpected keyword" in text:
         libraries = [str(frame.f_globals.get("__name__")) for frame in frames]
         return next((name for name in libraries[::-1] if name != "inspect"), "")
     return raiser if _REMOVAL.search(text) else ""
+
+
+def _is_slip_for(typed: str, name: str) -> bool:
+    """The same letters, or one that is wrong, missing or extra. `int0` was a name of its own."""
+    one, other = Counter(typed.lower()), Counter(name.lower())
+    is_near = (one - other).total() <= 1 and (other - one).total() <= 1 and typed[:2] == name[:2]
+    return one == other or (is_near and typed.isalpha())
 
 
 def _home_of(name: str, names: dict[str, object]) -> str:

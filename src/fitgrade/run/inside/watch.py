@@ -1,6 +1,7 @@
 """Wraps the student's answers, to report which calls which and to let the reference stand in."""
 
 import contextlib
+import dis
 import functools
 import inspect
 from collections.abc import Callable
@@ -44,6 +45,8 @@ class Watcher:
                 self._reported.add((exercise, caller))
                 self._channel.send(Uses(exercise, caller))
             if exercise in self._stand_ins:
+                if "." in exercise:
+                    _raise_flags(find(), arguments[0])
                 return self._ask(exercise, _positional(find, arguments, keywords))
             if exercise in self._broken:
                 raise RuntimeError(f"{exercise} does not finish")
@@ -78,6 +81,15 @@ class Watcher:
 
 def _not_written(*arguments: Any, **keywords: Any) -> None:
     raise NotImplementedError
+
+
+def _raise_flags(method: Function, instance: Any) -> None:
+    """The student's own method would have ended with a line such as `self.is_fitted = True`."""
+    names = getattr(instance, "__dict__", {})
+    if any(value is False for value in names.values()):
+        for instruction in dis.get_instructions(method):
+            if instruction.opname == "STORE_ATTR" and names.get(instruction.argval) is False:
+                names[instruction.argval] = True
 
 
 def _positional(find: Callable[[], Function], arguments: Any, keywords: Any) -> list[Any]:
