@@ -30,8 +30,10 @@ def _only_counts(loop):
         return False
     counters = _names(loop.target if isinstance(loop, ast.For) else loop.test)
     for node in ast.walk(loop):
-        is_lookup = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)
-        if is_lookup and counters & _names(node.slice):
+        is_update = isinstance(node, ast.AugAssign)
+        entry = node.target if is_update else node
+        is_lookup = isinstance(entry, ast.Subscript) and (is_update or type(entry.ctx) is ast.Load)
+        if is_lookup and counters & _names(entry.slice):
             return False
     return True
 

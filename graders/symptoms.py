@@ -15,6 +15,8 @@ MATRICES = ["normal_equation", "linear_predict", "polynomial_fit", "sinusoid_fit
 
 # How NumPy words a matrix product, or a system of equations, whose two sizes differ.
 CLASH = re.compile(r"size (\d+) is different from (\d+)|aligned: (\d+) \(dim \d\) != (\d+)")
+# The square matrix meets y itself, with nothing between them.
+LACKS_A_FACTOR = re.compile(r"inv\([^()]*\)\s*(@|\.dot\()\s*y\b|solve\([^()]*@[^()]*,\s*y\)")
 BROADCAST = re.compile(r"broadcast together with shapes \(([\d,]+)\) \(([\d,]+)\)")
 
 
@@ -118,7 +120,8 @@ def no_column_of_ones(misses, code):
 def transposed(misses, code):
     def rows_meet_columns(miss):
         rows, features = rows_and_features(miss)
-        return clashing_sizes(miss) in ({rows, features}, {rows, features + 1})
+        is_clash = clashing_sizes(miss) in ({rows, features}, {rows, features + 1})
+        return is_clash and not LACKS_A_FACTOR.search(miss.line)
 
     crashes = raised(misses, CLASH)
     return len(crashes) > len(misses) / 4 and all(map(rows_meet_columns, crashes))

@@ -150,9 +150,9 @@ def score_after_refit(student, reference, x, y, new_x, new_y):
         close(model.score(x, y), fresh.score(x, y))
 
 
-# Two of the ladder's cases, gentle enough for any descent. On w = 1 or b = 0 alone, a wrong
-# formula would look right. Where this fails, a right fit stands in for the student's.
-GENTLE = Data(ladder=[arrays([0, 1, 2], [1, 1, 4], [0, 1], [3, 1])])
+# Two lines that are gentle enough for any descent, and share no mean. On w = 1 or b = 0 alone, a
+# wrong formula would look right. Where this fails, a right fit stands in for the student's.
+GENTLE = Data(ladder=[arrays([0, 1, 2], [1, 1, 4], [0, 1], [4, 1])])
 
 
 @predict.check(GENTLE)

@@ -107,3 +107,19 @@ def test_a_symptom_that_could_not_work_is_refused(path, of, words):
     source = f"from fitgrade.course import symptom\nodd = symptom('odd', 'Hint.', of={of})(max)"
     with pytest.raises(CourseError, match=words):
         assert Course(Course.read(WORDS).files | {path: source.encode()}).mistakes
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "def normal_equation(X, y):\n    A = ones(X)\n    return np.linalg.inv(A.T @ A) @ y",
+        "def normal_equation(X, y):\n    A = ones(X)\n    return np.linalg.solve(A.T @ A, y)",
+        "def normal_equation(X, y):\n    A = ones(X)\n    G = A.T @ A\n"
+        "    for i in range(len(G)): G[i, i] += 1\n    return np.linalg.solve(G, A.T @ y)",
+        "def linear_predict(X, beta): return ones(X) @ beta[1:] + beta[0]",
+    ],
+)
+def test_a_slip_that_only_looks_like_a_named_one_gets_no_name(grade, answer):
+    start = "import numpy as np\ndef ones(X): return np.c_[np.ones(len(X)), X]\n"
+    verdict = grade({"a.py": start + answer}).exercises[re.match(r"def (\w+)", answer)[1]]
+    assert verdict.status in ("failed", "crashed") and verdict.mistake is None

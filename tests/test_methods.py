@@ -10,6 +10,8 @@ DESCENT = """self.w = self.b = 0.0
             miss = {} - y
             self.w, self.b = self.w - 0.05 * np.mean(miss * x), self.b - 0.05 * np.mean(miss)"""
 OWN_VECTOR = DESCENT.format("self.w * x + self.b") + "\n        self.pair = self.w, self.b"
+OWN_PAIR = "return np.polyval(self.t, x)"
+READ_ONLY = "    w, b = property(lambda self: self.t[0]), property(lambda self: self.t[1])"
 
 
 def model(fit=FIT, predict=PREDICT, score=SCORE):
@@ -52,6 +54,9 @@ OTHER_NAMES = model()["a.py"].replace(".w", ".tilt").replace(".b", ".height")
         ({"a.py": OTHER_NAMES + "    w = b = 0"}, [0, 4, 6]),
         ({"a.py": OTHER_NAMES + "    w = b = None"}, [0, 4, 6]),
         ({"a.py": OTHER_NAMES.replace("x + self.height", "x") + "    w = b = 0"}, [0, 0, 6]),
+        (model("self.t = 1.5 * y[-1], y.mean(); self.w, self.b = self.t", OWN_PAIR), [0, 4, 6]),
+        ({"a.py": model("self.t = 1, 0")["a.py"] + READ_ONLY}, [0, 4, 6]),
+        ({"a.py": model("self.t = 1, 0", "return self.w * x")["a.py"] + READ_ONLY}, [0, 0, 6]),
         (guarded(PREDICT), [0, 4, 6]),
         (guarded("return self.w * x"), [0, 0, 6]),
     ],

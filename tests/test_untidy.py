@@ -652,6 +652,10 @@ def test_an_environment_variable_is_part_of_the_slice(grade, setting, reading):
         ["ns = map(abs, [{other} - {power}])", "print(list(ns))", "p = {power} + sum(ns)"],
         ["def ns(): yield from [{other}, {power}]\ng = ns()", "a, = zip([0], g)", "p, *_ = g"],
         ["import heapq\nh = [(1, {other}), (0, {power})]", "_ = heapq.heapify(h)", "p = h[0][1]"],
+        ["c = dict(p={other})\nruns = {{'a': c}}", "runs['a']['p'] = {power}", "p = c['p']"],
+        ["c = [{other}]\nruns = []\nruns.append(c)", "runs[0].insert(0, {power})", "p = c[0]"],
+        ["c, d = [{other}], [0]\nboth = [c, d]", "for e in both: e[0] = {power}", "p = c[0]"],
+        ["c = [{other}]\nruns = {{}}\nruns[1] = c", "e = runs[1]\ne[0] = {power}", "p = c[0]"],
         # With these seeds, the first draw is below the bound and the second is above it.
         ["np.random.seed(0)", "a = np.random.rand()"]
         + ["p = {power} if np.random.rand() > 0.6 else {other}"],
@@ -664,7 +668,7 @@ def test_an_environment_variable_is_part_of_the_slice(grade, setting, reading):
     ],
     ids=lambda cells: cells[0][:25],
 )
-def test_what_a_statement_above_uses_up_or_sets_off_is_part_of_the_slice(grade, cells):
+def test_what_a_statement_above_uses_up_or_changes_is_part_of_the_slice(grade, cells):
     def score(power, other):
         above = [cell.format(power=power, other=other) for cell in cells]
         answer = "def MSE(a, b): return np.mean(abs(a - b) ** p)"
@@ -687,3 +691,23 @@ def test_one_cause_gets_one_note(grade):
     reads = "a = open('absent').read()\nb = open('absent').read()"
     result = grade({"a.ipynb": notebook(reads, "def MSE(e, c): return a + b")})
     assert len(result.notes) == 1 and "line 1: FileNotFoundError" in result.notes[0]
+
+
+def test_a_result_that_takes_the_name_and_is_then_converted_displaces_nothing(rescued):
+    reuse = "MSE = MSE(np.ones(2), np.zeros(2))\nMSE = float(MSE)"
+    rescued({"a.ipynb": notebook(IMPORTS, MSE, reuse)})
+
+
+@pytest.mark.parametrize(
+    ("meant", "other"),
+    [
+        ("lesson.ipynb", "old/metrics.py"),
+        ("Copy of lesson.ipynb", "scratch.ipynb"),
+        ("hw1.ipynb", "lecture3.ipynb"),
+        ("attempt2.ipynb", "attempt1.ipynb"),
+    ],
+)
+def test_the_file_that_a_person_would_take_counts(rescued, meant, other):
+    draft = "def MSE(a, b): return abs(a - b).max()"
+    draft = draft if other.endswith(".py") else notebook(draft)
+    rescued({meant: notebook(IMPORTS, MSE), other: draft})

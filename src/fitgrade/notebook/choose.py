@@ -17,7 +17,7 @@ from fitgrade.notebook.statements import IMPORTS, statements_of
 
 COURSE_FOLDERS = "graders/", "reference/", "engine/", "tests/", "examples/", "benchmarks/"
 SPARE_COPY = {"copy", "old", "older", "backup", "bak", "draft", "untitled", "template", "scratch"}
-SPARE_COPY |= {"test", "tests", "notes", "tmp", "temp"}
+SPARE_COPY |= {"test", "tests", "notes", "tmp", "temp", "attempt", "lecture", "practice"}
 _NOTEBOOK = re.compile(rb'(?s)\A.{0,4}\s*\{.*"(cells|worksheets)"\s*:')
 
 Sources = dict[str, list[Cell]]
@@ -209,9 +209,10 @@ def _words(name: str) -> set[str]:
 
 
 def _beats_notebooks(script: _Candidate, notebooks: list[_Candidate], wanted: Wanted) -> bool:
-    """One of the course's files always does. Another does unless it is plainly a side piece."""
+    """One of the course's files does, unless it is put aside. Another must be no side piece."""
     path = PurePosixPath(script.name)
-    if path.name in wanted.homes.values():
+    own_folders = _words(str(path.parent)).difference(*(_words(each.name) for each in notebooks))
+    if path.name in wanted.homes.values() and SPARE_COPY.isdisjoint(own_folders):
         return True
     rivals = [notebook for notebook in notebooks if notebook.started & script.started]
     imports_it = re.compile(rf"(?m)^\s*(import|from) +[\w.]*\b{re.escape(path.stem)}\b")
@@ -234,6 +235,7 @@ def _pick(
         return (
             PurePosixPath(name).name in homes.values() and not is_spare,
             len(candidate.started),
+            SPARE_COPY.isdisjoint(words - {"copy"}),  # Colab names all saved work "Copy of …"
             not is_spare,
             "final" in words,
             [int(number) for number in re.findall(r"\d{1,18}", name)],

@@ -51,6 +51,10 @@ def bindings_of(statements: Sequence[Statement]) -> dict[str, list[Binding]]:
             found[statement.broken.defines].append(Binding(statement, node, kind))
         for name, kind in _bound(node, own):
             found[name].append(Binding(statement, node, kind))
+            if kind is Kind.DATA:  # after `f = f(x)`, `float(f)` wraps no function
+                own.pop(name, None)
+            elif isinstance(node, DEFINITIONS):
+                own.setdefault(name, node)
     return dict(found)
 
 

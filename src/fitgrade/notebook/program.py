@@ -3,10 +3,11 @@
 import ast
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from fitgrade.notebook.definitions import Kind, bindings_of
-from fitgrade.notebook.effects import DYNAMIC, FIGURE, SEED, Effects, is_changing, root
+from fitgrade.notebook.effects import DYNAMIC, FIGURE, SEED, Effects, is_changing
+from fitgrade.notebook.sharing import Sharing, aliased, changed_deeply, contained
 from fitgrade.notebook.statements import DEFINITIONS, IMPORTS, Statement, magic_of
 from fitgrade.notebook.streams import streams_in
 
@@ -59,22 +60,26 @@ class Program:
         return kinds[-1] if kinds else Kind.DATA
 
     def _find_writers(self) -> None:
-        sharing: dict[str, set[str]] = {}  # for each name, all those that hold the same object
+        sharing = Sharing()
         for statement in self.statements:
-            effects, figure = statement.effects, figure_of(statement)
+            node, effects, figure = statement.node, statement.effects, figure_of(statement)
             changed = {figure if name == FIGURE else name for name in self._changed(statement)}
-            updates = set().union(*(sharing.get(name, {name}) for name in changed))
-            if hasattr(statement.node, "body") and not isinstance(statement.node, DEFINITIONS):
+            updates = sharing.same_as(changed)
+            if changed:
+                updates |= sharing.members_of(changed & changed_deeply(node))
+            is_block = hasattr(node, "body") and not isinstance(node, DEFINITIONS)
+            if is_block:
                 updates |= effects.binds
-            sources = {figure} & changed or _aliased(statement.node)
+            sources = {figure} & changed or aliased(node, sharing)
             for name in effects.binds - updates:
-                sharing.pop(name, set()).discard(name)
-            for source in sorted(s for s in sources if not self.is_code(s)):
-                group = sharing.setdefault(source, {source})
-                group |= effects.binds
-                sharing |= dict.fromkeys(effects.binds, group)
-                if hasattr(statement.node, "body") and changed & effects.binds:
+                sharing.forget(name)
+            if sources := {source for source in sources if not self.is_code(source)}:
+                group = sharing.join(sources | effects.binds)
+                if is_block and changed & effects.binds:
                     updates |= group  # a loop that changes what it goes over
+            for container, member in contained(node):
+                if not self.is_code(member):
+                    sharing.put(container, member)
             self.updates[statement] = updates
             for name in effects.binds | updates:
                 self.writers[name].append(statement)
@@ -143,16 +148,3 @@ def figure_of(statement: Statement) -> str:
 
 def is_state(name: str) -> bool:
     return name.startswith("<")
-
-
-def _aliased(node: ast.stmt) -> set[str]:
-    """The names whose object, or a part of it, the statement gives another name."""
-    values: Sequence[ast.expr] = []
-    match node:
-        case ast.Assign(value=ast.Tuple(parts) | ast.List(parts)):
-            values = parts
-        case ast.For(iter=ast.Tuple(parts) | ast.List(parts)):
-            values = parts
-        case ast.Assign(value=value) | ast.For(iter=value):
-            values = [value]
-    return {name for name in map(root, values) if name}

@@ -42,7 +42,7 @@ class Shortcuts:
 
 
 def _last_name(pattern: str) -> str:
-    """`sklearn` of `sklearn.*`, and `polyfit` of `numpy.*.polyfit`."""
+    """`scipy` of `scipy.*`, and `median` of `numpy.*.median`."""
     return next((part for part in pattern.split(".")[::-1] if part.isidentifier()), "")
 
 

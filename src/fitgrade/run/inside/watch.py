@@ -74,13 +74,22 @@ class Watcher:
         if isinstance(answer.value, Error):
             raise ValueError(f"a right {exercise} would not accept these arguments")
         for name, value in wire.decode(answer.attributes).items():
-            setattr(instance, name, value)
+            _set(instance, name, value)
         value = wire.decode(answer.value)
         return instance if value is None or isinstance(value, wire.Opaque) else value
 
 
 def _not_written(*arguments: Any, **keywords: Any) -> None:
     raise NotImplementedError
+
+
+def _set(instance: Any, name: str, value: Any) -> None:
+    """Also where the student's class computes the attribute, and lets nobody set it."""
+    kind = type(instance)
+    found = getattr(kind, name, None)
+    if isinstance(found, property) and not found.fset:
+        instance.__class__ = type(kind.__name__, (kind,), {name: None})
+    setattr(instance, name, value)
 
 
 def _raise_flags(method: Function, instance: Any) -> None:
