@@ -16,7 +16,7 @@ MATRICES = ["normal_equation", "linear_predict", "polynomial_fit", "sinusoid_fit
 # How NumPy words a matrix product, or a system of equations, whose two sizes differ.
 CLASH = re.compile(r"size (\d+) is different from (\d+)|aligned: (\d+) \(dim \d\) != (\d+)")
 # The square matrix meets y itself, with nothing between them.
-LACKS_A_FACTOR = re.compile(r"inv\([^()]*\)\s*(@|\.dot\()\s*y\b|solve\([^()]*@[^()]*,\s*y\)")
+LACKS_A_FACTOR = re.compile(r"inv\([^()]*@[^()]*\)\s*(@|\.dot\()\s*y\b|solve\([^()]*@[^()]*,\s*y\)")
 BROADCAST = re.compile(r"broadcast together with shapes \(([\d,]+)\) \(([\d,]+)\)")
 
 
