@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that it starts fast."""
 
+import atexit
+import gc
 import importlib.metadata
 import os
 import secrets
@@ -342,6 +344,7 @@ def _or_random(seed: int | None) -> int:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python spends its last moments on collecting everything
     os.environ.update(ONE_THREAD)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

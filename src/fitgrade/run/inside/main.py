@@ -47,6 +47,8 @@ def warm() -> None:
     _preload([*sys.argv[4:], "landlock", "pyseccomp", KERNEL, "ipykernel.ipkernel"])
     with contextlib.suppress(Exception):  # it only saves time
         exec(sys.argv[3], {})
+    with contextlib.suppress(Exception):  # whoever needs them will meet the error again
+        sandbox.common_system_calls()
     sandbox.readable()
     gc.freeze()  # or the collector's first pass in each child copies every page
     gc.enable()

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import psutil
 
@@ -44,7 +44,7 @@ exit_group"""
 
 ENGINE = str(Path(__file__).parents[2])
 PR_SET_PDEATHSIG, CLONE_THREAD, CAP_DAC_READ_SEARCH = 1, 0x10000, 1 << 2
-O_PATH = 0o10000000
+O_PATH, NEW_NAMESPACES = 0o10000000, 0x7E020000
 
 Readable = tuple[set[str], set[str], set[str]]
 """Whole folders, single files, and folders that may only be listed."""
@@ -231,30 +231,46 @@ def _around(path: str, secret: set[str]) -> Iterator[str]:
 
 
 def _restrict_system_calls(limits: Limits) -> None:
+    import pyseccomp as seccomp
+
+    rules = common_system_calls()
+    for name in "kill", "tgkill":
+        rules.add_rule(seccomp.ALLOW, name, _argument(0, os.getpid()))
+    if limits.processes > 1:
+        for rule in ("vfork",), ("execve",), ("clone", _argument(0, 0, NEW_NAMESPACES)):
+            rules.add_rule(seccomp.ALLOW, *rule)
+    if os.geteuid() == 0:
+        _drop_capabilities()
+    rules.load()
+
+
+def _argument(index: int, value: int, mask: int = 2**64 - 1) -> object:
+    import pyseccomp as seccomp
+
+    return seccomp.Arg(index, seccomp.MASKED_EQ, mask, value)
+
+
+@functools.cache
+def common_system_calls() -> Any:
+    """The rules that are the same for all. Each forked process adds its own to its copy."""
     import fcntl
     import termios
 
     import pyseccomp as seccomp
 
-    def argument(index: int, value: int, mask: int = 2**64 - 1) -> object:
-        return seccomp.Arg(index, seccomp.MASKED_EQ, mask, value)
-
     allowed: list[tuple[object, ...]] = [(name,) for name in HARMLESS.split()]
     for name, flags in ("open", 1), ("openat", 2):
         # Before Linux 6.2, Landlock lets a file that may only be read be truncated.
-        allowed.append((name, argument(flags, 0, os.O_TRUNC)))
-        allowed += [(name, argument(flags, mode, 3)) for mode in (os.O_WRONLY, os.O_RDWR)]
+        allowed.append((name, _argument(flags, 0, os.O_TRUNC)))
+        allowed += [(name, _argument(flags, mode, 3)) for mode in (os.O_WRONLY, os.O_RDWR)]
     # The kernel listens on a local stream socket. Nothing can connect out, or send a datagram.
-    local = argument(0, socket.AF_UNIX), argument(1, socket.SOCK_STREAM, 0xF)
-    allowed += [("socket", *local), ("socketpair", *local), ("sendto", argument(4, 0))]
-    allowed += [(name, argument(0, os.getpid())) for name in ("kill", "tgkill")]
-    allowed += [("prlimit64", argument(0, 0)), ("clone", argument(0, CLONE_THREAD, CLONE_THREAD))]
+    local = _argument(0, socket.AF_UNIX), _argument(1, socket.SOCK_STREAM, 0xF)
+    allowed += [("socket", *local), ("socketpair", *local), ("sendto", _argument(4, 0))]
+    allowed += [("prlimit64", _argument(0, 0)), ("clone", _argument(0, CLONE_THREAD, CLONE_THREAD))]
     commands = fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL, fcntl.F_DUPFD_CLOEXEC
-    allowed += [("fcntl", argument(1, command)) for command in commands]
+    allowed += [("fcntl", _argument(1, command)) for command in commands]
     requests = termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX
-    allowed += [("ioctl", argument(1, request)) for request in requests]
-    if limits.processes > 1:
-        allowed += [("vfork",), ("execve",), ("clone", argument(0, 0, 0x7E020000))]  # no namespaces
+    allowed += [("ioctl", _argument(1, request)) for request in requests]
 
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
     rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")  # so that libc falls back on clone
@@ -262,9 +278,7 @@ def _restrict_system_calls(limits: Limits) -> None:
     rules.add_rule(seccomp.ERRNO(0), "sched_setscheduler")
     for rule in allowed:
         rules.add_rule(seccomp.ALLOW, *rule)
-    if os.geteuid() == 0:
-        _drop_capabilities()
-    rules.load()
+    return rules
 
 
 def _drop_capabilities() -> None:
