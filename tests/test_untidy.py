@@ -656,6 +656,7 @@ def test_an_environment_variable_is_part_of_the_slice(grade, setting, reading):
         ["c = [{other}]\nruns = []\nruns.append(c)", "runs[0].insert(0, {power})", "p = c[0]"],
         ["c, d = [{other}], [0]\nboth = [c, d]", "for e in both: e[0] = {power}", "p = c[0]"],
         ["c = [{other}]\nruns = {{}}\nruns[1] = c", "e = runs[1]\ne[0] = {power}", "p = c[0]"],
+        ["c = np.array([{other}])\nruns = [c]", "runs[0] += {power} - {other}", "p = c[0]"],
         # With these seeds, the first draw is below the bound and the second is above it.
         ["np.random.seed(0)", "a = np.random.rand()"]
         + ["p = {power} if np.random.rand() > 0.6 else {other}"],

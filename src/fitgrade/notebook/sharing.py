@@ -46,8 +46,8 @@ def aliased(node: ast.stmt, sharing: Sharing) -> set[str]:
     match node:
         case ast.Assign([ast.Name()], ast.Name(name)):
             return {name}
-        case ast.Assign([ast.Name()], ast.Tuple() | ast.List() | ast.Dict()):
-            return set()  # a new container
+        case ast.Assign([ast.Name()], ast.Dict()):
+            return set()  # its values become its members
         case ast.Assign([ast.Subscript() | ast.Attribute()]):
             return set()
         case ast.Assign(value=value) | ast.For(iter=value):
@@ -61,7 +61,7 @@ def contained(node: ast.stmt) -> list[tuple[str, str]]:
     pairs: list[tuple[str | None, set[str]]] = []
     for part in _parts(node):
         match part:
-            case ast.Assign([ast.Name(name)], ast.Tuple() | ast.List() | ast.Dict() as value):
+            case ast.Assign([ast.Name(name)], ast.Dict() as value):
                 pairs.append((name, _within(value)))
             case ast.Assign([ast.Subscript() | ast.Attribute() as target], value):
                 pairs.append((root(target), _within(value)))
