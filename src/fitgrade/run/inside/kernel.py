@@ -6,6 +6,7 @@ import logging
 import os
 import secrets
 import sys
+from functools import cached_property
 from typing import Any, cast
 
 from ipykernel import kernelapp
@@ -17,7 +18,7 @@ from traitlets.config import Config
 
 from fitgrade.files import MB
 from fitgrade.notebook.answers import Answers
-from fitgrade.notebook.statements import statements_of
+from fitgrade.notebook.statements import Statement, statements_of
 from fitgrade.run.inside.calls import Sink, seed
 from fitgrade.run.inside.failures import Failures
 from fitgrade.run.inside.namespaces import close_figures, show_as_jupyter_does
@@ -81,7 +82,6 @@ class Kernel:
             watcher,
         )
         self._answers = Answers(setup.sources, setup.answers, setup.wanted, setup.has_drafts)
-        self.in_use = [s for cells in setup.sources.values() for s in statements_of(cells)]
         self._defined: dict[str, Any] = {}  # the last callable under each exercise's name
         self._troubles: list[Error] = []
         self._label = ""
@@ -103,6 +103,11 @@ class Kernel:
     @property
     def address(self) -> dict[str, Any]:
         return {**self._app.get_connection_info(), "key": self._app.session.key.decode()}
+
+    @cached_property
+    def in_use(self) -> list[Statement]:
+        """Any of them may have run. A kernel that only gives a marker its outputs never asks."""
+        return [s for cells in self._setup.sources.values() for s in statements_of(cells)]
 
     def run_cells(self) -> None:
         """Serves nbclient, until the judge speaks on its own channel."""

@@ -26,10 +26,9 @@ class Sliced:
         self._namespaces = Namespaces(channel, setup, failures)
         self.in_use: list[Statement] = []  # all that the answer which is aimed at may run
         self._parts_in_use: set[Slice] = set()
-        self._module_parts: list[Slice] = []
         self._loaded: dict[tuple[str, bool], tuple[Slice, Namespace, Any]] = {}
         self._loading: set[str] = set()
-        self._imported: dict[tuple[str, str], Namespace] = {}
+        self._imported: dict[tuple[str, str], tuple[Slice, Namespace]] = {}
         self._aimed: dict[str, Any] = {}  # what the names of the checks stand for
         self._modules = OwnModules(self._answers, self._from_module)
         sys.meta_path.insert(0, self._modules)
@@ -37,7 +36,7 @@ class Sliced:
 
     def aim(self, aim: Aim) -> Definition:
         self._aimed, self.in_use, self._parts_in_use = {}, [], set()
-        for part in self._module_parts:
+        for part, _ in self._imported.values():
             self._use(part)
         if aim.exercise in self._wanted.variables:
             return self._aim_at_variables(aim)
@@ -106,10 +105,9 @@ class Sliced:
             part = self._answers.slice_at(program, len(program.statements), [name])
             if name in part.borrowed:
                 return self._borrow(part.borrowed[name])
-            self._imported[file, name] = self._namespaces.run(part, self._borrow)
-            self._module_parts.append(part)
+            self._imported[file, name] = part, self._namespaces.run(part, self._borrow)
             self._use(part)
-        space = self._imported[file, name]
+        _, space = self._imported[file, name]
         if name not in space.names:
             kind = NameError if name in space.program.writers else AttributeError
             raise kind(f"{file} does not define {name!r}", name=name)
