@@ -4,7 +4,6 @@ import ast
 import re
 from collections import Counter
 from decimal import Decimal
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fitgrade import wire
-from fitgrade.cases.draw import draw
-from fitgrade.commands.workers import forked_map
 from fitgrade.course.compare import Mismatch, close, shaped_like
 
 PATH = """errors files wire spreadsheet course notebook run cases results judge reports lms term
@@ -83,10 +80,6 @@ def test_nothing_is_broadcast_or_parsed(value):
 def test_what_is_not_close(actual, expected):
     with pytest.raises(Mismatch):
         close(actual, expected)
-
-
-def test_several_cores_draw_the_same_cases_as_one(course, cases):
-    assert draw(course, cases.seed, mapper=partial(forked_map, 2)).dump() == cases.dump()
 
 
 def test_no_two_modules_share_a_name():

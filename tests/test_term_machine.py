@@ -48,7 +48,7 @@ class QuickJudge:
         return future
 
 
-def quick_cases(course, seed, kept, launcher, mapper):
+def quick_cases(course, seed, kept, launcher):
     if not kept.exists():
         write(kept, LIBRARY["numpy"])
 

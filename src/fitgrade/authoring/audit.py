@@ -20,8 +20,8 @@ from fitgrade.course.tested import Tested
 from fitgrade.errors import CourseError, Unreadable
 from fitgrade.files import Files, text
 from fitgrade.judge.attempt import Failure
-from fitgrade.judge.diagnose import matching
 from fitgrade.judge.judge import Judge
+from fitgrade.judge.variants import matching
 from fitgrade.notebook.choose import choose
 from fitgrade.run.launch import Launcher
 from fitgrade.run.limits import Containment
@@ -166,7 +166,7 @@ def _of_variant(
         Failure(index, *trials[index], None, problem)
         for index, problem in missteps(reference, exercise, trials, wrong)
     ]
-    names = {found.mistake for found in matching(failures, cases.exercises[exercise.id].signatures)}
+    names = {found.mistake for found in matching(reference.course, cases, exercise, failures)}
     slips = "NameError", "TypeError", "AttributeError"
     if len(failures) <= sum(check.may_miss for check in exercise.checks):
         return f"passes. Add data to {exercise.grader} on which it is wrong."

@@ -1,7 +1,6 @@
-"""Draws a course's cases, and records the reference and each mistake on them."""
+"""Draws a course's cases, and records the reference on them."""
 
 import contextlib
-from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from fitgrade import files, wire
@@ -28,15 +27,10 @@ from fitgrade.run.launch import Launcher
 
 Drawn = list[tuple[Arguments, int]]
 """Each case's arguments, and the number of its variation of the data files."""
-Mapper = Callable[[Callable[[int], Signature], range], Iterable[Signature]]
 
 
 def cases_for(
-    course: Course,
-    seed: int,
-    kept: Path | None = None,
-    launcher: Launcher | None = None,
-    mapper: Mapper = map,
+    course: Course, seed: int, kept: Path | None = None, launcher: Launcher | None = None
 ) -> Cases:
     """A handout's cases; else those `kept` for this course and seed; else new ones."""
     if not course.has_reference:
@@ -47,7 +41,7 @@ def cases_for(
         cases = Cases.load(kept.read_bytes(), str(kept))
         if (cases.fingerprint, cases.seed) == (course.fingerprint, seed):
             return cases
-    cases = draw(course, seed, launcher=launcher, mapper=mapper)
+    cases = draw(course, seed, launcher=launcher)
     if kept:
         files.write(kept, cases.dump(), durable=True)
     return cases
@@ -61,7 +55,6 @@ def draw(
     hidden: bool = True,
     launcher: Launcher | None = None,
     luck: int = 0,
-    mapper: Mapper = map,
 ) -> Cases:
     """Without `hidden`, they are fit for a handout. `luck` seeds the reference's own draws."""
     wanted = wanted_by(course)
@@ -74,8 +67,10 @@ def draw(
     with Reference(course, wanted, launcher, luck) as reference, course.disk.among_given():
         drawing = _Drawing(reference, seed, hidden)
         recordings = {id: drawing.recording(each) for id, each in course.exercises.items()}
-        if mistakes:
-            _add_signatures(reference, recordings, drawing.trials, mapper)
+        # The judge can run a mistake itself only with a reference that needs no process.
+        if mistakes and (not hidden or reference.is_apart or reference.variations):
+            for id, trials in drawing.trials.items():
+                recordings[id].signatures = _signatures(reference, id, trials)
         values = [drawing.values(n) for n in range(len(reference.variations) + 1)]
         settings = settings_of(reference)
     return Cases(
@@ -92,29 +87,10 @@ def draw(
     )
 
 
-def _add_signatures(
-    reference: Reference,
-    recordings: dict[str, Recording],
-    trials: dict[str, list[Trial]],
-    mapper: Mapper,
-) -> None:
+def _signatures(reference: Reference, id: str, trials: list[Trial]) -> list[Signature]:
     course = reference.course
-    variants = [
-        (course.exercises[id], mistake, wrong)
-        for mistake in course.mistakes
-        for id, wrong in mistake.variants
-        if id in trials
-    ]
-
-    def signature_of(number: int) -> Signature:
-        exercise, mistake, wrong = variants[number]
-        return signature(reference, exercise, trials[exercise.id], mistake, wrong)
-
-    if reference.is_apart or reference.variations:  # its processes cannot be shared
-        mapper = map
-    found = mapper(signature_of, range(len(variants)))
-    for (exercise, _, _), each in zip(variants, found, strict=True):
-        recordings[exercise.id].signatures.append(each)
+    exercise = course.exercises[id]
+    return [signature(reference, exercise, trials, *each) for each in course.variants_of(id)]
 
 
 class _Drawing:

@@ -121,7 +121,7 @@ class Signature(Struct):
 
 class Recording(Struct):
     checks: list[list[Case]]
-    signatures: list[Signature]
+    signatures: list[Signature]  # none, where the judge can run the mistakes as it needs them
     has_hidden: bool = False  # whether there are checks that a handout lacks
 
 
@@ -152,6 +152,11 @@ class Cases(Struct, dict=True):
         for name, _, method in (id.partition(".") for id in self.exercises if "." in id):
             methods.setdefault(name, []).append(method)
         return Wanted(self.homes, methods, self._argument_counts(), self.variables, self.given)
+
+    @cached_property
+    def signed(self) -> dict[tuple[str, int, int], Signature]:
+        """What the judge has run so far, by exercise, variant and number of cases."""
+        return {}
 
     @cached_property
     def largest_reply(self) -> int:

@@ -114,8 +114,7 @@ def _cases(store: Store, run: Run, assignment: Assignment) -> bytes:
     if store.setting("cases drawn with", dict[str, str]) != assignment.versions:
         path.unlink(missing_ok=True)
         store.put("cases drawn with", assignment.versions)
-    mapper = partial(workers.forked_map, min(run.jobs or cores.count(), cores.count()))
-    cases_for(run.course, assignment.seed, path, run.launcher, mapper)
+    cases_for(run.course, assignment.seed, path, run.launcher)
     return path.read_bytes()
 
 

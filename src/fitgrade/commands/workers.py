@@ -6,11 +6,11 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from dataclasses import dataclass, field
 from multiprocessing.sharedctypes import Synchronized
-from typing import Any, Protocol
+from typing import Protocol
 
 import psutil
 
@@ -59,7 +59,6 @@ class _Opened:
 
 _received: dict[str, Job] = {}
 _opened: dict[str, _Opened] = {}
-_inherited: dict[str, Callable[[int], Any]] = {}
 _lock = threading.Lock()
 
 
@@ -121,25 +120,6 @@ def local_pool(jobs: int, job: Job | None = None) -> Iterator[Executor]:
             for worker in multiprocessing.active_children():
                 _end(worker.pid)
             raise
-
-
-def forked_map(jobs: int, function: Callable[[int], Any], numbers: range) -> list[Any]:
-    """A course's functions cannot be pickled, but a forked worker inherits them."""
-    jobs = min(jobs, len(numbers) // 20)  # fewer than that are not worth a process
-    if not CAN_FORK or jobs < 2:
-        return list(map(function, numbers))
-    _inherited["function"] = function
-    try:
-        with local_pool(jobs) as pool:
-            return list(pool.map(_call_inherited, numbers, chunksize=4))
-    except BrokenExecutor:  # a worker was killed
-        return list(map(function, numbers))
-    finally:
-        _inherited.clear()
-
-
-def _call_inherited(number: int) -> Any:
-    return _inherited["function"](number)
 
 
 def _start_worker(jobs: int, started: "Synchronized[int]", job: Job | None) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from fitgrade.course.disk import Disk
-from fitgrade.course.exercise import Exercise, Mistake
+from fitgrade.course.exercise import Exercise, Function, Mistake
 from fitgrade.course.modules import HIDDEN, MISTAKES, Modules, is_secret
 from fitgrade.course.questions import Marked, Variable
 from fitgrade.course.symptom import Symptom
@@ -71,6 +71,11 @@ class Course:
     def paths(self, pattern: str) -> list[str]:
         """The course's files that match a pattern, folder for folder."""
         return sorted(p for p in self.files if PurePosixPath("/", p).match(f"/{pattern}"))
+
+    def variants_of(self, exercise: str) -> list[tuple[Mistake, Function]]:
+        """Each wrong answer to it that has a name."""
+        pairs = ((mistake, variant) for mistake in self.mistakes for variant in mistake.variants)
+        return [(mistake, wrong) for mistake, (id, wrong) in pairs if id == exercise]
 
     def files_in(self, folder: str) -> Files:
         return {path.partition("/")[2]: self.files[path] for path in self.paths(f"{folder}/*")}

@@ -11,24 +11,15 @@ from typing import Any
 import numpy as np
 
 from fitgrade import wire
-from fitgrade.cases.recorded import Recording, Signature
-from fitgrade.course.compare import (
-    TOLERANCE,
-    Mismatch,
-    Unmet,
-    distance,
-    is_undefined,
-    listed,
-    magnitude,
-    numbers,
-)
+from fitgrade.cases.recorded import Cases, Recording
+from fitgrade.course.compare import Mismatch, Unmet, numbers
+from fitgrade.course.exercise import Exercise
+from fitgrade.course.folder import Course
 from fitgrade.course.symptom import Miss, Symptom
 from fitgrade.course.tables import is_table
 from fitgrade.judge.attempt import Failure
+from fitgrade.judge.variants import AGREEMENT, matching
 from fitgrade.run.protocol import Error
-
-# A few cases lie at the edge of a tolerance, or divide by a rounding error.
-AGREEMENT = 0.93
 
 OBSERVED = {
     "library-shortcut": "The job was handed to a library. The point is to build it yourself: "
@@ -61,7 +52,7 @@ def observed(mistake: str) -> Diagnosis:
 
 @np.errstate(all="ignore")
 def diagnose(
-    failures: list[Failure], recording: Recording, symptoms: Sequence[Symptom], code: str
+    course: Course, cases: Cases, exercise: Exercise, failures: list[Failure], code: str
 ) -> Diagnosis | None:
     """The surest evidence comes first: conduct, equal values, slips of form, then symptoms."""
     outcomes = [failure.outcome for failure in failures if failure.outcome]
@@ -71,16 +62,16 @@ def diagnose(
         return observed("changes-input")
     if len(outcomes) < len(failures):
         return None
-    if _is_hard_coded(failures, recording):
+    if _is_hard_coded(failures, cases.exercises[exercise.id]):
         return observed("hard-coded")
     if named := _named_by_check(failures):
         return named
-    if found := matching(failures, recording.signatures):
+    if found := matching(course, cases, exercise, failures):
         return Diagnosis(found[0].mistake, found[0].hint, found[0].share)
     of_first_check = [failure for failure in failures if failure.check is failures[0].check]
     if all(map(unset_attributes, of_first_check)):
         return observed("attribute-not-set")
-    return _from_values(of_first_check) or _from_symptoms(of_first_check, symptoms, code)
+    return _from_values(of_first_check) or _from_symptoms(of_first_check, exercise.symptoms, code)
 
 
 def _is_hard_coded(failures: list[Failure], recording: Recording) -> bool:
@@ -157,13 +148,6 @@ def _miss(failure: Failure) -> Miss:
     return Miss(arguments)
 
 
-def matching(failures: list[Failure], signatures: list[Signature]) -> list[Signature]:
-    """The mistakes that behave as these failures do, the closest first."""
-    undefined = {failure.index for failure in failures if _divided_by_zero(failure)}
-    scored = [(_agreement(failures, undefined, signature), signature) for signature in signatures]
-    return [each for score, each in sorted(scored, key=lambda pair: -pair[0]) if score >= AGREEMENT]
-
-
 def _from_values(failures: list[Failure]) -> Diagnosis | None:
     """Slips of form, which look the same in every exercise."""
     mismatches = [f.problem for f in failures if isinstance(f.problem, Mismatch)]
@@ -201,36 +185,6 @@ def _from_values(failures: list[Failure]) -> Diagnosis | None:
 
 def _significant(values: np.ndarray, decimals: int) -> Any:
     return np.vectorize(lambda value: float(f"{value:.{decimals}e}"))(values)
-
-
-def _agreement(failures: list[Failure], undefined: set[int], signature: Signature) -> float:
-    """Of the cases that the student or the mistake gets wrong, the share where they agree."""
-    skipped = undefined.union(signature.undefined)
-    mine = {f.index: f for f in failures if f.index not in skipped}
-    cases = (set(mine) | set(signature.wrong)) - skipped
-    if not mine or len(mine) < len(failures) / 3:
-        return 0
-    misses = len(cases) - len(set(mine) & set(signature.wrong))
-    for index, failure in mine.items():
-        if misses > (1 - AGREEMENT) * len(cases):
-            return 0
-        if index in signature.wrong:
-            misses += not _alike(failure, wire.decode(signature.wrong[index]))
-    return 1 - misses / len(cases)
-
-
-def _divided_by_zero(failure: Failure) -> bool:
-    if isinstance(failure.seen, str):
-        return failure.seen.startswith(("ZeroDivisionError", "LinAlgError: Singular"))
-    return is_undefined(failure.seen)
-
-
-def _alike(failure: Failure, wrong: Any) -> bool:
-    array = numbers(wrong)
-    if array is None or not isinstance(failure.problem, Mismatch):
-        return bool(listed(failure.seen) == listed(wrong))
-    allowed = max(failure.problem.allowed, TOLERANCE * magnitude(array))
-    return distance(failure.seen, wrong) <= allowed
 
 
 @np.errstate(all="ignore")

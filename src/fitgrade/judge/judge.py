@@ -66,8 +66,7 @@ class Judge:
         if isinstance(exercise, Tested):
             return self.examiner.judged(exercise)
         credit = self.credits.credit(exercise.id)
-        recording = self.cases.exercises[exercise.id]
-        return judged(exercise, recording, credit, partial(self._smaller, exercise))
+        return judged(self.course, self.cases, exercise, credit, partial(self._smaller, exercise))
 
     def _smaller(self, exercise: Exercise, result: Attempt, failure: Failure) -> Failure:
         if not self._shrinks or not self.course.has_reference:

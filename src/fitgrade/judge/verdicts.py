@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from fitgrade.cases.recorded import Recording
+from fitgrade.cases.recorded import Cases, Recording
 from fitgrade.course.exercise import Exercise
+from fitgrade.course.folder import Course
 from fitgrade.judge import explain
 from fitgrade.judge.attempt import Attempt, Failure
 from fitgrade.judge.credit import Credit
@@ -28,8 +29,10 @@ class Judged:
     missing_packages: list[str] = field(default_factory=list)
 
 
-def judged(exercise: Exercise, recording: Recording, credit: Credit, shrink: Shrinker) -> Judged:
-    result = credit.attempt
+def judged(
+    course: Course, cases: Cases, exercise: Exercise, credit: Credit, shrink: Shrinker
+) -> Judged:
+    result, recording = credit.attempt, cases.exercises[exercise.id]
     blank = Verdict(status="passed", score=0, max_score=points(exercise.points))
     if result is None:
         return Judged(_blocked(blank, credit, "."))
@@ -50,7 +53,9 @@ def judged(exercise: Exercise, recording: Recording, credit: Credit, shrink: Shr
     elif credit.waits_for:
         verdict = _blocked(blank, credit, ", which it uses.")
     else:
-        verdict = _failed(blank, exercise, recording, credit, shrink)
+        verdict = _failed(
+            blank, exercise, _diagnosis(course, cases, exercise, result), credit, shrink
+        )
     if found := obstacle(exercise, result):
         return Judged(verdict, notes, attention, [found], missing)
     if credit.lacks_state:
@@ -126,11 +131,14 @@ def _undefined(verdict: Verdict, exercise: Exercise, result: Attempt) -> Verdict
 
 
 def _failed(
-    verdict: Verdict, exercise: Exercise, recording: Recording, credit: Credit, shrink: Shrinker
+    verdict: Verdict,
+    exercise: Exercise,
+    diagnosis: Diagnosis | None,
+    credit: Credit,
+    shrink: Shrinker,
 ) -> Verdict:
     result = credit.attempt
     assert result
-    diagnosis = _diagnosis(exercise, recording, result)
     score = max(result.earned(exercise), diagnosis.share * exercise.points if diagnosis else 0)
     verdict = replace(verdict, score=points(score), causes=credit.fixed)
     if diagnosis:
@@ -152,10 +160,12 @@ def _failed(
     return _worded(verdict, _status(failure), explain.summarise(failure, diagnosis), rows)
 
 
-def _diagnosis(exercise: Exercise, recording: Recording, result: Attempt) -> Diagnosis | None:
+def _diagnosis(
+    course: Course, cases: Cases, exercise: Exercise, result: Attempt
+) -> Diagnosis | None:
     if any(imports_forbidden(exercise, error) for error in result.errors):
         return observed("library-shortcut")
-    return diagnose(result.failures, recording, exercise.symptoms, result.definition.code)
+    return diagnose(course, cases, exercise, result.failures, result.definition.code)
 
 
 def _remarks(exercise: Exercise, credit: Credit) -> explain.Rows:
