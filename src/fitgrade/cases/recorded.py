@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import DecodeError, Struct, msgpack
 
 from fitgrade import wire
-from fitgrade.course.compare import Mismatch, has_numeric_form, shaped_like
+from fitgrade.course.compare import has_numeric_form, numbers
 from fitgrade.course.exercise import Check, Exercise
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.notebook.definitions import Wanted
@@ -39,12 +39,18 @@ class Tape(Struct, array_like=True, dict=True):
             forms.append(value if has_numeric_form(value) else None)
         return forms
 
+    @cached_property
+    def _rooms(self) -> list[tuple[Any, Any] | None]:
+        """Each numeric answer, and how far rounding may move it."""
+        rights = [form if isinstance(form, float | None) else numbers(form) for form in self.forms]
+        return [None if right is None else (right, ROUNDING * abs(right)) for right in rights]
+
     def is_matched_by(self, replies: list[bytes | Error], has_slack: bool) -> bool:
         """Whether the replies are the reference's, but for errors of rounding if there is slack."""
         if replies == self.answers or not has_slack or len(replies) != len(self.answers):
             return replies == self.answers
-        for reply, answer, form in zip(replies, self.answers, self.forms, strict=True):
-            if reply != answer and (form is None or not _is_rounded_from(reply, form)):
+        for reply, answer, room in zip(replies, self.answers, self._rooms, strict=True):
+            if reply != answer and (room is None or not _is_within(reply, *room)):
                 return False
         return True
 
@@ -63,16 +69,16 @@ class Tape(Struct, array_like=True, dict=True):
         )
 
 
-def _is_rounded_from(reply: bytes | Error, right: Any) -> bool:
+def _is_within(reply: bytes | Error, right: Any, room: Any) -> bool:
     if isinstance(reply, Error):
         return False
-    try:
-        value = shaped_like(wire.decode_unlabelled(reply), right)  # as the check would get it
-    except Mismatch:
+    value = wire.decode_unlabelled(reply)
+    if type(value) is type(right) is float:
+        return bool(abs(value - right) <= room)
+    array = numbers(value)
+    if array is None or array.shape != getattr(right, "shape", ()):
         return False
-    if isinstance(value, float):
-        return bool(abs(value - right) <= ROUNDING * abs(right))
-    return bool((np.abs(value - right) <= ROUNDING * np.abs(right)).all())
+    return bool(np.count_nonzero(abs(array - right) <= room) == array.size)
 
 
 def _same_data(one: bytes | None, other: bytes | None) -> bool:

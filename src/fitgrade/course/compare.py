@@ -11,6 +11,7 @@ from fitgrade.course.tables import difference, is_table
 from fitgrade.wire import Drawing, Opaque
 
 TOLERANCE = 1e-5
+_FLOATS = {float, np.float64}
 
 Sketch = Callable[[], tuple[Any, Any, Callable[[Any], Any], Callable[[Any], Any]]]
 """Gives (x, y, the student's curve, the right curve). Called only for the failure shown."""
@@ -43,12 +44,12 @@ def require(condition: Any, otherwise: str, *, mistake: str | None = None, hint:
 
 def numbers(value: Any) -> np.ndarray | None:
     """The value as floats, less its axes of length one; None unless it is all numbers."""
-    if isinstance(value, list | tuple) and not set(map(type, value)) <= {float, np.float64}:
+    if isinstance(value, (list, tuple)) and not _FLOATS.issuperset(map(type, value)):
         rows = [row for row in map(numbers, value) if row is not None]
         if len(rows) < len(value) or len({row.shape for row in rows}) > 1:
             return None
         return np.array(rows, dtype=float).squeeze()
-    if isinstance(value, Opaque | Drawing):
+    if isinstance(value, (Opaque, Drawing)):
         return None
     array = np.asarray(value)
     return array.astype(float, copy=False).squeeze() if array.dtype.kind in "iuf" else None

@@ -19,6 +19,7 @@ DEEPEST = 30
 LONGEST_ITERATOR = 100_000
 BIT_GENERATORS = "PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64"
 _SCALARS = {type(None), bool, float, str, bytes}
+_FLOATS = {float, np.float64}
 _CONTAINERS: dict[int, type] = {TUPLE: tuple, SET: set, DICT: dict}
 
 
@@ -53,17 +54,16 @@ def _plain(value: Any, depth: int, objects: list[object] | None) -> object:
         return msgpack.Ext(ARRAY, _pack((value.dtype.str, value.shape, value.tobytes())))
     if kind in _SCALARS:
         return value
-    if kind is list and depth < DEEPEST:
-        return [_plain(item, depth + 1, objects) for item in value]
-    if isinstance(value, float | np.floating):
+    if kind in (list, tuple) and depth < DEEPEST:
+        items = _items(value, depth + 1, objects)
+        return items if kind is list else msgpack.Ext(TUPLE, _pack(items))
+    if isinstance(value, (float, np.floating)):
         return float(value)
-    if isinstance(value, int | np.integer):
+    if isinstance(value, (int, np.integer)):
         number = int(value)
         return number if abs(number) < 2**63 else msgpack.Ext(BIG_INTEGER, hex(number).encode())
     if isinstance(value, str):
         return str(value)
-    if kind is tuple and depth < DEEPEST:
-        return msgpack.Ext(TUPLE, _pack([_plain(item, depth + 1, objects) for item in value]))
     if depth < DEEPEST and not isinstance(value, Opaque) and (found := _taken_apart(value)):
         extension, parts = found
         plain = _plain(parts, depth + (extension is None), objects)
@@ -74,9 +74,17 @@ def _plain(value: Any, depth: int, objects: list[object] | None) -> object:
     return msgpack.Ext(OPAQUE, description.encode())
 
 
+def _items(values: Any, depth: int, objects: list[object] | None) -> object:
+    if _FLOATS.issuperset(map(type, values)):
+        return list(map(float, values))
+    return [_plain(item, depth, objects) for item in values]
+
+
 def _taken_apart(value: Any) -> tuple[int | None, object] | None:
     """The extension that it is sent as, if any, and its parts. None if it is not plain data."""
     pandas = sys.modules.get("pandas")
+    if pandas and isinstance(value, (pandas.DataFrame, pandas.Series)):
+        return TABLE, frames.take_apart(value)
     if isinstance(value, tuple):
         return TUPLE, list(value)
     if isinstance(value, list | ValuesView) or (isinstance(value, range) and not value[10**6 :]):
@@ -89,8 +97,6 @@ def _taken_apart(value: Any) -> tuple[int | None, object] | None:
         return LINK, [value.number, value.is_function]
     if isinstance(value, complex):
         return None, Opaque(str(value)) if value.imag else value.real
-    if pandas and isinstance(value, pandas.DataFrame | pandas.Series):
-        return TABLE, frames.take_apart(value)
     if pandas and (value is pandas.NA or value is pandas.NaT):
         return None, None
     if pandas and isinstance(value, pandas.Interval | pandas.Period | pandas.Timedelta):

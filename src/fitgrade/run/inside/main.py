@@ -14,6 +14,8 @@ import tempfile
 from pathlib import Path, PurePosixPath
 from typing import Any, NoReturn
 
+import numpy as np
+
 import fitgrade
 from fitgrade.notebook.remembering import may_remember
 from fitgrade.run import protocol as p
@@ -50,6 +52,8 @@ def warm() -> None:
     with contextlib.suppress(Exception):  # whoever needs them will meet the error again
         sandbox.common_system_calls()
     sandbox.readable()
+    # These fill the heap's gaps, or each child would copy a whole page for each gap that it uses.
+    _ballast = [np.empty(3) for _ in range(20_000)]
     gc.freeze()  # or the collector's first pass in each child copies every page
     gc.enable()
     children: set[int] = set()
