@@ -25,7 +25,7 @@ def solve(A, y):
 
 
 def cov(x, y, ddof=0):
-    return np.cov(x, y, ddof=ddof)[0, 1]
+    return (x - x.mean()) @ (y - y.mean()) / (len(x) - ddof)
 
 
 def slope(x, y):

@@ -3,6 +3,8 @@
 Hypothesis chooses the kind of data, and a seeded generator fills in the numbers.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from hypothesis import strategies as st
 from numpy.random import Generator
@@ -13,6 +15,11 @@ generators = st.integers(0, 2**30).map(np.random.default_rng)
 spreads = st.sampled_from([10, 1, 0.2, 3, 100])
 decimals = st.sampled_from([None, 1, 12])  # None: an array of integers
 FEW, MANY, HUGE = st.integers(2, 12), st.integers(13, 150), st.integers(1030, 1200)
+
+
+@lru_cache(typed=True)  # making a strategy costs more than drawing from it
+def among(*values: object) -> st.SearchStrategy:
+    return st.sampled_from(values)
 
 
 def arrays(*values: object) -> Arguments:
@@ -41,15 +48,15 @@ def varying(y: np.ndarray) -> np.ndarray:
 @st.composite
 def features(draw: st.DrawFn, rng: Generator, n: int, p: int) -> np.ndarray:
     """Columns that are correlated and off centre, yet far from dependent."""
-    raw = rng.normal(size=(n, p)) ** draw(st.sampled_from([1, 3]))
+    raw = rng.normal(size=(n, p)) ** draw(among(1, 3))
     if p == 1 and draw(st.booleans()):  # ties
         raw[:, 0] = rng.permutation(np.arange(n) % max(2, min(n // 2, 5)))
     independent = np.linalg.qr(raw - raw.mean(axis=0))[0] * np.sqrt(n)
-    mixing = np.eye(p) + draw(st.sampled_from([0, 0.3, 1])) * (1 - np.eye(p)) * 0.6
-    spread, offset = draw(spreads), draw(st.sampled_from([1, 0, 4]))
+    mixing = np.eye(p) + draw(among(0, 0.3, 1)) * (1 - np.eye(p)) * 0.6
+    spread, offset = draw(spreads), draw(among(1, 0, 4))
     units = rng.choice([1, 1, 3], size=p) if spread < 100 else 1
     X = (independent @ mixing * units + offset * rng.uniform(-1, 1, p)) * spread
-    if draw(st.sampled_from([False, False, True])):
+    if draw(among(False, False, True)):
         X = X[np.argsort(X[:, 0])]
     return stored(X, draw(decimals), spread)
 
@@ -57,7 +64,7 @@ def features(draw: st.DrawFn, rng: Generator, n: int, p: int) -> np.ndarray:
 @st.composite
 def targets(draw: st.DrawFn, rng: Generator, signal: np.ndarray) -> np.ndarray:
     """The signal on some scale, shifted and with noise."""
-    spread, sigma = draw(spreads), draw(st.sampled_from([0.3, 0, 0.05, 1.5]))
+    spread, sigma = draw(spreads), draw(among(0.3, 0, 0.05, 1.5))
     errors = sigma * noise(rng, len(signal), outliers=draw(st.booleans()))
     y = (signal / (signal.std() or 1) + rng.uniform(-4, 4) + errors) * spread
     return varying(stored(y, draw(decimals), spread))
@@ -67,9 +74,9 @@ def targets(draw: st.DrawFn, rng: Generator, signal: np.ndarray) -> np.ndarray:
 def predictions(draw: st.DrawFn, rows: st.SearchStrategy[int]) -> Arguments:
     """Mostly biased: several wrong formulas are exact on least-squares predictions."""
     rng, n, spread = draw(generators), draw(rows), draw(spreads | st.just(3000))
-    truth = rng.normal(size=n) + draw(st.sampled_from([2, 0, -3]))
-    gain, bias = draw(st.sampled_from([1, 0.5, 1.6, -1])), draw(st.sampled_from([0.7, 0, -1.5]))
-    errors = draw(st.sampled_from([0.5, 0.05, 2])) * noise(rng, n, draw(st.booleans()))
+    truth = rng.normal(size=n) + draw(among(2, 0, -3))
+    gain, bias = draw(among(1, 0.5, 1.6, -1)), draw(among(0.7, 0, -1.5))
+    errors = draw(among(0.5, 0.05, 2)) * noise(rng, n, draw(st.booleans()))
     estimate = gain * truth + bias + errors
     if draw(st.booleans()):  # zeros, and exact hits
         truth[::3], estimate[1::4] = 0, truth[1::4]
@@ -84,7 +91,7 @@ def regressions(
     rng, p = draw(generators), draw(widths)
     X = draw(features(rng, draw(rows) + p - 1, p))
     y = draw(targets(rng, (X - X.mean(axis=0)) @ rng.normal(size=p)))
-    if draw(st.sampled_from([False, False, True])):  # a row may occur twice
+    if draw(among(False, False, True)):  # a row may occur twice
         return np.concatenate([X, X[:1]]), np.concatenate([y, y[:1]])
     return X, y
 
@@ -113,11 +120,11 @@ def tables(draw: st.DrawFn, rows: st.SearchStrategy[int]) -> Arguments:
 def polynomials(draw: st.DrawFn, rows: st.SearchStrategy[int]) -> Arguments:
     rng, degree = draw(generators), draw(st.integers(1, 6))
     n = draw(rows) + degree - 1
-    reach = draw(st.sampled_from([2, 1, 400 ** (1 / max(degree, 2))]))
-    low = -reach if degree > 3 else draw(st.sampled_from([-reach, 0, -reach / 2]))
+    reach = draw(among(2, 1, 400 ** (1 / max(degree, 2))))
+    low = -reach if degree > 3 else draw(among(-reach, 0, -reach / 2))
     x = np.linspace(low, reach, n) + rng.uniform(-0.2, 0.2, n) * (reach - low) / n
-    x = x.round(draw(st.sampled_from([2, 12])))
-    if degree <= 4 and draw(st.sampled_from([False, False, True])):  # integers, with ties
+    x = x.round(draw(among(2, 12)))
+    if degree <= 4 and draw(among(False, False, True)):  # integers, with ties
         x = np.arange(n) % (degree + 3) - 2
     x = rng.permutation(x) if draw(st.booleans()) else x
     return x, draw(targets(rng, np.polyval(rng.normal(size=degree + 1), x / reach))), degree
@@ -125,8 +132,8 @@ def polynomials(draw: st.DrawFn, rows: st.SearchStrategy[int]) -> Arguments:
 
 @st.composite
 def waves(draw: st.DrawFn, rows: st.SearchStrategy[int]) -> Arguments:
-    rng, n, reach = draw(generators), draw(rows) + 2, draw(st.sampled_from([6, 3, 20]))
-    x = rng.uniform(draw(st.sampled_from([0, -reach])), reach, n)
+    rng, n, reach = draw(generators), draw(rows) + 2, draw(among(6, 3, 20))
+    x = rng.uniform(draw(among(0, -reach)), reach, n)
     x[:2] = rng.uniform(1.5, 2.4), rng.choice([0, 4.8])  # sin(x) is never nearly constant
     x = rng.permutation(stored(x, draw(decimals), 10))
     return x, draw(targets(rng, rng.choice([-1, 1]) * np.sin(x)))

@@ -42,7 +42,7 @@ class Tape(Struct, array_like=True, dict=True):
     @cached_property
     def _rooms(self) -> list[tuple[Any, Any] | None]:
         """Each numeric answer, and how far rounding may move it."""
-        rights = [form if isinstance(form, float | None) else numbers(form) for form in self.forms]
+        rights: list[Any] = [f if isinstance(f, float | None) else numbers(f) for f in self.forms]
         return [None if right is None else (right, ROUNDING * abs(right)) for right in rights]
 
     def is_matched_by(self, replies: list[bytes | Error], has_slack: bool) -> bool:

@@ -89,15 +89,16 @@ def grade(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Grade a class. Run it again to continue, to add work, or to regrade what has changed."""
-    from fitgrade.course.folder import bundled
+    from fitgrade.course.folder import Course, bundled, files_of, settings_in
 
-    root, chosen = _course(course)
+    root = _course_root(course)
+    files = files_of(root)
     # Started first, so that its libraries load while the cases are drawn.
-    with nullcontext() if scheduler else fastest_launcher(chosen.settings) as launcher:
+    with nullcontext() if scheduler else fastest_launcher(settings_in(files)) as launcher:
         from fitgrade.commands.grade import Run, grade_class
         from fitgrade.term import opening
 
-        earlier = opening.look_into(out)
+        chosen, earlier = Course(files), opening.look_into(out)
         limits = earlier.limits | _limit_settings(limit)
         hidden = [root, out, *(paths or []), *filter(None, [gradebook])]
         run = Run(
@@ -314,10 +315,16 @@ def gradescope_run(root: Path) -> None:
 
 
 def _course(root: Path | None) -> tuple[Path, "Course"]:
-    from fitgrade.course.folder import Course, bundled, is_course
+    from fitgrade.course.folder import Course
 
-    root = root or (Path.cwd() if is_course(Path.cwd()) else bundled())
+    root = _course_root(root)
     return root, Course.read(root)
+
+
+def _course_root(given: Path | None) -> Path:
+    from fitgrade.course.folder import bundled, is_course
+
+    return given or (Path.cwd() if is_course(Path.cwd()) else bundled())
 
 
 def _limit_settings(settings: list[str] | None) -> dict[str, str]:

@@ -36,10 +36,7 @@ class Course:
         self.given = _given(files)
         self.disk = Disk(self.given)
         self._modules = Modules(files, self.given, self.disk)
-        try:
-            self.settings = msgspec.toml.decode(text(files[SETTINGS]), type=Settings)
-        except msgspec.DecodeError as error:
-            raise CourseError(f"{SETTINGS}: {error}. See docs/authoring.md.") from error
+        self.settings = settings_in(files)
         self.solved_notebooks = self._solved_notebooks()
         self.solutions = self.paths("reference/*.py") + self.solved_notebooks
         self.has_reference = bool(self.solutions)
@@ -54,19 +51,7 @@ class Course:
 
     @classmethod
     def read(cls, root: Path) -> "Course":
-        if not is_course(root):
-            raise CourseError(
-                f"{root} is not a course: it has no {SETTINGS}. `fitgrade init DIR` writes one."
-            )
-        paths = (p.relative_to(root) for folder in FOLDERS for p in (root / folder).rglob("*"))
-        return cls(
-            {
-                path.as_posix(): (root / path).read_bytes()
-                for path in sorted(paths)
-                if (root / path).is_file()
-                and not any(part.startswith((".", "__pycache__")) for part in path.parts)
-            }
-        )
+        return cls(files_of(root))
 
     def paths(self, pattern: str) -> list[str]:
         """The course's files that match a pattern, folder for folder."""
@@ -205,6 +190,27 @@ def _problem(exercise: Exercise, declared: set[str]) -> str | None:
     if unknown := set(exercise.combines) - declared:
         return f"combines {', '.join(sorted(unknown))}, which no grader declares. Correct the name."
     return None
+
+
+def files_of(root: Path) -> Files:
+    if not is_course(root):
+        raise CourseError(
+            f"{root} is not a course: it has no {SETTINGS}. `fitgrade init DIR` writes one."
+        )
+    paths = (p.relative_to(root) for folder in FOLDERS for p in (root / folder).rglob("*"))
+    return {
+        path.as_posix(): (root / path).read_bytes()
+        for path in sorted(paths)
+        if (root / path).is_file()
+        and not any(part.startswith((".", "__pycache__")) for part in path.parts)
+    }
+
+
+def settings_in(files: Files) -> Settings:
+    try:
+        return msgspec.toml.decode(text(files[SETTINGS]), type=Settings)
+    except msgspec.DecodeError as error:
+        raise CourseError(f"{SETTINGS}: {error}. See docs/authoring.md.") from error
 
 
 def _given(files: Files) -> Files:

@@ -117,7 +117,7 @@ class Caller:
         if self.printed.text:
             outcome.printed = self._failures.without_paths(self.printed.text)
         if shortcuts:
-            outcome.shortcut, shortcuts.found = shortcuts.found, None
+            outcome.shortcut = shortcuts.found
         outcome.caught = self._failures.caught
         self._finished.append(outcome)
         return size + len(outcome.printed) + 500 * len(steps)

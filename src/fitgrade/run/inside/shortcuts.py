@@ -23,6 +23,8 @@ class Shortcuts:
 
     def watches(self, case: int) -> bool:
         """Tracing doubles the time of a call, so code with no lead to a shortcut is sampled."""
+        if self.found:  # one is enough
+            return False
         for statement in self._in_use[self._read :]:
             self._has_lead |= not self._leads.isdisjoint(statement.words)
         self._read = len(self._in_use)
