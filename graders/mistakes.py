@@ -253,14 +253,23 @@ intercept_sign = (
     .of("sinusoid_fit", lambda x, y: adding_the_means(np.sin(x)[:, None], y)[::-1])
     .of("lad_fit", lambda x, y: negate(lad_fit(x, y), 1))
 )
+no_square = (
+    Mistake(
+        "no-square",
+        "The residuals lose their signs, but a large one counts no more than two of half its "
+        "size. What does the S in the name stand for?",
+    )
+    .of("MSE", MAE)
+    .of("RSS", lambda e, c: MAE(e, c) * len(c))
+)
 stray_root = (
     Mistake(
         "stray-root",
-        "The result is as if a square root were taken that the definition does not have. A norm, "
-        "a standard deviation and an absolute value each hold one. In which units should it be?",
+        "The result is as if a square root were taken that the definition does not have. A norm "
+        "and a standard deviation each hold one. In which units should it be?",
     )
-    .of("MSE", RMSE, MAE, lambda e, c: RSS(e, c) ** 0.5 / len(c), lambda e, c: RSS(e, c) ** 0.5)
-    .of("RSS", lambda e, c: RSS(e, c) ** 0.5, lambda e, c: MAE(e, c) * len(c))
+    .of("MSE", RMSE, lambda e, c: RSS(e, c) ** 0.5 / len(c), lambda e, c: RSS(e, c) ** 0.5)
+    .of("RSS", lambda e, c: RSS(e, c) ** 0.5)
     .of("RMSE", lambda e, c: RMSE(e, c) ** 0.5)
     .of("MAE", RMSE, lambda e, c: MAE(e, c) ** 0.5)
     .of(FIT, fit(w=lambda x, y: cov(x, y) / np.std(x)))

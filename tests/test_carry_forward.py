@@ -1,5 +1,5 @@
 import pytest
-from helpers import SCRIPT, WRONG_MSE, not_passed
+from helpers import SCRIPT, WRONG_MSE, not_passed, notebook
 
 from fitgrade.authoring.package import handout
 from fitgrade.cases.draw import cases_for
@@ -65,6 +65,38 @@ def test_across_files_aliases_and_keywords(grade):
         }
     )
     assert result.score == 8
+
+
+@pytest.mark.parametrize("extra", ["False", "loud=False", "digits=3"])
+def test_a_wrong_helper_may_have_arguments_of_its_own(grade, extra):
+    def graded(power, parameters="loud=True, *, digits=2"):
+        mse = f"def MSE(a, b, {parameters}): return ((a - b) ** 2).sum()\n"
+        return grade({"a.py": f"{mse}def RMSE(a, b): return MSE(a, b, {extra}) ** {power}"})
+
+    right = graded(0.5)
+    assert (right.score, graded(1).score, graded(0.5, parameters="").score) == (4, 0, 0)
+    assert right.attention == ["RMSE gives MSE an extra argument, which a right one ignores."]
+
+
+def test_an_argument_that_a_right_helper_ignores_earns_no_wrong_name(grade):
+    mse = "def MSE(a, b, power=1): return ((a - b) ** 2).sum() ** power\n"
+    result = grade({"a.py": mse + "def RMSE(a, b): return MSE(a, b, power=0.5)"})
+    assert result.exercises["RMSE"].mistake == "sum-not-mean"  # and not no-root
+    assert "Fix yours first" in result.exercises["RMSE"].message and result.attention
+
+
+@pytest.mark.parametrize(
+    ("ending", "points"),
+    [("self.w, self.b", 6), ("np.array([w, b])", 6), ("self.b, self.w", 0), ("self", 0)],
+)
+def test_a_right_fit_returns_what_the_students_does(grade, ending, points):
+    code = f"""import numpy as np
+class myLinearRegression:
+    def fit(self, x, y):
+        self.w, self.b = w, b = 1, 0
+        return {ending}
+def sinusoid_fit(x, y): return myLinearRegression().fit(np.sin(x), y)"""
+    assert grade({"a.ipynb": notebook(code)}).exercises["sinusoid_fit"].score == points
 
 
 def test_an_exercise_that_is_missing_can_be_stood_in_for(grade):

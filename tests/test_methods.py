@@ -95,3 +95,11 @@ def test_a_method_that_needs_what_a_crashing_fit_sets_is_flagged(grade):
     [flag] = result.attention
     assert result.score == 6 and flag.startswith("myLinearRegression.predict crashes once")
     assert grade(model("self.w = self.b = 1 / 0 if len(x) > 99 else x[0]", "1 / 0")).attention == []
+
+
+def test_a_crash_that_only_a_right_fit_causes_hides_no_mistake(grade):
+    fit = FIT.replace("bias=True", "ddof=1") + "; self.pair = self.w, self.b"
+    score = "return np.mean((y - np.polyval(self.pair, x)) ** 2) / np.var(y)"
+    verdict = grade(model(fit, score=score)).exercises["myLinearRegression"].methods["score"]
+    assert verdict.status == "failed" and "AttributeError" not in verdict.message
+    assert "Fix your fit first" in verdict.message

@@ -657,6 +657,7 @@ def test_an_environment_variable_is_part_of_the_slice(grade, setting, reading):
         ["c, d = [{other}], [0]\nboth = [c, d]", "for e in both: e[0] = {power}", "p = c[0]"],
         ["c = [{other}]\nruns = {{}}\nruns[1] = c", "e = runs[1]\ne[0] = {power}", "p = c[0]"],
         ["c = np.array([{other}])\nruns = [c]", "runs[0] += {power} - {other}", "p = c[0]"],
+        ["c = np.array([{other}])\nruns = {{1: c}}", "runs[1] += {power} - {other}", "p = c[0]"],
         # With these seeds, the first draw is below the bound and the second is above it.
         ["np.random.seed(0)", "a = np.random.rand()"]
         + ["p = {power} if np.random.rand() > 0.6 else {other}"],
@@ -686,6 +687,74 @@ def test_your_code_holds_the_helpers_of_another_file(grade, use):
     answer = f"{use}\ndef MSE(a, b): return square(a - b).mean()"
     code = grade({"tools.py": tools, "metrics.py": answer}).exercises["MSE"].code
     assert code.startswith("# In tools.py:\nPOWER = 3\ndef square") and "unused" not in code
+
+
+SETTINGS = "P, CHOSEN = {0}, dict(p={0})\n"
+
+
+@pytest.mark.parametrize("file", ["a.ipynb", "metrics.py"])
+@pytest.mark.parametrize(
+    ("read", "change"),
+    [
+        ("CHOSEN['p']", "from tools import CHOSEN\nCHOSEN['p'] = {}"),
+        ("CHOSEN['p']", "import tools\nmine = tools.CHOSEN\nmine.update(p={})"),
+        ("P", "import tools\ntools.P = {}"),
+        ("config.P", "import config\nconfig.P = {}"),
+    ],
+)
+def test_a_setting_in_another_file_may_be_changed_above_the_answer(grade, file, read, change):
+    def score(power, other):
+        settings = SETTINGS.format(other)
+        tools = f"import config\n{settings}def loss(e): return abs(e) ** {read}"
+        answer = "def MSE(a, b): return loss(a - b).mean()"
+        cells = "from tools import loss", change.format(power), answer
+        code = notebook(*cells) if file.endswith("ipynb") else "\n".join(cells)
+        return grade({"config.py": settings, "tools.py": tools, file: code}).score
+
+    assert (score(2, other=3), score(3, other=2)) == (6, 0)
+
+
+def test_a_default_keeps_the_value_that_it_had_on_import(grade):
+    def score(power, later):
+        tools = f"P = {power}\ndef loss(e, p=P): return abs(e) ** p"
+        answer = f"import tools\ntools.P = {later}\ndef MSE(a, b): return tools.loss(a - b).mean()"
+        return grade({"tools.py": tools, "metrics.py": answer}).score
+
+    assert (score(2, later=3), score(3, later=2)) == (6, 0)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "from tools import MSE as mine\ndef MSE(a, b): return mine(a, b)",
+        "try:\n    from tools import MSE\nexcept ImportError:\n    def MSE(a, b): return 0",
+    ],
+)
+def test_a_helper_in_another_file_may_have_the_exercises_name(grade, answer):
+    def verdict(power):
+        tools = f"def MSE(a, b): return (abs(a - b) ** {power}).mean()"
+        return grade({"tools.py": tools, "a.ipynb": notebook(answer)}).exercises["MSE"]
+
+    assert (verdict(2).score, verdict(1).mistake) == (6, "no-square")
+    assert verdict(3).code.startswith("# In tools.py:\ndef MSE")
+
+
+def test_a_class_may_extend_its_namesake_in_another_file(grade):
+    def score(sign):
+        base = f"class myLinearRegression:\n    def predict(s, x): return s.w * x {sign} s.b"
+        answer = "import base\nclass myLinearRegression(base.myLinearRegression): w = b = 0"
+        return grade({"base.py": base, "a.ipynb": notebook(answer)}).score
+
+    assert (score("+"), score("-")) == (4, 0)
+
+
+def test_a_script_that_reads_its_options_gets_their_defaults(grade):
+    def score(power):
+        options = f"o = argparse.ArgumentParser()\no.add_argument('--p', default={power})\n"
+        answer = "p = o.parse_args().p\ndef MSE(a, b): return (abs(a - b) ** p).mean()"
+        return grade({"a.py": f"import argparse\n{options}{answer}"}).score
+
+    assert (score(2), score(3)) == (6, 0)
 
 
 def test_one_cause_gets_one_note(grade):

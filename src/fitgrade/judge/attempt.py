@@ -46,6 +46,7 @@ class Attempt:
     troubles: list[Error] = field(default_factory=list)  # of the statements that it needs
     denials: list[Error] = field(default_factory=list)  # those among them that are our doing
     stand_ins: frozenset[str] = frozenset()
+    given_more: set[str] = field(default_factory=set)  # stand-ins that left out an argument
     place: int = 0
     notes: list[str] = field(default_factory=list)  # for the student and the instructor
     flags: list[str] = field(default_factory=list)  # for the instructor, if it earns points

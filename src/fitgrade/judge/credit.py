@@ -15,7 +15,9 @@ class Credit:
     waits_for: list[str] = field(default_factory=list)  # those that block it
     circle: list[str] = field(default_factory=list)  # those that need it in turn
     shortcuts: list[str] = field(default_factory=list)  # those that use what is forbidden
-    lacks_state: bool = False  # whether it may crash only since another method was replaced
+    # Stand-ins that may not do the job of the student's own:
+    given_more: list[str] = field(default_factory=list)  # they left out an argument
+    set_less: list[str] = field(default_factory=list)  # they may not set all that it needs
 
     @property
     def passed(self) -> bool:
@@ -26,21 +28,22 @@ class Credits:
     def __init__(self, readings: Readings) -> None:
         self._readings, self._course, self._cases = readings, readings.course, readings.cases
         self._alone: dict[str, Attempt] = {}
-        self._helped: dict[str, Attempt] = {}
+        self._helped: dict[str, list[Attempt]] = {}
 
     def credit(self, id: str) -> Credit:
         exercise = self._course.exercises[id]
         if failed := self._roots(exercise.combines):
             return Credit(None, waits_for=failed)
         result, circle = self._final(id), self._circle(id)
+        fixed, last = self._roots(result.stand_ins), self._attempts(id)[-1]
         if result.passed:
-            return Credit(result, fixed=self._roots(result.stand_ins))
+            return Credit(result, fixed, given_more=sorted(result.given_more))
         causes = self._causes(exercise, result)
         shortcuts = [other for other in causes if self._is_forbidden_help(id, other, result)]
         unanswered = [other for other in causes if self._blocks(other)]
         waits_for = [] if circle or shortcuts else self._roots(unanswered)
-        fixed, lacks_state = self._roots(result.stand_ins), self._lacks_state(exercise, result)
-        return Credit(result, fixed, waits_for, circle, shortcuts, lacks_state)
+        given_more, set_less = sorted(last.given_more), self._set_less(exercise, last)
+        return Credit(result, fixed, waits_for, circle, shortcuts, given_more, set_less)
 
     def alone(self, id: str) -> Attempt:
         """With none of the reference's help."""
@@ -53,11 +56,11 @@ class Credits:
         broken = frozenset(stopped - {exercise.id, *exercise.combines})
         return self._readings.best(exercise, Help(stand_ins, broken))
 
-    def _with_help(self, id: str) -> Attempt:
+    def _attempts(self, id: str) -> list[Attempt]:
         """With the reference standing in for each failed exercise that it turns out to use."""
         if id not in self._helped:
             exercise, result = self._course.exercises[id], self.alone(id)
-            best = result
+            attempts = [result]
             while not result.passed and result.definition.started:
                 more = {
                     other
@@ -68,9 +71,19 @@ class Credits:
                     break
                 calls, result = result.calls, self._try(exercise, result.stand_ins | more)
                 result.calls |= calls
-                best = result if result.earned(exercise) >= best.earned(exercise) else best
-            self._helped[id] = best
+                attempts.append(result)
+            self._helped[id] = attempts
         return self._helped[id]
+
+    def _with_help(self, id: str) -> Attempt:
+        """Of equal failures the last counts, unless it may be the stand-in's own doing."""
+        exercise, (best, *helped) = self._course.exercises[id], self._attempts(id)
+        for result in helped:
+            gain = result.earned(exercise) - best.earned(exercise)
+            is_doubtful = bool(result.given_more or self._set_less(exercise, result))
+            if gain > 0 or (gain == 0 and (result.passed or best.crashed or not is_doubtful)):
+                best = result
+        return best
 
     def _final(self, id: str) -> Attempt:
         is_circular = not self._with_help(id).stand_ins.isdisjoint(self._circle(id))
@@ -81,13 +94,13 @@ class Credits:
         judged = [id for id in sorted(used) if self._is_judged(id)]
         return [id for id in judged if not self.alone(id).passed]
 
-    def _lacks_state(self, exercise: Exercise, result: Attempt) -> bool:
+    def _set_less(self, exercise: Exercise, result: Attempt) -> list[str]:
         """A right `fit` sets its own attributes, but not the others that the student's sets."""
-        methods = [id for id in result.stand_ins if id.startswith(f"{exercise.name}.")]
+        methods = sorted(id for id in result.stand_ins if id.startswith(f"{exercise.name}."))
         if not methods or any(self.alone(id).takes_shortcut for id in methods):
-            return False
+            return []
         before = {error.place for error in self.alone(exercise.id).errors}
-        return any(error.place not in before for error in result.errors)
+        return methods if any(error.place not in before for error in result.errors) else []
 
     def _is_judged(self, id: str) -> bool:
         return id in self._course.exercises and bool(self._course.exercises[id].checks)

@@ -70,10 +70,19 @@ class Readings:
             aim = Aim(exercise.id, place, reads, values, functions, sorted(help.broken))
             return self._processes.session(run_all, variation, hidden), aim
 
+        given_more: set[str] = set()
+
+        def lend(request: Ask | CallBack) -> Answer:
+            if not isinstance(request, Ask) or request.exercise not in help.stand_ins:
+                return refuse(request)
+            answer = self._processes.reference.ask(request)
+            if answer.has_left_out:
+                given_more.add(request.exercise)
+            return answer
+
         with self.course.disk.among_given():
-            lend = partial(self._lend, help)
             result = attempt(exercise, trials, open, lend, is_brief=bool(run_all))
-        result.stand_ins = help.stand_ins
+        result.stand_ins, result.given_more = help.stand_ins, given_more
         owners = {name: id for id, names in variables.items() for name in names}
         for name in result.definition.uses:
             used = (
@@ -112,11 +121,6 @@ class Readings:
             step.name for _, case in trials for step in case.student.steps if step.target is None
         }
         return sorted(names & self.cases.wanted.variable_names)
-
-    def _lend(self, help: Help, request: Ask | CallBack) -> Answer:
-        if isinstance(request, Ask) and request.exercise in help.stand_ins:
-            return self._processes.reference.ask(request)
-        return refuse(request)
 
 
 def _merit(exercise: Exercise, result: Attempt) -> tuple[bool, float, bool, bool]:

@@ -42,6 +42,10 @@ def judged(
     notes = [*definition.notes, *result.notes, *_root_causes(result)]
     missing = definition.missing_packages + [e.missing for e in result.errors if e.missing]
     attention = definition.flags + result.flags if result.earned(exercise) else []
+    for other in credit.given_more:
+        attention.append(
+            f"{exercise.id} gives {other} an extra argument, which a right one ignores."
+        )
     if result.passed:
         return Judged(_passed(blank, credit, recording), notes, attention, [], missing)
     if not definition.started and not definition.error:
@@ -58,7 +62,7 @@ def judged(
         )
     if found := obstacle(exercise, result):
         return Judged(verdict, notes, attention, [found], missing)
-    if credit.lacks_state:
+    if credit.set_less:
         attention.append(
             f"{exercise.id} crashes once another method is replaced by a right one. It may be "
             "right, and rely on something that only the student's own sets."
@@ -183,8 +187,11 @@ def _remarks(exercise: Exercise, credit: Credit) -> explain.Rows:
         remarks += [f"This part is right: {rule}" for rule in met]
     if credit.fixed:
         remarks.append(f"Checked with a right {' and '.join(credit.fixed)}.")
-    if credit.lacks_state:
-        remarks.append("If this method uses anything else that yours sets, fix yours first.")
+    for other in credit.given_more:
+        remarks.append(f"A right {other} does not have all your arguments. Fix yours first.")
+    if credit.set_less:
+        methods = " and ".join(id.partition(".")[2] for id in credit.set_less)
+        remarks.append(f"It may need more than a right {methods} sets. Fix your {methods} first.")
     if credit.circle:
         remarks.append(f"{id} and {' and '.join(credit.circle)} call each other.")
     for other in credit.shortcuts:

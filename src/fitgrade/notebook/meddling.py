@@ -29,11 +29,14 @@ def meddlers(program: Program, reach: set[str], answers: set[str]) -> list[State
     if not reaching:
         return []
     changers = [each for each in program.statements if each.effects.changes_later]
-    changing = _from_own_modules(program).union(*(each.effects.binds for each in changers))
+    imported = _from_own_modules(program)
+    changing = imported.union(*(each.effects.binds for each in changers))
     changing = _spread(program, changing - answers, answers, _holds_code(program))
     # What the student's own function returns may be one of the slice's objects.
     fetches = [each for each in reaching if any(map(program.is_own, each.effects.called & reach))]
-    fetched = set[str]().union(*(each.effects.binds for each in fetches))
+    # So may all that their own modules hold.
+    fetches += [each for each in reaching if not imported.isdisjoint(each.effects.reads)]
+    fetched = (imported & reach).union(*(each.effects.binds for each in fetches))
     return [
         statement
         for statement in reaching

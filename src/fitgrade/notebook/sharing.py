@@ -71,13 +71,13 @@ def contained(node: ast.stmt) -> list[tuple[str, str]]:
 
 
 def changed_deeply(node: ast.stmt) -> set[str]:
-    """`runs`, in `runs[0]["rate"] = 1` and in `runs[0].clear()`."""
+    """`runs`, in `runs[0]["rate"] = 1`, `runs[0] += 1` and `runs[0].clear()`."""
     holders: list[ast.expr] = []
     for part in _parts(node):
         match part:
             case ast.Subscript(holder, ctx=ast.Store()) | ast.Attribute(holder, ctx=ast.Store()):
                 holders.append(holder)
-            case ast.Expr(ast.Call(ast.Attribute(holder))):
+            case ast.Expr(ast.Call(ast.Attribute(holder))) | ast.AugAssign(holder):
                 holders.append(holder)
     return {name for each in holders if not isinstance(each, ast.Name) and (name := root(each))}
 

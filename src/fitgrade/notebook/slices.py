@@ -41,7 +41,7 @@ class Slice:
             if others := self._outside(name, later):
                 changes[name] = others[-1]
         if self.suspects and self.settled and not changes:
-            changes["a value"] = self.suspects[-1]
+            changes["something"] = self.suspects[-1]
         return changes
 
     @cached_property

@@ -214,6 +214,7 @@ class Ask(Message):
 class Answer(Message):
     value: bytes | Error
     attributes: bytes = b""
+    has_left_out: bool = False  # whether the reference was given arguments that it does not have
 
 
 REQUESTS = msgpack.Decoder(Setup | Aim | Batch | Probe | Ask | Answer | Advance | Operate)

@@ -1,5 +1,6 @@
 """Importing one of the student's own files gives a module that runs only what is asked of it."""
 
+import contextlib
 import importlib.machinery
 import os
 import re
@@ -15,8 +16,13 @@ from fitgrade.notebook.answers import Answers
 class OwnModules:
     """A finder and loader for the import system. `value` takes a file, or None, and a name."""
 
-    def __init__(self, answers: Answers, value: Callable[[str | None, str], Any]) -> None:
-        self._answers, self._value = answers, value
+    def __init__(
+        self,
+        answers: Answers,
+        value: Callable[[str | None, str], Any],
+        assign: Callable[[str, str, Any], None],
+    ) -> None:
+        self._answers, self._value, self._assign = answers, value, assign
         self._scripts = [file for file in answers.sources if file.endswith(".py")]
         self._homes = {PurePosixPath(home).stem for home in answers.wanted.homes.values()}
         self.imported: set[str] = set()
@@ -48,7 +54,17 @@ class OwnModules:
                 return self._value(file, name)
             raise AttributeError(f"module {short!r} has no attribute {name!r}")
 
+        def assign(module: ModuleType, name: str, new: Any) -> None:
+            is_imports_doing = name.startswith("__") or f"{module.__name__}.{name}" in sys.modules
+            if file and not is_imports_doing:
+                for other in value("__all__"):  # a real import has run them all by now
+                    with contextlib.suppress(Exception):
+                        value(other)
+                self._assign(file, name, new)
+            vars(module)[name] = new
+
         vars(module)["__getattr__"] = value
+        module.__class__ = type("module", (ModuleType,), {"__setattr__": assign})
 
     def _file(self, module: str) -> str | None:
         """The student's sys.path may name a folder as it was called on their own machine."""

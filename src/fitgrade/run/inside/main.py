@@ -27,8 +27,9 @@ from fitgrade.run.inside.failures import Failures
 from fitgrade.run.inside.given import find_given_by_name, place_given
 from fitgrade.run.inside.other_graders import idle_otter
 from fitgrade.run.inside.sliced import Sliced
+from fitgrade.run.inside.stand_ins import stand_in
 from fitgrade.run.inside.stepping import Stepper
-from fitgrade.run.inside.watch import Watcher, stand_in
+from fitgrade.run.inside.watch import Watcher
 
 KERNEL = "fitgrade.run.inside.kernel"  # slow to import, and only Run All needs it
 
@@ -156,6 +157,7 @@ def _move_in(setup: p.Setup) -> tuple[list[str], list[str]]:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
     sys.path.append(str(folder))
+    sys.argv = [main_file]  # a script that reads its options gets their defaults
     sys.setrecursionlimit(DEEPEST_CALL)
     if "processes" in protections:
         make_allowances()

@@ -211,11 +211,18 @@ def _with_own_modules(answers: Answers, part: Slice, code: str) -> str:
     for file in answers.sources:
         if file.endswith(".py") and PurePosixPath(file).stem in modules:
             program = answers.program(file)
-            names = sorted(filter(program.is_own, words - answers.wanted.homes.keys()))
+            names = [name for name in sorted(words) if _is_helper(answers, program, name)]
             if names and program is not part.program:
                 helpers = _code(answers.slice_at(program, len(program.statements), names))
                 code = f"# In {file}:\n{helpers}\n\n{code}"
     return code[-2 * LONGEST_CODE :]
+
+
+def _is_helper(answers: Answers, program: Program, name: str) -> bool:
+    """A function or a value of that file's own, unless it is an exercise's answer."""
+    answer = answers.answer(name) if name in answers.wanted.homes else None
+    kinds = {binding.kind for binding in program.bindings.get(name, [])}
+    return bool(kinds & {Kind.OWN, Kind.DATA}) and not (answer and answer.program is program)
 
 
 def _written(statement: Statement) -> str:

@@ -30,7 +30,7 @@ class Sliced:
         self._loading: set[str] = set()
         self._imported: dict[tuple[str, str], tuple[Slice, Namespace]] = {}
         self._aimed: dict[str, Any] = {}  # what the names of the checks stand for
-        self._modules = OwnModules(self._answers, self._from_module)
+        self._modules = OwnModules(self._answers, self._from_module, self._set_in_module)
         sys.meta_path.insert(0, self._modules)
         vars(builtins)["display"] = print
 
@@ -98,10 +98,12 @@ class Sliced:
                     self._use(other)
 
     def _from_module(self, file: str | None, name: str) -> Any:
-        if file is None or (name in self._loading and name in self._wanted.homes):
+        if file is None:
+            return self._borrow(name)
+        program = self._answers.program(file)
+        if name in self._loading and not program.is_own(name):
             return self._borrow(name)
         if (file, name) not in self._imported:
-            program = self._answers.program(file)
             part = self._answers.slice_at(program, len(program.statements), [name])
             if name in part.borrowed:
                 return self._borrow(part.borrowed[name])
@@ -112,6 +114,15 @@ class Sliced:
             kind = NameError if name in space.program.writers else AttributeError
             raise kind(f"{file} does not define {name!r}", name=name)
         return space.names[name]
+
+    def _set_in_module(self, file: str, name: str, value: Any) -> None:
+        """The module's functions may have been run in several namespaces."""
+        program = self._answers.program(file)
+        spaces = [space for _, space in self._imported.values()]
+        spaces += [space for _, space, _ in self._loaded.values()]
+        for space in spaces:
+            if space.program is program:
+                space.names[name] = value
 
     def _aim_at_variables(self, aim: Aim) -> Definition:
         names = self._wanted.variables[aim.exercise]
