@@ -96,4 +96,4 @@ def did_not_arrive(misses, code):
         return False
     if any(diverged(*pair) for pair in pairs):
         return True
-    return np.mean([on_the_way(*pair) for pair in pairs]) >= 0.97
+    return all(on_the_way(*pair) for pair in pairs)

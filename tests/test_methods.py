@@ -103,3 +103,10 @@ def test_a_crash_that_only_a_right_fit_causes_hides_no_mistake(grade):
     verdict = grade(model(fit, score=score)).exercises["myLinearRegression"].methods["score"]
     assert verdict.status == "failed" and "AttributeError" not in verdict.message
     assert "Fix your fit first" in verdict.message
+
+
+def test_other_attribute_names_are_blamed_on_fit_alone(grade):
+    wrong = OTHER_NAMES.replace("x + self.height", "x + 2 * self.height")
+    methods = grade({"a.py": wrong}).exercises["myLinearRegression"].methods
+    assert [method.mistake for method in methods.values()] == ["attribute-not-set", None, None]
+    assert "predict gives w * x + b" in methods["predict"].summary

@@ -106,8 +106,8 @@ def _named_by_check(failures: list[Failure]) -> Diagnosis | None:
 
 def unset_attributes(failure: Failure) -> list[str]:
     """The attributes that a check read and found missing or None, where no call had raised."""
-    if not failure.outcome:
-        return []
+    if not failure.outcome or not (failure.seen is None or isinstance(failure.problem, Error)):
+        return []  # the check may have done without them
     tape = failure.case.student
     names = []
     for step, right, reply in zip(tape.steps, tape.answers, failure.outcome.replies, strict=False):
