@@ -126,6 +126,52 @@ no_absolute = Mistake(
     lambda e, c: np.mean(c - e),
     lambda e, c: abs(np.mean(e - c)),
 )
+misplaced_brackets = (
+    Mistake(
+        "misplaced-brackets",
+        "An operation takes in more or less than the formula means. Python does `**` first, then "
+        "`*` and `/`, and then `+` and `-`. Where must the brackets be?",
+    )
+    .of("MSE", lambda e, c: np.mean(e - c**2), lambda e, c: np.mean(c - e**2))
+    .of("RMSE", lambda e, c: MSE(e, c) ** 1 / 2)
+    .of("MAE", lambda e, c: np.mean(abs(e) - abs(c)), lambda e, c: np.mean(abs(c) - abs(e)))
+    .of(PREDICT, lambda self, x: self.w * (x + self.b))
+)
+r_squared(misplaced_brackets, lambda e, c: (1 - RSS(e, c)) / squares(c - c.mean()))
+
+
+def on_rows(mistake, *choices):
+    """Only some of the residuals are added up, though N stays the same."""
+    for rows in choices:
+        mistake.of("RSS", lambda e, c, rows=rows: squares((e - c)[rows]))
+        mistake.of("MSE", lambda e, c, rows=rows: squares((e - c)[rows]) / len(c))
+        mistake.of("MAE", lambda e, c, rows=rows: abs(e - c)[rows].sum() / len(c))
+    return mistake
+
+
+loop_ends_early = on_rows(
+    Mistake(
+        "loop-ends-early",
+        "Only the first point counts. Does `return` stand inside the loop?",
+    ).of(PREDICT, lambda self, x: self.w * x[0] + self.b),
+    slice(1),
+)
+total_overwritten = on_rows(
+    Mistake(
+        "total-overwritten",
+        "Only the last point counts. Does each turn of the loop add to the total, or replace it?",
+    ),
+    slice(-1, None),
+)
+skips_a_point = on_rows(
+    Mistake(
+        "skips-a-point",
+        "The first or the last point is left out. Which numbers does your `range` give, and how "
+        "are N entries numbered?",
+    ),
+    slice(1, None),
+    slice(-1),
+)
 
 arguments_swapped = r_squared(
     Mistake(
@@ -184,6 +230,28 @@ unexplained_share = r_squared(
     ),
     lambda e, c: 1 - R_squared(e, c),
 )
+ratio_inverted = r_squared(
+    Mistake(
+        "ratio-inverted",
+        "The fraction is upside down, so smaller errors give a worse score. Which of the two sums "
+        "is 0 for perfect predictions?",
+    ),
+    lambda e, c: 1 - np.var(c) / MSE(e, c),
+)
+error_as_score = Mistake(
+    "error-as-score", "This is an error, which is 0 at best. Which measure is `score` to give?"
+).of(SCORE, *(lambda self, x, y, error=e: error(self.predict(x), y) for e in (MSE, RMSE, RSS)))
+
+
+def score_after_fitting(self, x, y):
+    self.fit(x, y)
+    return R_squared(self.predict(x), y)
+
+
+fits_again = Mistake(
+    "fits-again",
+    "`score` fits a new line to the data that it is given. Which line is it meant to judge?",
+).of(SCORE, score_after_fitting)
 
 mixed_normalisation = Mistake(
     "mixed-normalisation",
@@ -221,6 +289,26 @@ no_intercept = (
 )
 
 
+def wave_with(w):
+    """A sinusoid is a line in sin(x)."""
+
+    def wrong(x, y):
+        a = w(np.sin(x), y)
+        return a, y.mean() - a * np.sin(x).mean()
+
+    return wrong
+
+
+mixed_normalisation.of("sinusoid_fit", wave_with(lambda s, y: cov(s, y, ddof=1) / np.var(s)))
+no_sine = Mistake(
+    "no-sine", "This is a straight line in x. In which feature is the model a straight line?"
+).of("sinusoid_fit", lambda x, y: polynomial_fit(x, y, 1))
+one_power_short = Mistake(
+    "one-power-short",
+    "The highest power is missing. How many coefficients does a polynomial of degree 2 have?",
+).of("polynomial_fit", lambda x, y, degree: solve(np.vander(x, degree), y))
+
+
 def fit_swapped(self, x, y):
     myLinearRegression.fit(self, x, y)
     self.w, self.b = self.b, self.w
@@ -256,10 +344,10 @@ intercept_sign = (
 no_square = (
     Mistake(
         "no-square",
-        "The residuals lose their signs, but a large one counts no more than two of half its "
-        "size. What does the S in the name stand for?",
+        "The residuals are not squared: a large one counts no more than two of half its size. "
+        "What does the S in the name stand for, and which operator does that?",
     )
-    .of("MSE", MAE)
+    .of("MSE", MAE, lambda e, c: np.mean((e - c) * 2), lambda e, c: np.mean((c - e) * 2))
     .of("RSS", lambda e, c: MAE(e, c) * len(c))
 )
 stray_root = (
@@ -377,6 +465,10 @@ elementwise_inverse = Mistake(
     "elementwise-inverse",
     "Each entry of A^T A is inverted on its own. Does that matrix times A^T A give the identity?",
 ).of("normal_equation", lambda X, y: 1 / ((A := design_matrix(X)).T @ A) @ A.T @ y)
+no_inverse = Mistake(
+    "no-inverse",
+    "A^T A is multiplied in as it is. What takes it from the left of the equation to the right?",
+).of("normal_equation", lambda X, y: (A := design_matrix(X)).T @ A @ A.T @ y)
 
 
 def inverse(X):

@@ -157,6 +157,34 @@ def search_stalls(misses, code):
     return did_not_arrive(misses, code)
 
 
+@symptom(
+    "whole-result",
+    "A library's whole report is returned, and the coefficients are only one part of it. Print "
+    "it: which part is asked for?",
+    of=[*FITS, "lad_fit"],
+)
+def returns_the_report(misses, code):
+    value = misses[0].actual
+    if isinstance(value, dict):
+        return {"x", "fun"} <= value.keys()
+    return "lstsq" in code and isinstance(value, tuple) and len(value) == 4 and np.ndim(value[0])
+
+
+@symptom(
+    None,
+    "Unless it is given a `method`, `minimize` takes the error to be smooth, and the MAE has "
+    "kinks. Which method does the docstring suggest?",
+    of=["lad_fit"],
+)
+def default_method(misses, code):
+    return bool(results(misses)) and "minimize(" in code and "method" not in code
+
+
+@symptom(None, "A function is returned, and not its result. Are its brackets missing?")
+def returns_a_function(misses, code):
+    return bool(re.fullmatch(r"a \w*(function|method) object", repr(misses[0].actual)))
+
+
 def explains(pattern, hint):
     """A hint for a crash that has several causes, and so gets no name."""
     return symptom(None, hint)(lambda misses, code: bool(raised(misses[:1], pattern)))
@@ -171,6 +199,15 @@ joined_badly = explains(
     r"all the input array",
     "Arrays that are joined need as many axes, and the same length along all the others. "
     "Is a column of shape (N, 1), or (N,)? Are you adding a row or a column?",
+)
+not_one_argument = explains(
+    r"(stack|concatenate)\(\) (takes|got multiple)|Cannot interpret '\d+' as a data type",
+    "NumPy takes a shape, or the arrays to be joined, as one argument. Is a pair of brackets "
+    "missing?",
+)
+number_in_a_product = explains(
+    r"matmul: Input operand \d does not have enough dimensions",
+    "`@` multiplies two arrays, and one side here is a single number. Which operator scales?",
 )
 not_square = explains(
     r"must be square|expected square|must be at least two-dimensional",
@@ -211,6 +248,6 @@ integer_array = explains(
     "be arrays of either kind.",
 )
 not_pandas = explains(
-    r"'numpy.ndarray' object has no attribute '(values|iloc|loc|to_numpy|columns|append|insert)'",
+    r"'numpy.ndarray' object has no attribute '(abs|values|i?loc|to_numpy|columns|append|insert)'",
     "The arguments are NumPy arrays, not lists or pandas tables.",
 )

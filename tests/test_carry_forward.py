@@ -99,6 +99,13 @@ def sinusoid_fit(x, y): return myLinearRegression().fit(np.sin(x), y)"""
     assert grade({"a.ipynb": notebook(code)}).exercises["sinusoid_fit"].score == points
 
 
+@pytest.mark.parametrize(("power", "points"), [(0.5, 4), (1, 0)])
+def test_through_a_file_that_is_run(grade, power, points):
+    cells = "%run metrics.py", f"def RMSE(a, b): return MSE(a, b) ** {power}"
+    files = {"metrics.py": "import numpy as np\n" + WRONG_MSE, "a.ipynb": notebook(*cells)}
+    assert grade(files).score == points
+
+
 def test_an_exercise_that_is_missing_can_be_stood_in_for(grade):
     assert grade({"a.py": "def RMSE(e, c): return MSE(e, c) ** 0.5"}).score == 4
 

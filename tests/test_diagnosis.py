@@ -67,6 +67,22 @@ def test_a_crash_with_several_causes_gets_a_hint_and_no_name(verdict_on):
     assert verdict.behaviour
 
 
+@pytest.mark.parametrize(
+    ("name", "body", "words"),
+    [
+        ("MSE", "((a - b) ** 2).mean", "Are its brackets missing?"),
+        ("design_matrix", "np.hstack(np.ones((len(a), 1)), a)", "as one argument"),
+        ("design_matrix", "np.hstack([np.ones(len(a), 1), a])", "as one argument"),
+        ("linear_predict", "a @ b[0]", "a single number"),
+        ("lad_fit", "minimize(lambda p: abs(b - p[0] * a - p[1]).mean(), [0, 0]).x", "`method`"),
+    ],
+)
+def test_a_slip_of_python_or_a_library_gets_a_hint(grade, name, body, words):
+    imports = "import numpy as np\nfrom scipy.optimize import minimize\n"
+    verdict = grade({"a.py": f"{imports}def {name}(a, b=0): return {body}"}).exercises[name]
+    assert verdict.mistake is None and words in verdict.hint
+
+
 def test_a_named_crash_still_shows_its_error_and_line(verdict_on):
     message = verdict_on("normal-forgets-a-transpose").message
     assert re.search(r"where +a\.py, line 4.*raised +ValueError", message, re.DOTALL)

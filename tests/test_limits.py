@@ -43,7 +43,7 @@ def test_ordinary_work_passes(grade, cell):
 @pytest.mark.parametrize(
     ("cell", "limits", "words"),
     [
-        ("from multiprocessing import Pool\none = Pool(2).apply(abs, [1])", {}, "sandbox denied"),
+        ("from multiprocessing import Pool\none = Pool(2).apply(abs, [1])", {}, "another process."),
         ("import os\none = 0\nwith open(os.devnull): one = bool(os.fork())", {}, "sandbox denied"),
         ("import os\ntry: one = os.fork() or 1\nexcept OSError: one = 0", {}, "sandbox denied"),
         (
@@ -51,7 +51,8 @@ def test_ordinary_work_passes(grade, cell):
             {},
             "denied",
         ),
-        ("import socket\none = socket.socket() and 1", {}, "sandbox denied"),
+        ("import socket\none = socket.socket() and 1", {}, "denied it the network."),
+        ("one = open('../log', 'w') and 1", {}, "denied it a use of the file 'log'."),
         ("!echo 1 > one.txt\none = int(open('one.txt').read())", {}, "denied the shell line"),
         ("%mkdir d\none = open('d/a', 'w').write('1')", {}, "denied the shell line"),
         ("names = !ls -d .\none = len(names[0])", {}, "denied it a shell line"),
@@ -137,6 +138,17 @@ def test_an_endless_loop_shows_its_line_the_limit_and_what_it_printed(grade):
         assert words in verdict.message
 
 
+def test_an_answer_that_may_only_be_slow_is_told_apart_from_an_endless_loop(grade):
+    def graded(power):
+        slow = f"time.sleep(30 * (len(a) > 1000))\n    return ((a - b) ** {power}).mean()"
+        return grade({"a.py": f"import time\ndef MSE(a, b):\n    {slow}"}, call_seconds=0.3)
+
+    right, wrong = graded(2), graded(4)
+    assert right.attention[0].startswith("MSE was right on 112 cases, and then did not finish")
+    assert "only too slow" in right.exercises["MSE"].message
+    assert wrong.attention == ["Timed out: MSE."]
+
+
 def test_an_answer_that_fills_the_memory_is_told_the_limit(grade):
     result = grade({"a.py": "def MSE(a, b): return bytearray(10**9)"}, memory_mb=200)
     assert (result.score, result.attention) == (0, ["MSE met the limit on memory."])
@@ -187,6 +199,10 @@ one = tune()
                 "chained(pd.DataFrame({'e': [0]}))",
             )
         ),
+        ("np.column_stack(c for c in (a, b))", "numpy"),
+        ("__import__('matplotlib.style').style.use('seaborn-whitegrid')", "matplotlib"),
+        ("__import__('sklearn.datasets').datasets.load_boston", "sklearn"),
+        ("np.hstack(a, b)", None),
         ("np.meen(a)", None),
         ("{'e': 1}[0]", None),
         ("a.men()", None),

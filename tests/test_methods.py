@@ -76,6 +76,11 @@ def test_each_wrong_method_is_explained(grade):
     assert all(mistake in verdict.message for mistake in mistakes[1:])
 
 
+def test_a_result_of_another_shape_is_not_accused_of_keeping_state(grade):
+    verdict = grade(model(predict="return self.w * x[-1]")).exercises["myLinearRegression"]
+    assert verdict.methods["predict"].score == 0 and "remembers" not in verdict.message
+
+
 def test_a_wrong_formula_is_not_accused_of_keeping_state(grade):
     files = model(predict="return self.w + x + self.b", score="return abs(y - self.w * x).sum()")
     verdict = grade(files).exercises["myLinearRegression"]

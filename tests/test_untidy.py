@@ -658,6 +658,14 @@ def test_an_environment_variable_is_part_of_the_slice(grade, setting, reading):
         ["c = [{other}]\nruns = {{}}\nruns[1] = c", "e = runs[1]\ne[0] = {power}", "p = c[0]"],
         ["c = np.array([{other}])\nruns = [c]", "runs[0] += {power} - {other}", "p = c[0]"],
         ["c = np.array([{other}])\nruns = {{1: c}}", "runs[1] += {power} - {other}", "p = c[0]"],
+        ["c = dict(a=[{other}])\nd = c.copy()", "d['a'][0] = {power}", "p = c['a'][0]"],
+        ["c = np.array([{other}, 0])\nd, e = np.split(c, 2)", "d.fill({power})", "p = c[0]"],
+        ["def kept(n=0, c=[{other}]):\n    c[0] = n or c[0]\n    return c[0]"]
+        + ["print(kept({power}))", "p = kept()"],
+        ["def put(n, to='n'): print(n, file=open(to, 'w'), flush=True)\nput({other})"]
+        + ["put({power})", "p = int(open('n').read())"],
+        ["from pathlib import Path\nn = Path('n')\nn.write_text('{other}')"]
+        + ["np.savetxt('./n', [{power}])", "p = float(n.read_text())"],
         # With these seeds, the first draw is below the bound and the second is above it.
         ["np.random.seed(0)", "a = np.random.rand()"]
         + ["p = {power} if np.random.rand() > 0.6 else {other}"],
@@ -699,6 +707,7 @@ SETTINGS = "P, CHOSEN = {0}, dict(p={0})\n"
         ("CHOSEN['p']", "from tools import CHOSEN\nCHOSEN['p'] = {}"),
         ("CHOSEN['p']", "import tools\nmine = tools.CHOSEN\nmine.update(p={})"),
         ("P", "import tools\ntools.P = {}"),
+        ("int(__import__('os').getenv('P', P))", "import os\nos.environ['P'] = '{}'"),
         ("config.P", "import config\nconfig.P = {}"),
     ],
 )
@@ -710,6 +719,57 @@ def test_a_setting_in_another_file_may_be_changed_above_the_answer(grade, file, 
         cells = "from tools import loss", change.format(power), answer
         code = notebook(*cells) if file.endswith("ipynb") else "\n".join(cells)
         return grade({"config.py": settings, "tools.py": tools, file: code}).score
+
+    assert (score(2, other=3), score(3, other=2)) == (6, 0)
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "p = {0}\nif __name__ == '__main__':\n    p = 5",
+        "if __name__ == '__main__':\n    p = 1 / 0\nelse:\n    p = {0}",
+        "p = None\nif __name__ == '__main__':\n    p = {0}",
+        "p = {0}\nif __name__ == '__main__':\n    abs = 5",
+    ],
+)
+@pytest.mark.parametrize("is_helper", [False, True])
+def test_a_main_guard_does_not_spoil_what_an_import_gives(grade, guard, is_helper):
+    def score(power):
+        tools = f"{guard.format(power)}\ndef loss(e): return abs(e) ** p\n"
+        above = "from tools import loss\n" if is_helper else tools
+        answer = f"{above}def MSE(a, b): return loss(a - b).mean()"
+        return grade({"tools.py": tools, "metrics.py": answer}).score
+
+    assert (score(2), score(3)) == (6, 0)
+
+
+def test_a_script_may_be_right_only_when_it_is_run(grade):
+    script = "p = 5\nif __name__ == '__main__':\n    p = 2\n"
+    assert grade({"a.py": script + "def MSE(a, b): return ((a - b) ** p).mean()"}).score == 6
+
+
+@pytest.mark.parametrize(
+    ("meant", "others", "imports"),
+    [
+        ("lib/tools.py", {}, "import sys\nsys.path.insert(0, 'lib')\nfrom tools import p"),
+        (
+            "inner.py",
+            {"outer.py": "from inner import *"},
+            "from tools import *\nfrom outer import *",
+        ),
+        (
+            "inner.py",
+            {"one.py": "from two import *\nfrom inner import *", "two.py": "from one import *"},
+            "from tools import *\nfrom one import *",
+        ),
+    ],
+    ids=["path", "stars", "circle"],
+)
+def test_of_two_helpers_the_one_that_python_takes_counts(grade, meant, others, imports):
+    def score(power, other):
+        answer = f"{imports}\ndef MSE(a, b): return (abs(a - b) ** p).mean()"
+        files = {meant: f"p = {power}", "tools.py": f"p = {other}", "metrics.py": answer}
+        return grade(files | others).score
 
     assert (score(2, other=3), score(3, other=2)) == (6, 0)
 

@@ -13,7 +13,7 @@ from fitgrade.course.compare import Mismatch, Unmet, is_undefined
 from fitgrade.course.exercise import Check, Data, Exercise
 from fitgrade.course.raising import Raised
 from fitgrade.errors import CourseError
-from fitgrade.run.process import Stopped
+from fitgrade.run.process import Stopped, TimedOut
 from fitgrade.run.protocol import Aim, Definition, Error, Outcome
 from fitgrade.run.session import Responder, Session
 
@@ -84,6 +84,11 @@ class Attempt:
         if not self.definition.started or self.takes_shortcut:
             return 0
         return exercise.earned({failure.check for failure in self.failures})
+
+
+def right_before_the_limit(failures: list[Failure]) -> int:
+    """How many cases it passed, if it failed none before its time ran out."""
+    return failures[0].index if failures and isinstance(failures[0].problem, TimedOut) else 0
 
 
 def _kind(value: Any) -> object:

@@ -9,7 +9,7 @@ from fitgrade import wire
 from fitgrade.cases.sampling import size
 from fitgrade.course.compare import Mismatch, Unmet, distance, is_undefined, listed, numbers
 from fitgrade.course.tables import describe, is_table
-from fitgrade.judge.attempt import Failure
+from fitgrade.judge.attempt import Failure, right_before_the_limit
 from fitgrade.judge.diagnose import Diagnosis, is_crash, unset_attributes
 from fitgrade.judge.pasting import paste
 from fitgrade.results.record import Pairs, Plot
@@ -106,7 +106,9 @@ def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | Non
         if problem.kind == "NotImplementedError":
             rows.append(("hint", "Once your answer is written, delete the `raise` line."))
     rows += _printed(outcome.printed if outcome else "")
-    if case_size(failure) > BY_HAND and not diagnosis:
+    if count := right_before_the_limit(others):
+        rows.append(("note", f"It was right on the {count} cases before. Is it only too slow?"))
+    elif case_size(failure) > BY_HAND and not diagnosis:
         rows.append(("note", "The tiny cases did not show it. What is different about this one?"))
     if diagnosis and diagnosis.hint:
         rows.append(("hint", diagnosis.hint))
@@ -123,9 +125,13 @@ def _printed(text: str) -> Rows:
 
 
 def _shows(failure: Failure) -> bool:
-    """Whether it shows a law to be broken. NaN differs from NaN, and a crash shows nothing."""
+    """Whether it shows a law to be broken. A crash, a NaN or another shape shows nothing."""
     problem = failure.problem
-    return isinstance(problem, Mismatch) and not is_undefined([problem.actual, problem.expected])
+    if not isinstance(problem, Mismatch):
+        return False
+    pair = [problem.actual, problem.expected]
+    is_other_shape = numbers(problem.expected) is not None and numbers(pair) is None
+    return not is_other_shape and not is_undefined(pair)
 
 
 def _comparison(mismatch: Mismatch) -> Rows:

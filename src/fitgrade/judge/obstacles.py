@@ -1,7 +1,7 @@
 """Tells a failure that is the student's from one that may be the grading machine's doing."""
 
 from fitgrade.course.exercise import Exercise
-from fitgrade.judge.attempt import Attempt
+from fitgrade.judge.attempt import Attempt, right_before_the_limit
 from fitgrade.run.process import Hindered
 from fitgrade.run.protocol import Error
 
@@ -48,6 +48,11 @@ def doubts(exercise: Exercise, result: Attempt) -> list[str]:
         )
     if any("MemoryError" in (error.kind, *error.bases) for error in result.errors):
         found.append(f"{exercise.id} met the limit on memory.")
+    if count := right_before_the_limit(result.failures):
+        found.append(
+            f"{exercise.id} was right on {count} cases, and then {result.stopped}. If it is only "
+            "slow, raise that limit and grade again."
+        )
     if error := lacking_file(result):
         found.append(f"{exercise.id} needs a file that was not handed in ({error.place}).")
     if result.definition.rivals:

@@ -80,12 +80,25 @@ class Answers:
         if at_end or self._has_drafts:
             position = len(answer.program.statements)
         borrower = partial(self._borrower, answer.program, name)
-        return slice_of(answer.program, position, borrower, self._functions, statements=statements)
+        is_imported = not (answer.program.is_notebook or answer.binding.statement.is_guarded)
+        return slice_of(
+            answer.program,
+            position,
+            borrower,
+            self._functions,
+            statements=statements,
+            is_imported=is_imported,
+        )
 
     def slice_at(self, program: Program, position: int, names: Sequence[str]) -> Slice:
-        """For variables, and for what is imported from one of the student's files."""
+        """For variables."""
         borrower = partial(self._borrower, program, "")
         return slice_of(program, position, borrower, self._functions, names=names)
+
+    def imported(self, program: Program, names: Sequence[str]) -> Slice:
+        """For what is imported from one of the student's files."""
+        borrower, end = partial(self._borrower, program, ""), len(program.statements)
+        return slice_of(program, end, borrower, self._functions, names=names, is_imported=True)
 
     def places(self, names: Sequence[str]) -> list[tuple[Program, int]]:
         """Each position at which these variables may hold the answer, in order."""
@@ -140,7 +153,10 @@ class Answers:
         answer = self.answer(name)
         if writer is None:
             return name if answer is None else None
-        if answer and writer in (answer.binding.statement, *answer.additions):
+        # Under %run, a file's statements are the notebook's too, and share their nodes.
+        if answer and writer.node in (
+            s.node for s in (answer.binding.statement, *answer.additions)
+        ):
             return name
         kind = program.kind(name, writer)
         if kind is Kind.OWN and answer:

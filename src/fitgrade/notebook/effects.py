@@ -1,11 +1,12 @@
 """Which names a statement reads, binds and changes, as far as its text shows."""
 
 import ast
-import re
 from dataclasses import dataclass, field
 
+from fitgrade.notebook.paths import files_used
+
 # State that no name holds. No Python name can be spelt like these.
-FIGURE, SEED, FILE, ENVIRONMENT = "<figure>", "<seed>", "<file>", "<environment>"
+FIGURE, SEED, ENVIRONMENT = "<figure>", "<seed>", "<environment>"
 
 PLOTTERS = {"plt", "pyplot", "pylab", "matplotlib", "sns", "seaborn"}
 DRAWING = {"plot", "scatter", "hist", "boxplot", "bar"}
@@ -13,8 +14,6 @@ SHUFFLING = set(
     """random rand randn randint uniform normal choice sample shuffle permutation
     train_test_split""".split()  # noqa: SIM905
 )
-WRITING = re.compile(r"to_(csv|json|pickle|parquet|excel)|save(txt|z)?")
-READING = re.compile(r"read_\w+|load(txt)?|genfromtxt")
 # A call whose result is thrown away is taken to change something, unless it is one of these.
 LOOKING = set(
     """print display check help len type head tail info describe corr mean sum min max std count
@@ -161,10 +160,9 @@ def _call(node: ast.Call, effects: Effects, discarded: bool) -> list[ast.AST]:
         has_own_seed = path[0] in GENERATORS or any(k.arg == "random_state" for k in node.keywords)
         if not SHUFFLING.isdisjoint(path) and not has_own_seed:
             effects.reads.add(SEED)
-    if node.args and WRITING.fullmatch(path[0]):
-        effects.stores_into.add(f"{FILE} {ast.dump(node.args[0])}")
-    elif node.args and READING.fullmatch(path[0]):
-        effects.reads.add(f"{FILE} {ast.dump(node.args[0])}")
+    read, written = files_used(node, path[0])
+    effects.reads |= read
+    effects.stores_into |= written
     for keyword in node.keywords:
         if keyword.arg in ("out", "ax"):
             effects.stores_into |= _roots(keyword.value)

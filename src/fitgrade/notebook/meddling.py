@@ -5,7 +5,7 @@ that changes anything at all is suspect, if there is any path from it to the sli
 """
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from fitgrade.notebook.definitions import Kind
 from fitgrade.notebook.program import Program, is_state
@@ -46,6 +46,22 @@ def meddlers(program: Program, reach: set[str], answers: set[str]) -> list[State
     ]
 
 
+def changers_of_parts(
+    program: Program, statements: Iterable[Statement], answers: set[str]
+) -> list[Statement]:
+    """What is made from an object may share a part with it, as a view or a shallow copy does."""
+    bound = {name for statement in statements for name in statement.effects.binds} - answers
+    objects = {name for name in bound if not (program.is_code(name) or program.is_constant(name))}
+    if not objects:
+        return []
+    made = _spread(program, objects, answers, _uses)
+    return [each for each in program.statements if not made.isdisjoint(each.effects.changes)]
+
+
+def uses_own_modules(program: Program, statements: Iterable[Statement]) -> bool:
+    return any(_imports_own_module(program, statement) for statement in statements)
+
+
 def _passed(statement: Statement) -> set[str]:
     """A function that is handed to `map` or to a thread is called all the same."""
     return {name for call in statement.effects.calls for name in call.arguments}
@@ -60,10 +76,13 @@ def _from_own_modules(program: Program) -> set[str]:
     return {
         name
         for statement in program.statements
-        if isinstance(statement.node, IMPORTS)
-        if any(m.rpartition(".")[2] in program.own_modules for m in statement.effects.imports)
+        if isinstance(statement.node, IMPORTS) and _imports_own_module(program, statement)
         for name in statement.effects.binds
     }
+
+
+def _imports_own_module(program: Program, statement: Statement) -> bool:
+    return any(m.rpartition(".")[2] in program.own_modules for m in statement.effects.imports)
 
 
 Link = Callable[[Statement, set[str]], bool]
@@ -90,6 +109,7 @@ def _uses(statement: Statement, names: set[str]) -> bool:
 
 def _holds_code(program: Program) -> Link:
     """Whether what it binds can run the named code: as a caller, an instance or a closure."""
+    imported = _from_own_modules(program)
 
     def holds_code(statement: Statement, names: set[str]) -> bool:
         effects = statement.effects
@@ -98,7 +118,7 @@ def _holds_code(program: Program) -> Link:
         used = names & effects.reads
         is_code = any(program.kind(name, statement) is Kind.OWN for name in effects.binds)
         is_given_code = any(map(program.is_own, used & _passed(statement)))
-        is_instance = any(map(program.is_class, used)) or is_given_code
+        is_instance = any(map(program.is_class, used)) or is_given_code or bool(used & imported)
         return bool(used) and (is_code or (is_instance and isinstance(statement.node, ast.Assign)))
 
     return holds_code

@@ -43,7 +43,12 @@ class Program:
         """Whether it only ever holds plain functions, classes and what is imported."""
         nodes = [binding.node for binding in self.bindings.get(name, [])]
         are_code = all(isinstance(node, DEFINITIONS + IMPORTS) for node in nodes)
-        return bool(nodes) and are_code and not any(getattr(n, "decorator_list", 0) for n in nodes)
+        return bool(nodes) and are_code and not any(map(_keeps_objects, nodes))
+
+    def is_constant(self, name: str) -> bool:
+        """Whether it is only ever given numbers or text, which nothing can change in place."""
+        nodes = [each.node for each in self.writers.get(name, [])]
+        return all(isinstance(n, ast.Assign) and isinstance(n.value, ast.Constant) for n in nodes)
 
     def is_own(self, name: str) -> bool:
         return any(binding.kind is Kind.OWN for binding in self.bindings.get(name, []))
@@ -124,6 +129,14 @@ class Program:
             if call.discarded and is_changing(call) and not call.arguments
         ]
         return any(isinstance(b.node, IMPORTS) for n in settings for b in self.bindings.get(n, []))
+
+
+def _keeps_objects(node: ast.stmt) -> bool:
+    """A decorator may keep anything, and a default such as `{}` lasts from call to call."""
+    given = node.args if isinstance(node, ast.FunctionDef) else None
+    defaults = [*given.defaults, *given.kw_defaults] if given else []
+    has_container = any(isinstance(each, ast.Dict | ast.List | ast.Set) for each in defaults)
+    return has_container or bool(getattr(node, "decorator_list", None))
 
 
 def _are_one_import(statements: list[Statement]) -> bool:

@@ -2,13 +2,14 @@
 
 import ast
 import builtins
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from fitgrade.notebook.definitions import Kind, fits
-from fitgrade.notebook.effects import SEED
-from fitgrade.notebook.meddling import meddlers, within_reach
+from fitgrade.notebook.effects import ENVIRONMENT, SEED
+from fitgrade.notebook.meddling import changers_of_parts, meddlers, uses_own_modules, within_reach
+from fitgrade.notebook.paths import ANY_FILE
 from fitgrade.notebook.program import Program, is_state
 from fitgrade.notebook.statements import Statement
 
@@ -82,20 +83,24 @@ def slice_of(
     borrower: Borrower,
     answers: set[str],
     *,
-    statements: Iterable[Statement] = (),
+    statements: Sequence[Statement] = (),
     names: Iterable[str] = (),
+    is_imported: bool = False,
 ) -> Slice:
-    """What is needed to run these statements, and to use these names, at the position."""
-    search = _Search(program, borrower, position)
+    """What is needed to run these definitions, and to use these names, at the position."""
+    search = _Search(program, borrower, position, is_imported)
     for statement in statements:
         search.use(statement, position)
     for name in names:
         search.need(name, position, None)
-    return search.finish(answers)
+    return search.finish(answers, is_definition=bool(statements))
 
 
 class _Search:
-    def __init__(self, program: Program, borrower: Borrower, position: int) -> None:
+    def __init__(
+        self, program: Program, borrower: Borrower, position: int, is_imported: bool
+    ) -> None:
+        self._is_imported = is_imported
         self.program, self.borrower, self.position = program, borrower, position
         self.slice = Slice(program)
         self._before: dict[Statement, list[Statement]] = {}  # what must run before each
@@ -133,7 +138,7 @@ class _Search:
         for source in self._code_within(statement):
             self.use(source, position)
 
-    def finish(self, answers: set[str]) -> Slice:
+    def finish(self, answers: set[str], is_definition: bool) -> Slice:
         """Where a statement above cannot be seen through, it is taken in."""
         suspects: list[Statement] = []
         while self._waiting:
@@ -143,15 +148,23 @@ class _Search:
             names = names_in(self.program, self._before)
             self.slice.reach = within_reach(self.program, names, answers)
             suspects = self.program.dynamic + meddlers(self.program, self.slice.reach, answers)
-            for suspect in suspects:
-                if suspect.position < self.position:
+            # Nearly all of a data lab is made from one table, so its variables are spared this.
+            parts = changers_of_parts(self.program, self._before, answers) if is_definition else []
+            for suspect in suspects + parts:
+                if suspect.position < self.position and not self._skips(suspect):
                     self._take(suspect)
+            if uses_own_modules(self.program, self._before):  # which may read these
+                for state in ENVIRONMENT, ANY_FILE:
+                    self.need(state, self.position, None)
         self.slice.suspects = [suspect for suspect in suspects if suspect not in self._before]
         done: dict[Statement, None] = {}
         for statement in sorted(self._before, key=lambda each: each.position):
             self._emit(statement, done, set())
         self.slice.statements = list(done)
         return self.slice
+
+    def _skips(self, statement: Statement) -> bool:
+        return self._is_imported and statement.is_guarded
 
     def _take(self, statement: Statement) -> None:
         if statement not in self._before:
@@ -185,11 +198,23 @@ class _Search:
         if reader and (unfit := self._unfit(name, reader)):
             before = [statement for statement in before if statement not in unfit]
             after = [statement for statement in after if statement not in unfit]
+        if self._is_imported:
+            before, after = self._on_import(name, before, after)
         if before:
             return before[-1]
         if not after or is_state(name) or name in vars(builtins):
             return None
         return after[0]
+
+    def _on_import(
+        self, name: str, before: list[Statement], after: list[Statement]
+    ) -> tuple[list[Statement], list[Statement]]:
+        """What stands under a main guard counts only for a name that would otherwise be unset."""
+        outside = {each for each in before + after if not each.is_guarded}
+        is_set = any(self.program.kind(name, each) is not Kind.STUB for each in outside)
+        if not is_set and name not in vars(builtins):
+            return before, after
+        return [s for s in before if s in outside], [s for s in after if s in outside]
 
     def _unfit(self, name: str, reader: Statement) -> set[Statement]:
         """If the reader calls the name: the writers that leave it nothing that it could call."""

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeGuard
 
 from fitgrade.notebook.cells import Broken, Cell
 from fitgrade.notebook.effects import Effects, effects_of
@@ -34,6 +35,13 @@ class Statement:
     def line(self) -> int:
         decorators = getattr(self.node, "decorator_list", [])
         return min(node.lineno for node in [self.node, *decorators])
+
+    @cached_property
+    def is_guarded(self) -> bool:
+        """Whether it stands under a main guard, and so is skipped when its file is imported."""
+        line = self.node.lineno
+        guards = filter(_is_main_guard, self.cell.tree.body)
+        return any(each.lineno <= line <= (each.body[-1].end_lineno or 0) for each in guards)
 
     @property
     def place(self) -> str:
@@ -71,7 +79,8 @@ def _in_cells(
     cells: Sequence[Cell], included: Included, open_files: set[str]
 ) -> Iterator[tuple[ast.stmt, Cell, Broken | None]]:
     for cell in cells:
-        nodes: list[tuple[ast.stmt, Broken | None]] = [(n, None) for n in pieces(cell.tree.body)]
+        nodes: list[tuple[ast.stmt, Broken | None]] = []
+        nodes += [(node, None) for node in pieces(cell.tree.body, has_else=cell.number is None)]
         for broken in cell.broken:
             if broken.defines and broken.defines.isidentifier() and not broken.retyped:
                 nodes.append((ast.Pass(lineno=broken.line, end_lineno=broken.line), broken))
@@ -84,8 +93,11 @@ def _in_cells(
                 yield node, cell, fault
 
 
-def pieces(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """With `import a, b` as two statements, and so on, so that a missing `a` does not lose `b`."""
+def pieces(body: list[ast.stmt], has_else: bool = False) -> Iterator[ast.stmt]:
+    """With `import a, b` as two statements, and so on, so that a missing `a` does not lose `b`.
+
+    A main guard gives its body, and with `has_else` also what an import would run instead.
+    """
     for node in body:
         match node:
             case ast.Import() | ast.ImportFrom():
@@ -96,12 +108,19 @@ def pieces(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if _apart(targets, values):
                 for target, value in zip(targets, values, strict=True):
                     yield ast.copy_location(ast.Assign([target], value), node)
-            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
-                yield from pieces(node.body)
+            case _ if _is_main_guard(node):
+                yield from pieces(node.body + node.orelse if has_else else node.body)
             case _ if code := _code_of_magic(node):
                 yield from pieces(code)
             case _ if not _is_idle(node):
                 yield node
+
+
+def _is_main_guard(node: ast.stmt) -> TypeGuard[ast.If]:
+    match node:
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
+            return True
+    return False
 
 
 def _apart(targets: list[ast.expr], values: list[ast.expr]) -> bool:

@@ -95,8 +95,19 @@ class Failures:
             return "it met the limit on open files"
         is_denied = number in DENIED or isinstance(error, socket.gaierror) or _DENIED.search(words)
         if self._sandboxed and is_denied:
-            return "the sandbox denied it the network, another process, or a use of a file"
+            return f"the sandbox denied it {self._what_was_denied(error)}"
         return ""
+
+    def _what_was_denied(self, error: BaseException) -> str:
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        modules = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames}
+        if "socket" in modules:
+            return "the network"
+        if modules & {"multiprocessing", "subprocess"}:
+            return "another process"
+        if isinstance(path := getattr(error, "filename", None), str):
+            return f"a use of the file {ascii(os.path.basename(path)[:80])}"
+        return "the network, another process, or a use of a file"
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

@@ -49,7 +49,9 @@ class OwnModules:
 
         def value(name: str) -> Any:
             if name == "__all__":
-                return sorted(names & self._words_outside(file))
+                used = self._words_outside(file)
+                passed_on = (self._all_names() - names) & used if "*" in names else set()
+                return sorted(names & used) + [n for n in sorted(passed_on) if hasattr(module, n)]
             if name in names or ("*" in names and not name.startswith("__")):
                 return self._value(file, name)
             raise AttributeError(f"module {short!r} has no attribute {name!r}")
@@ -73,17 +75,25 @@ class OwnModules:
         files = [file for file in self._scripts if f"/{file}".endswith(endings)]
         searched = [os.path.abspath(folder) for folder in [os.getcwd(), *sys.path]]
 
-        def nearness(file: str) -> tuple[bool, bool, bool]:
+        def nearness(file: str) -> tuple[bool, ...]:
             folder = PurePosixPath(file).parent.as_posix()
+            put_first = re.compile(rf"path\.insert\(.*\b{re.escape(PurePosixPath(folder).name)}\b")
+            is_first = folder != "." and any(map(put_first.search, self._code_outside(file)))
             on_path = any(each.replace("\\", "/").endswith(f"/{folder}") for each in searched)
             is_named = PurePosixPath(folder).name in self._words_outside(file)
-            return file in self._answers.chosen, on_path or folder == ".", is_named
+            return file in self._answers.chosen, is_first, on_path or folder == ".", is_named
 
         return max(files, key=nearness) if files[1:] else next(iter(files), None)
 
+    def _all_names(self) -> set[str]:
+        return {name for file in self._scripts for name in self._answers.program(file).bindings}
+
     def _words_outside(self, file: str | None) -> set[str]:
+        return {word for code in self._code_outside(file) for word in re.findall(r"\w+", code)}
+
+    def _code_outside(self, file: str | None) -> list[str]:
         others = [cells for other, cells in self._answers.sources.items() if other != file]
-        return {word for cells in others for c in cells for word in re.findall(r"\w+", c.code)}
+        return [cell.code for cells in others for cell in cells]
 
 
 def _installed(name: str) -> bool:

@@ -213,7 +213,7 @@ def _with_own_modules(answers: Answers, part: Slice, code: str) -> str:
             program = answers.program(file)
             names = [name for name in sorted(words) if _is_helper(answers, program, name)]
             if names and program is not part.program:
-                helpers = _code(answers.slice_at(program, len(program.statements), names))
+                helpers = _code(answers.imported(program, names))
                 code = f"# In {file}:\n{helpers}\n\n{code}"
     return code[-2 * LONGEST_CODE :]
 

@@ -104,7 +104,7 @@ class Sliced:
         if name in self._loading and not program.is_own(name):
             return self._borrow(name)
         if (file, name) not in self._imported:
-            part = self._answers.slice_at(program, len(program.statements), [name])
+            part = self._answers.imported(program, [name])
             if name in part.borrowed:
                 return self._borrow(part.borrowed[name])
             self._imported[file, name] = part, self._namespaces.run(part, self._borrow)

@@ -6,12 +6,13 @@ import traceback
 from collections import Counter
 from types import ModuleType
 
-# The words of errors that NumPy 2 and pandas 3 raise where earlier versions gave a result.
+# The words of errors that recent versions raise where earlier ones gave a result.
 _NEW_ERRORS = {
     "numpy": re.compile(
         r"arrays can be converted to Python scalars|setting an array element with a sequence\.$"
-        r"|Unable to avoid copy|Python integer \S+ out of bounds"
+        r"|Unable to avoid copy|Python integer \S+ out of bounds|to stack must be passed as a"
     ),
+    "matplotlib": re.compile(r"^'seaborn.* is not a valid .*style|keyword grid_b is not"),
     "pandas": re.compile(r"is read-only|Invalid value .* for dtype"),
 }
 _REMOVAL = re.compile(r"removed|deprecated|no longer|renamed", re.IGNORECASE)
@@ -31,15 +32,15 @@ def library_behind(error: BaseException, text: str) -> str:
 def with_version(library: str) -> str:
     if library in sys.stdlib_module_names:
         return "Python {}.{}".format(*sys.version_info)
-    version = vars(sys.modules[library]).get("__version__") if library in sys.modules else None
+    version = getattr(sys.modules.get(library), "__version__", None)
     return f"{library} {version}" if isinstance(version, str) else ""
 
 
 def _library(error: BaseException, text: str) -> str:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     raiser = str(frames[-1].f_globals.get("__name__")) if frames else ""
-    if isinstance(error, ImportError):
-        return error.name or ""
+    if isinstance(error, ImportError) and error.name:
+        return error.name
     if isinstance(error, AttributeError):
         if isinstance(error.obj, ModuleType):
             is_typo = any(_is_slip_for(str(error.name), name) for name in vars(error.obj))
@@ -54,7 +55,9 @@ def _library(error: BaseException, text: str) -> str:
         modules = {frame.f_globals.get("__name__") for frame in frames}
         return "pandas" if "pandas.core.series" in modules else ""
     if isinstance(error, TypeError) and (call := _SIGNATURE.match(text)):
-        return _home_of(call[1].partition(".")[0], frames[-1].f_globals) or raiser
+        home = _home_of(call[1].partition(".")[0], frames[-1].f_globals) or raiser
+        # Others have made positional arguments keyword-only. With NumPy it is a slip.
+        return "" if home.startswith("numpy") and "positional" in call[2] else home
     if isinstance(error, TypeError) and "unexpected keyword" in text:
         libraries = [str(frame.f_globals.get("__name__")) for frame in frames]
         return next((name for name in libraries[::-1] if name != "inspect"), "")
