@@ -106,8 +106,10 @@ n_minus_one = (
 )
 r_squared(n_minus_one, lambda e, c: 1 - MSE(e, c) / np.var(c, ddof=1))
 no_root = Mistake(
-    "no-root", "This is in the units of y squared. What brings it back to the units of y?"
-).of("RMSE", MSE)
+    "no-root",
+    "This is in the units of y squared. What brings it back to the units of y? Halving does not, "
+    "and `** 1 / 2` only halves.",
+).of("RMSE", MSE, lambda e, c: MSE(e, c) / 2)
 root_before_mean = (
     Mistake(
         "root-before-mean",
@@ -133,7 +135,6 @@ misplaced_brackets = (
         "`*` and `/`, and then `+` and `-`. Where must the brackets be?",
     )
     .of("MSE", lambda e, c: np.mean(e - c**2), lambda e, c: np.mean(c - e**2))
-    .of("RMSE", lambda e, c: MSE(e, c) ** 1 / 2)
     .of("MAE", lambda e, c: np.mean(abs(e) - abs(c)), lambda e, c: np.mean(abs(c) - abs(e)))
     .of(PREDICT, lambda self, x: self.w * (x + self.b))
 )

@@ -106,9 +106,10 @@ def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | Non
         if problem.kind == "NotImplementedError":
             rows.append(("hint", "Once your answer is written, delete the `raise` line."))
     rows += _printed(outcome.printed if outcome else "")
-    if count := right_before_the_limit(others):
+    is_large = case_size(failure) > BY_HAND
+    if is_large and (count := right_before_the_limit(others)):
         rows.append(("note", f"It was right on the {count} cases before. Is it only too slow?"))
-    elif case_size(failure) > BY_HAND and not diagnosis:
+    elif is_large and not diagnosis:
         rows.append(("note", "The tiny cases did not show it. What is different about this one?"))
     if diagnosis and diagnosis.hint:
         rows.append(("hint", diagnosis.hint))
