@@ -666,6 +666,8 @@ def test_an_environment_variable_is_part_of_the_slice(grade, setting, reading):
         + ["put({power})", "p = int(open('n').read())"],
         ["from pathlib import Path\nn = Path('n')\nn.write_text('{other}')"]
         + ["np.savetxt('./n', [{power}])", "p = float(n.read_text())"],
+        ["import pathlib\ndef put(n): print(n, file=pathlib.Path('n').open('w'), flush=True)"]
+        + ["put({other})", "put({power})", "p = int(open('n').read())"],
         # With these seeds, the first draw is below the bound and the second is above it.
         ["np.random.seed(0)", "a = np.random.rand()"]
         + ["p = {power} if np.random.rand() > 0.6 else {other}"],

@@ -153,10 +153,9 @@ class Answers:
         answer = self.answer(name)
         if writer is None:
             return name if answer is None else None
+        defining = [answer.binding.statement, *answer.additions] if answer else []
         # Under %run, a file's statements are the notebook's too, and share their nodes.
-        if answer and writer.node in (
-            s.node for s in (answer.binding.statement, *answer.additions)
-        ):
+        if any(writer.node is each.node for each in defining):
             return name
         kind = program.kind(name, writer)
         if kind is Kind.OWN and answer:

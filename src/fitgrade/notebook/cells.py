@@ -3,6 +3,7 @@
 import ast
 import warnings
 from functools import cached_property
+from typing import TypeGuard
 
 from msgspec import Struct
 
@@ -38,3 +39,15 @@ class Cell(Struct, dict=True):
     def tree(self) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(self.code)
+
+    @cached_property
+    def guarded_lines(self) -> set[int]:
+        bodies = [guard.body for guard in filter(is_main_guard, self.tree.body)]
+        return {n for body in bodies for n in range(body[0].lineno, (body[-1].end_lineno or 0) + 1)}
+
+
+def is_main_guard(node: ast.stmt) -> TypeGuard[ast.If]:
+    match node:
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
+            return True
+    return False

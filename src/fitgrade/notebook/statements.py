@@ -6,9 +6,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeGuard
 
-from fitgrade.notebook.cells import Broken, Cell
+from fitgrade.notebook.cells import Broken, Cell, is_main_guard
 from fitgrade.notebook.effects import Effects, effects_of
 
 DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
@@ -36,12 +35,10 @@ class Statement:
         decorators = getattr(self.node, "decorator_list", [])
         return min(node.lineno for node in [self.node, *decorators])
 
-    @cached_property
+    @property
     def is_guarded(self) -> bool:
         """Whether it stands under a main guard, and so is skipped when its file is imported."""
-        line = self.node.lineno
-        guards = filter(_is_main_guard, self.cell.tree.body)
-        return any(each.lineno <= line <= (each.body[-1].end_lineno or 0) for each in guards)
+        return self.node.lineno in self.cell.guarded_lines
 
     @property
     def place(self) -> str:
@@ -79,8 +76,8 @@ def _in_cells(
     cells: Sequence[Cell], included: Included, open_files: set[str]
 ) -> Iterator[tuple[ast.stmt, Cell, Broken | None]]:
     for cell in cells:
-        nodes: list[tuple[ast.stmt, Broken | None]] = []
-        nodes += [(node, None) for node in pieces(cell.tree.body, has_else=cell.number is None)]
+        parsed = pieces(cell.tree.body, has_else=cell.number is None)
+        nodes: list[tuple[ast.stmt, Broken | None]] = [(node, None) for node in parsed]
         for broken in cell.broken:
             if broken.defines and broken.defines.isidentifier() and not broken.retyped:
                 nodes.append((ast.Pass(lineno=broken.line, end_lineno=broken.line), broken))
@@ -108,19 +105,12 @@ def pieces(body: list[ast.stmt], has_else: bool = False) -> Iterator[ast.stmt]:
             case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if _apart(targets, values):
                 for target, value in zip(targets, values, strict=True):
                     yield ast.copy_location(ast.Assign([target], value), node)
-            case _ if _is_main_guard(node):
+            case _ if is_main_guard(node):
                 yield from pieces(node.body + node.orelse if has_else else node.body)
             case _ if code := _code_of_magic(node):
                 yield from pieces(code)
             case _ if not _is_idle(node):
                 yield node
-
-
-def _is_main_guard(node: ast.stmt) -> TypeGuard[ast.If]:
-    match node:
-        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
-            return True
-    return False
 
 
 def _apart(targets: list[ast.expr], values: list[ast.expr]) -> bool:
