@@ -9,9 +9,9 @@ from itertools import pairwise
 from types import CodeType, FrameType
 
 
-def discards_result(frame: FrameType, method: str) -> bool:
+def discards_result(frame: FrameType | None, method: str) -> bool:
     """Whether the frame is in a call of that method which is a statement of its own."""
-    return _discards(frame.f_code, frame.f_lasti, method)
+    return frame is not None and _discards(frame.f_code, frame.f_lasti, method)
 
 
 @lru_cache(maxsize=1024)

@@ -5,6 +5,7 @@ Each use of a proxy is a step. A source answers it: trusted code, a recording, o
 
 import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import Any, Protocol
 
 from msgspec.structs import replace
@@ -55,8 +56,7 @@ class _Method:
         self.conversation, self.target, self.name = conversation, target, name
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        is_discarded = discards_result(sys._getframe(1), self.name)
-        return self.conversation.take(self.target, self.name, arguments, keywords, is_discarded)
+        return self.conversation.take(self.target, self.name, arguments, keywords, sys._getframe(1))
 
 
 def run_check(
@@ -93,12 +93,13 @@ class Conversation:
         name: str,
         arguments: Any,
         keywords: dict[str, Any],
-        is_discarded: bool = False,
+        caller: FrameType | None = None,
     ) -> Any:
         given = None if arguments is None else self._encoded([*map(self._linked, arguments)])
         named = {key: self._linked(value) for key, value in keywords.items()}
         index = len(self.tape.steps)
-        is_ignored = is_discarded and self._recorded is not None and self._recorded.ignores(index)
+        was_ignored = self._recorded is not None and self._recorded.ignores(index)
+        is_ignored = was_ignored and discards_result(caller, name)
         by_name = self._encoded(named) if named else None
         step = Step(target, name, given, keywords=by_name, is_ignored=is_ignored)
         reply = self.source.reply(index, step, self.functions)
@@ -106,7 +107,7 @@ class Conversation:
         self.tape.answers.append(reply)
         if isinstance(reply, Error):
             raise raised(reply)
-        if is_discarded and self._recorded is None and reply == wire.NOTHING:
+        if self._recorded is None and reply == wire.NOTHING and discards_result(caller, name):
             self.tape.steps[index] = replace(step, is_ignored=True)
         if is_ignored:
             return None

@@ -3,7 +3,7 @@
 import datetime
 import re
 import sys
-from collections.abc import Callable, Mapping, Set, ValuesView
+from collections.abc import Callable, Iterator, Mapping, Set, ValuesView
 from dataclasses import astuple, dataclass
 from functools import lru_cache
 from itertools import islice
@@ -117,14 +117,14 @@ def _taken_apart(value: Any) -> tuple[int | None, object] | None:
 
 def collected(value: Any, maker: object) -> Any:
     """What a function yields is its result, as much as what it returns in a list."""
-    if hasattr(type(value), "__next__") and not isinstance(maker, type):
+    if isinstance(value, Iterator) and not isinstance(maker, type):
         return list(islice(value, LONGEST_ITERATOR))
     return value
 
 
 def decode_linked(follow: Callable[[Link], Any]) -> Callable[[Any], Any]:
     """A `decode` in which `follow` gives what each link stands for."""
-    return _Decoder(follow=follow).decode
+    return _Decoder(follow=follow).prepared()
 
 
 class _Decoder:
@@ -133,8 +133,9 @@ class _Decoder:
     def __init__(self, labels: bool = True, follow: Callable[[Link], Any] | None = None) -> None:
         self._labels, self._follow = labels, follow
 
-    def decode(self, data: Any) -> Any:
-        return msgpack.decode(data, ext_hook=self._extension)
+    def prepared(self) -> Callable[[Any], Any]:
+        """It is not kept here, since that would make a cycle for the collector to find."""
+        return msgpack.Decoder(ext_hook=self._extension).decode
 
     def _extension(self, kind: int, data: memoryview) -> object:
         if kind == ARRAY:
@@ -145,7 +146,7 @@ class _Decoder:
             return int(bytes(data), 16) if len(data) < 3000 else Opaque("a huge integer")
         if kind == OPAQUE:
             return Opaque(str(data, "utf-8"))
-        parts = self.decode(data)
+        parts = msgpack.decode(data, ext_hook=self._extension)
         if kind == TABLE:
             return frames.put_together(*parts) if self._labels else frames.unlabelled(*parts)
         if kind == DRAWING:
@@ -177,5 +178,5 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
 _pack = msgpack.Encoder().encode
 NOTHING = encode(None)
 _unpack_array = msgpack.Decoder(tuple[str, list[int], bytearray]).decode
-decode = _Decoder().decode
-decode_unlabelled = _Decoder(labels=False).decode
+decode = _Decoder().prepared()
+decode_unlabelled = _Decoder(labels=False).prepared()

@@ -25,9 +25,9 @@ class Shortcuts:
         """Tracing doubles the time of a call, so code with no lead to a shortcut is sampled."""
         if self.found:  # one is enough
             return False
-        for statement in self._in_use[self._read :]:
-            self._has_lead |= not self._leads.isdisjoint(statement.words)
-        self._read = len(self._in_use)
+        while self._read < len(self._in_use):
+            self._has_lead |= not self._leads.isdisjoint(self._in_use[self._read].words)
+            self._read += 1
         return bool(self._patterns) and (self._has_lead or case < 4 or case % 50 == 0)
 
     def trace(self, frame: FrameType, event: str, argument: Any) -> None:
