@@ -290,17 +290,13 @@ no_intercept = (
 )
 
 
-def wave_with(w):
-    """A sinusoid is a line in sin(x)."""
-
-    def wrong(x, y):
-        a = w(np.sin(x), y)
-        return a, y.mean() - a * np.sin(x).mean()
-
-    return wrong
+def wave_normalised_two_ways(x, y):
+    sine = np.sin(x)
+    a = cov(sine, y, ddof=1) / np.var(sine)
+    return a, y.mean() - a * sine.mean()
 
 
-mixed_normalisation.of("sinusoid_fit", wave_with(lambda s, y: cov(s, y, ddof=1) / np.var(s)))
+mixed_normalisation.of("sinusoid_fit", wave_normalised_two_ways)
 no_sine = Mistake(
     "no-sine", "This is a straight line in x. In which feature is the model a straight line?"
 ).of("sinusoid_fit", lambda x, y: polynomial_fit(x, y, 1))

@@ -31,7 +31,7 @@ def meddlers(program: Program, reach: set[str], answers: set[str]) -> list[State
     changers = [each for each in program.statements if each.effects.changes_later]
     imported = _from_own_modules(program)
     changing = imported.union(*(each.effects.binds for each in changers))
-    changing = _spread(program, changing - answers, answers, _holds_code(program))
+    changing = _spread(program, changing - answers, answers, _holds_code(program, imported))
     # What the student's own function returns may be one of the slice's objects.
     fetches = [each for each in reaching if any(map(program.is_own, each.effects.called & reach))]
     # So may all that their own modules hold.
@@ -107,9 +107,8 @@ def _uses(statement: Statement, names: set[str]) -> bool:
     )
 
 
-def _holds_code(program: Program) -> Link:
+def _holds_code(program: Program, imported: set[str]) -> Link:
     """Whether what it binds can run the named code: as a caller, an instance or a closure."""
-    imported = _from_own_modules(program)
 
     def holds_code(statement: Statement, names: set[str]) -> bool:
         effects = statement.effects
