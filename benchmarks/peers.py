@@ -30,7 +30,7 @@ import numpy as np
 from nbformat import v4
 
 from fitgrade.course.folder import Course, bundled
-from fitgrade.run.launch import ONE_THREAD
+from fitgrade.sandbox.launch import ONE_THREAD
 
 WORKERS, PEERS_SAMPLE = 2, 60
 COURSE = Course.read(bundled())

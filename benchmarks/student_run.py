@@ -25,7 +25,7 @@ def test_one(n):
 """
 LAUNCHERS = """
 from fitgrade.commands.desk import desk
-from fitgrade.run.launch import Spawner
+from fitgrade.sandbox.launch import Spawner
 
 warm, cold = desk().launcher, Spawner()
 """

@@ -14,8 +14,8 @@ from corpus import RIGHT, ROOT, WRONG, misjudged
 from fitgrade.cases.draw import draw
 from fitgrade.commands.workers import local_pool
 from fitgrade.course.folder import Course
-from fitgrade.run import cores
-from fitgrade.run.launch import Launcher, fastest_launcher
+from fitgrade.sandbox import cores
+from fitgrade.sandbox.launch import Launcher, fastest_launcher
 
 
 def faults(course_files: dict[str, bytes], launcher: Launcher, seed: int) -> list[tuple[str, str]]:

@@ -4,8 +4,8 @@ from corpus import ROOT
 from fitgrade.cases.draw import draw
 from fitgrade.course.folder import Course
 from fitgrade.judge.submission import grade as grade_files
-from fitgrade.run.launch import fastest_launcher
-from fitgrade.run.limits import Containment, Limits
+from fitgrade.sandbox.launch import fastest_launcher
+from fitgrade.sandbox.limits import Containment, Limits
 
 
 @pytest.fixture(scope="session")

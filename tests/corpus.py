@@ -4,8 +4,8 @@ import tomllib
 from pathlib import Path
 
 from fitgrade.judge.judge import Judge
-from fitgrade.notebook.choose import choose
-from fitgrade.run.limits import Containment
+from fitgrade.sandbox.limits import Containment
+from fitgrade.submission.choose import choose
 
 ROOT = Path(__file__).parents[1]
 ANSWERS = ROOT / "tests" / "answers"

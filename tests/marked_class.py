@@ -13,7 +13,7 @@ from fitgrade.results.attempts import Age, Attempt
 from fitgrade.results.decisions import short_id
 from fitgrade.results.record import Origin, Result, RubricItem, Verdict, Written
 from fitgrade.results.store import Store
-from fitgrade.term.opening import grading_lock, open_or_create
+from fitgrade.results.upkeep.opening import grading_lock, open_or_create
 
 RUBRIC = [RubricItem(3, "Compares it with the RMSE."), RubricItem(2, "Names what is left out.")]
 DOT = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQ"

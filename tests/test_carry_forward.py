@@ -5,7 +5,7 @@ from fitgrade.authoring.package import handout
 from fitgrade.cases.draw import cases_for
 from fitgrade.course.folder import Course
 from fitgrade.judge.submission import grade as grade_files
-from fitgrade.run.limits import Containment
+from fitgrade.sandbox.limits import Containment
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from fitgrade.cases.draw import draw
 from fitgrade.course.folder import Course
 from fitgrade.errors import CourseError
 from fitgrade.judge.submission import grade
-from fitgrade.run.limits import Containment, Limits
+from fitgrade.sandbox.limits import Containment, Limits
 
 IMPORTS = "import numpy as np\nimport pandas as pd\n"
 GRADER = f"{IMPORTS}from hypothesis import strategies as st\nfrom fitgrade.course import *\n"

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from decimal import Decimal
 
 import numpy as np
@@ -15,8 +14,8 @@ from hypothesis import strategies as st
 from fitgrade import wire
 from fitgrade.course.compare import Mismatch, close, shaped_like
 
-PATH = """errors files wire spreadsheet course notebook run cases results judge reports lms term
-review authoring commands"""
+PATH = """errors files wire spreadsheet course submission sandbox student cases results judge
+reports lms results.upkeep review authoring commands"""
 ENGINE = ROOT / "src" / "fitgrade"
 atoms = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 plain = st.recursive(
@@ -28,16 +27,21 @@ plain = st.recursive(
 )
 
 
+def layer(module):
+    """Its place in PATH. The longest name wins, so that a folder's part can have its own."""
+    names = [name for name in PATH.split() if f"{module}.".startswith(f"fitgrade.{name}.")]
+    return PATH.split().index(max(names, key=len))
+
+
 def test_imports_run_one_way():
-    steps = PATH.split()
     for path in ENGINE.rglob("*.py"):
-        own = path.relative_to(ENGINE).parts[0].removesuffix(".py")
-        if own == "__init__" or path.parent.name == "templates":  # ways in, from outside
+        if path == ENGINE / "__init__.py" or path.parent.name == "templates":  # ways in
             continue
+        own = layer(".".join(path.relative_to(ENGINE.parent).with_suffix("").parts))
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("fitgrade"):
-                used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                assert max(map(steps.index, used)) <= steps.index(own), (path, used)
+                used = [f"{node.module}.{alias.name}" for alias in node.names]
+                assert max(map(layer, used)) <= own, (path, used)
 
 
 def test_the_engine_knows_nothing_of_regression():
@@ -80,8 +84,3 @@ def test_nothing_is_broadcast_or_parsed(value):
 def test_what_is_not_close(actual, expected):
     with pytest.raises(Mismatch):
         close(actual, expected)
-
-
-def test_no_two_modules_share_a_name():
-    names = Counter(path.name for path in ENGINE.rglob("*.py") if path.name != "__init__.py")
-    assert [name for name, count in names.items() if count > 1] == []

@@ -25,8 +25,8 @@ from fitgrade.commands.importer import import_course
 from fitgrade.course.folder import RECORDED, Course, Settings
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.judge.submission import grade
-from fitgrade.run.launch import fastest_launcher
-from fitgrade.run.limits import Containment, Limits
+from fitgrade.sandbox.launch import fastest_launcher
+from fitgrade.sandbox.limits import Containment, Limits
 
 FULL = {"centred": 2, "spread_value": 1, "reuses": 1, "first_x": 1, "second_x": 2, "stack": 1}
 FULL |= {"named": 1, "why": 0}

@@ -9,8 +9,8 @@ from fitgrade.cases.draw import draw
 from fitgrade.course.folder import Course
 from fitgrade.judge.judge import Judge
 from fitgrade.judge.submission import grade
-from fitgrade.notebook.choose import choose
-from fitgrade.run.limits import Containment, Limits
+from fitgrade.sandbox.limits import Containment, Limits
+from fitgrade.submission.choose import choose
 
 PLOT = "plt.scatter(homes.area, residuals)\nplt.xlabel('area')\nplt.ylabel('residual')"
 CONTAINMENT = Containment(limits=Limits(cell_seconds=3))

@@ -10,8 +10,8 @@ from fitgrade.results.decisions import Decision
 from fitgrade.results.overrides import TEMPLATE, Correction, read_overrides
 from fitgrade.results.record import Origin, Override, Plot, Result, RubricItem, Verdict, Written
 from fitgrade.results.store import Conflict
-from fitgrade.term.opening import grading_lock, open_or_create
-from fitgrade.term.publish import publish
+from fitgrade.results.upkeep.opening import grading_lock, open_or_create
+from fitgrade.results.upkeep.publish import publish
 
 MAXIMA = {"MSE": 10, "R_squared": 20}
 

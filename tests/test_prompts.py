@@ -4,9 +4,9 @@ import pytest
 from lab_class import LAB, STUDENTS, TIDY, notebook_of
 
 from fitgrade.errors import CourseError
-from fitgrade.notebook.ipynb import all_cells
-from fitgrade.notebook.prompts import MOST_LINES, Found, find_answer, read_question
-from fitgrade.notebook.solutions import YOUR_ANSWER, students_copy
+from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.prompts import MOST_LINES, Found, find_answer, read_question
+from fitgrade.submission.solutions import YOUR_ANSWER, students_copy
 
 
 def md(source):

@@ -22,9 +22,9 @@ from term import RIGHT, Term, command, entered
 
 from fitgrade.results.record import Result, RubricItem
 from fitgrade.results.store import Store
+from fitgrade.results.upkeep.opening import grading_lock
 from fitgrade.review.publisher import Publisher
 from fitgrade.review.webapp import create_app
-from fitgrade.term.opening import grading_lock
 
 PDF = Result(
     student="",

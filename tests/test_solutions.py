@@ -5,8 +5,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output, new_raw_cell
 
 from fitgrade.errors import CourseError, Unreadable
-from fitgrade.notebook.ipynb import all_cells
-from fitgrade.notebook.solutions import students_copy
+from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.solutions import students_copy
 
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 

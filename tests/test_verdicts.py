@@ -9,7 +9,7 @@ from fitgrade.course.folder import RECORDED, Course
 from fitgrade.judge.diagnose import OBSERVED
 from fitgrade.judge.submission import grade as grade_files
 from fitgrade.reports.pages import student_page
-from fitgrade.run.limits import Containment
+from fitgrade.sandbox.limits import Containment
 
 
 @pytest.mark.parametrize("seed", [0, 123456789])

@@ -24,6 +24,6 @@ def once_solved() -> AbstractContextManager[None]:
 
 
 if "IPython" in sys.modules:  # from here on, cells that are edited or deleted are noticed
-    from fitgrade.notebook.journal import journal
+    from fitgrade.submission.journal import journal
 
     journal()

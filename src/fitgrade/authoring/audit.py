@@ -22,9 +22,9 @@ from fitgrade.files import Files, text
 from fitgrade.judge.attempt import Failure
 from fitgrade.judge.judge import Judge
 from fitgrade.judge.variants import matching
-from fitgrade.notebook.choose import choose
-from fitgrade.run.launch import Launcher
-from fitgrade.run.limits import Containment
+from fitgrade.sandbox.launch import Launcher
+from fitgrade.sandbox.limits import Containment
+from fitgrade.submission.choose import choose
 
 UNANSWERED = "not-started", "blocked", "unmarked"
 EQUIVALENT = "reference/equivalent.toml"

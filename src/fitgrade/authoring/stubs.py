@@ -17,11 +17,11 @@ from fitgrade.course.questions import Marked
 from fitgrade.errors import Unreadable
 from fitgrade.files import Files
 from fitgrade.judge.written import prompt_of
-from fitgrade.notebook.choose import started_in
-from fitgrade.notebook.definitions import Wanted, is_stub
-from fitgrade.notebook.ipynb import all_cells
-from fitgrade.notebook.reading import read_script
-from fitgrade.notebook.solutions import students_copy
+from fitgrade.submission.choose import started_in
+from fitgrade.submission.definitions import Wanted, is_stub
+from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.reading import read_script
+from fitgrade.submission.solutions import students_copy
 
 WORKED_TOLERANCE = 1e-3  # worked values are written to a few decimals
 EMPTY_VALUES = {"0", "0.0", "''", "[]", "{}", "()", "np.nan", "float('nan')"}

@@ -23,7 +23,7 @@ from fitgrade.course.modules import MISTAKES
 from fitgrade.course.raising import Raised
 from fitgrade.course.tested import Tested
 from fitgrade.errors import CourseError
-from fitgrade.run.launch import Launcher
+from fitgrade.sandbox.launch import Launcher
 
 Drawn = list[tuple[Arguments, int]]
 """Each case's arguments, and the number of its variation of the data files."""

@@ -6,9 +6,9 @@ from fitgrade.course.folder import Course
 from fitgrade.course.questions import Marked
 from fitgrade.course.tested import Tested
 from fitgrade.errors import CourseError, Unreadable
-from fitgrade.notebook.definitions import Wanted, bindings_of, started
-from fitgrade.notebook.reading import read_code
-from fitgrade.notebook.statements import statements_of
+from fitgrade.submission.definitions import Wanted, bindings_of, started
+from fitgrade.submission.reading import read_code
+from fitgrade.submission.statements import statements_of
 
 
 def wanted_by(course: Course) -> Wanted:

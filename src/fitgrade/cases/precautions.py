@@ -18,7 +18,7 @@ import psutil
 from fitgrade.cases.remote import Abandoned, Link
 from fitgrade.course.tested import Printed
 from fitgrade.files import MB
-from fitgrade.run.process import TimedOut
+from fitgrade.sandbox.process import TimedOut
 
 LEAST_SECONDS = 3  # on the judge's side, where a test may have a library to import
 LEAST_MB = 4096  # likewise: a library may reserve memory for every core

@@ -17,7 +17,7 @@ from fitgrade.course.compare import shaped_like
 from fitgrade.course.exercise import Check
 from fitgrade.course.raising import raised
 from fitgrade.errors import CourseError
-from fitgrade.run.protocol import Error, Step
+from fitgrade.sandbox.protocol import Error, Step
 
 Function = Callable[..., Any]
 Reply = bytes | Error

@@ -11,9 +11,9 @@ from fitgrade import wire
 from fitgrade.course.compare import has_numeric_form, numbers
 from fitgrade.course.exercise import Check, Exercise
 from fitgrade.errors import CourseError, Refusal
-from fitgrade.notebook.definitions import Wanted
-from fitgrade.notebook.places import Outline
-from fitgrade.run.protocol import Error, Step
+from fitgrade.sandbox.protocol import Error, Step
+from fitgrade.submission.definitions import Wanted
+from fitgrade.submission.places import Outline
 
 ROUNDING = 1e-10  # of each number, relative to its size
 FORMAT = 2  # a file of format 1 only lacks fields, whose defaults are right for it

@@ -16,7 +16,7 @@ from fitgrade.course.modules import slip
 from fitgrade.course.raising import Raised
 from fitgrade.course.tables import is_table
 from fitgrade.errors import CourseError
-from fitgrade.run.protocol import Error, Step
+from fitgrade.sandbox.protocol import Error, Step
 
 
 def record(

@@ -12,12 +12,12 @@ from fitgrade.course.folder import Course
 from fitgrade.course.modules import MISTAKES
 from fitgrade.errors import CourseError, Unreadable
 from fitgrade.files import Files
-from fitgrade.notebook.choose import Work, choose
-from fitgrade.notebook.definitions import Wanted
-from fitgrade.run.launch import Launcher, fastest_launcher
-from fitgrade.run.limits import Containment, Limits
-from fitgrade.run.protocol import Aim
-from fitgrade.run.session import Budget, Session, Stage
+from fitgrade.sandbox.launch import Launcher, fastest_launcher
+from fitgrade.sandbox.limits import Containment, Limits
+from fitgrade.sandbox.protocol import Aim
+from fitgrade.sandbox.session import Budget, Session, Stage
+from fitgrade.submission.choose import Work, choose
+from fitgrade.submission.definitions import Wanted
 
 ROOMY = Containment("if-available", limits=Limits(reply_kb=2**20, memory_mb=2**14))
 

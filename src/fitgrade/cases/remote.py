@@ -17,9 +17,9 @@ import numpy as np
 from msgspec import msgpack
 
 from fitgrade import wire
-from fitgrade.run import protocol as p
-from fitgrade.run.process import Deadline, Stopped
-from fitgrade.run.session import Session
+from fitgrade.sandbox import protocol as p
+from fitgrade.sandbox.process import Deadline, Stopped
+from fitgrade.sandbox.session import Session
 from fitgrade.wire.twins import Twins
 
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"

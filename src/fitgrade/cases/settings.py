@@ -8,10 +8,10 @@ from fitgrade.cases.sitting import Paper, Sitting, Taken, key_of, names_read
 from fitgrade.course.folder import Course
 from fitgrade.course.tested import FixedTest, Tested
 from fitgrade.errors import CourseError
-from fitgrade.notebook.ipynb import all_cells, kind_of, read_json
-from fitgrade.notebook.places import Outline, checked_in
-from fitgrade.notebook.solutions import students_copy
-from fitgrade.run.protocol import Error
+from fitgrade.sandbox.protocol import Error
+from fitgrade.submission.ipynb import all_cells, kind_of, read_json
+from fitgrade.submission.places import Outline, checked_in
+from fitgrade.submission.solutions import students_copy
 
 
 @dataclass

@@ -15,14 +15,14 @@ from fitgrade.cases.precautions import REDUCERS, bounded_memory, contained, undi
 from fitgrade.cases.recorded import Setting
 from fitgrade.cases.remote import BUILT_INS, Abandoned, Link, Observed, Uncrossable
 from fitgrade.course.tested import FixedTest, Source, Tested
-from fitgrade.notebook.answers import Answers
-from fitgrade.notebook.choose import Work
-from fitgrade.notebook.ipynb import all_cells
-from fitgrade.notebook.places import Alignment, Place
-from fitgrade.notebook.slices import Slice, slice_of
-from fitgrade.run.process import Stopped
-from fitgrade.run.protocol import Advance, Error
-from fitgrade.run.session import Budget, Session, Stage
+from fitgrade.sandbox.process import Stopped
+from fitgrade.sandbox.protocol import Advance, Error
+from fitgrade.sandbox.session import Budget, Session, Stage
+from fitgrade.submission.answers import Answers
+from fitgrade.submission.choose import Work
+from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.places import Alignment, Place
+from fitgrade.submission.slices import Slice, slice_of
 from fitgrade.wire.complaints import Complaints
 
 CALLS_IN_A_TEST = 6  # a test may take as long as so many calls

@@ -8,8 +8,8 @@ from fitgrade import wire
 from fitgrade.cases.proxies import Function, Reply
 from fitgrade.cases.recorded import Tape
 from fitgrade.errors import CourseError
-from fitgrade.run.protocol import Answer, Ask, CallBack, Error, Outcome, Probe, Step
-from fitgrade.run.session import Responder, Session, refuse
+from fitgrade.sandbox.protocol import Answer, Ask, CallBack, Error, Outcome, Probe, Step
+from fitgrade.sandbox.session import Responder, Session, refuse
 
 
 class Diverged(BaseException):

@@ -11,9 +11,9 @@ from fitgrade.results.attempts import Download, Student
 from fitgrade.results.decisions import Decision
 from fitgrade.results.standing import unsettled
 from fitgrade.results.store import Store
+from fitgrade.results.upkeep import opening, publish
+from fitgrade.results.upkeep.intake import place_of
 from fitgrade.spreadsheet import key
-from fitgrade.term import opening, publish
-from fitgrade.term.intake import place_of
 
 
 @contextmanager

@@ -16,9 +16,9 @@ import typer
 from typer import Argument, Option
 
 from fitgrade.errors import Refusal
-from fitgrade.run import cores
-from fitgrade.run.launch import ONE_THREAD, fastest_launcher
-from fitgrade.run.limits import Containment, Limits
+from fitgrade.sandbox import cores
+from fitgrade.sandbox.launch import ONE_THREAD, fastest_launcher
+from fitgrade.sandbox.limits import Containment, Limits
 
 if TYPE_CHECKING:
     from fitgrade.course.folder import Course
@@ -96,7 +96,7 @@ def grade(
     # Started first, so that its libraries load while the cases are drawn.
     with nullcontext() if scheduler else fastest_launcher(settings_in(files)) as launcher:
         from fitgrade.commands.grade import Run, grade_class
-        from fitgrade.term import opening
+        from fitgrade.results.upkeep import opening
 
         chosen, earlier = Course(files), opening.look_into(out)
         limits = earlier.limits | _limit_settings(limit)

@@ -14,12 +14,12 @@ from fitgrade.cases.draw import cases_for
 from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import Course, bundled, is_course
 from fitgrade.errors import CourseError, Refusal, Unreadable
-from fitgrade.notebook.choose import Work, choose
-from fitgrade.notebook.ipynb import all_cells
-from fitgrade.notebook.journal import journal
-from fitgrade.notebook.reading import MOST_CELLS
-from fitgrade.run.launch import Launcher
-from fitgrade.run.standby import standby_launcher
+from fitgrade.sandbox.launch import Launcher
+from fitgrade.sandbox.standby import standby_launcher
+from fitgrade.submission.choose import Work, choose
+from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.journal import journal
+from fitgrade.submission.reading import MOST_CELLS
 
 HISTORY = "your notebook.ipynb"
 WHERE_TO_WORK = (

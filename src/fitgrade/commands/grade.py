@@ -23,12 +23,12 @@ from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Attempt
 from fitgrade.results.overrides import read_overrides
 from fitgrade.results.store import Store
-from fitgrade.run import cores
-from fitgrade.run.launch import Launcher
-from fitgrade.run.limits import Containment
-from fitgrade.term import migrate, opening, publish
-from fitgrade.term.intake import place_of, take_in
-from fitgrade.term.opening import Earlier
+from fitgrade.results.upkeep import migrate, opening, publish
+from fitgrade.results.upkeep.intake import place_of, take_in
+from fitgrade.results.upkeep.opening import Earlier
+from fitgrade.sandbox import cores
+from fitgrade.sandbox.launch import Launcher
+from fitgrade.sandbox.limits import Containment
 
 ON_A_CLUSTER = 64  # submissions under way at once, unless --jobs says otherwise
 

@@ -11,7 +11,7 @@ from fitgrade.results.attempts import Download, Student
 from fitgrade.results.decisions import Decision, describe
 from fitgrade.results.standing import as_handed_in, by_the_graders
 from fitgrade.results.store import Store
-from fitgrade.term import opening, publish
+from fitgrade.results.upkeep import opening, publish
 
 
 def show(folder: Path, name: str | None, save: Path | None) -> None:

@@ -9,7 +9,7 @@ from fitgrade.authoring.importing.gathering import given_files, read_assignment
 from fitgrade.authoring.importing.outside import Original, Question
 from fitgrade.errors import Refusal
 from fitgrade.reports.terminal import printable
-from fitgrade.run.launch import fastest_launcher
+from fitgrade.sandbox.launch import fastest_launcher
 
 
 def import_course(folder: Path, source: Path) -> bool:

@@ -10,13 +10,13 @@ from fitgrade.course.tested import Tested
 from fitgrade.errors import Refusal, Unreadable
 from fitgrade.judge.judge import Judge
 from fitgrade.judge.verdicts import Judged
-from fitgrade.notebook.choose import Work
-from fitgrade.notebook.journal import journal
 from fitgrade.reports import screen
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import earned, some
 from fitgrade.results.record import Verdict
-from fitgrade.run.limits import Containment
+from fitgrade.sandbox.limits import Containment
+from fitgrade.submission.choose import Work
+from fitgrade.submission.journal import journal
 
 
 def show_verdicts(exercise: object) -> None:

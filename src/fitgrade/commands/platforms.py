@@ -15,8 +15,8 @@ from fitgrade.judge.submission import grade, ungraded
 from fitgrade.lms.archive import read_work, unpack
 from fitgrade.reports import ci
 from fitgrade.results.record import Result
-from fitgrade.run.launch import launcher_for_one
-from fitgrade.run.limits import Containment, Limits
+from fitgrade.sandbox.launch import launcher_for_one
+from fitgrade.sandbox.limits import Containment, Limits
 
 # 768 MB and half a CPU for 10 minutes, shared with the grader and its libraries.
 GRADESCOPE = Limits(memory_mb=400, submission_seconds=200, exercise_seconds=60)

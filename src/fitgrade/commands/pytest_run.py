@@ -15,12 +15,12 @@ from fitgrade.judge.judge import Judge
 from fitgrade.judge.submission import notes_on
 from fitgrade.judge.verdicts import Judged
 from fitgrade.lms.archive import read_work
-from fitgrade.notebook.choose import choose
 from fitgrade.reports.screen import legible, score_line
 from fitgrade.reports.terminal import details, one_line, overview
 from fitgrade.results.record import Verdict
-from fitgrade.run.launch import launcher_for_one
-from fitgrade.run.limits import Containment
+from fitgrade.sandbox.launch import launcher_for_one
+from fitgrade.sandbox.limits import Containment
+from fitgrade.submission.choose import choose
 
 SETTLED = "passed", "unmarked"  # what the student has nothing more to do for
 

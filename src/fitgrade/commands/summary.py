@@ -11,7 +11,7 @@ from rich.text import Text
 from fitgrade.reports import terminal
 from fitgrade.results.record import Result
 from fitgrade.results.standing import outcome
-from fitgrade.term.publish import Report
+from fitgrade.results.upkeep.publish import Report
 
 
 def print_table(results: Sequence[Result]) -> None:

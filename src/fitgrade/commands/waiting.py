@@ -11,8 +11,8 @@ from typing import Any
 
 from fitgrade.commands.desk import Desk, desk
 from fitgrade.errors import Refusal
-from fitgrade.notebook.choose import started_in
-from fitgrade.notebook.journal import journal
+from fitgrade.submission.choose import started_in
+from fitgrade.submission.journal import journal
 
 
 @contextlib.contextmanager

@@ -21,9 +21,9 @@ from fitgrade.errors import Refusal
 from fitgrade.files import Files
 from fitgrade.judge.submission import grade
 from fitgrade.results.record import Result
-from fitgrade.run import cores
-from fitgrade.run.launch import CAN_FORK, Launcher, fastest_launcher
-from fitgrade.run.limits import Containment
+from fitgrade.sandbox import cores
+from fitgrade.sandbox.launch import CAN_FORK, Launcher, fastest_launcher
+from fitgrade.sandbox.limits import Containment
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from fitgrade.course.compare import Mismatch, Unmet, is_undefined
 from fitgrade.course.exercise import Check, Data, Exercise
 from fitgrade.course.raising import Raised
 from fitgrade.errors import CourseError
-from fitgrade.run.process import Stopped, TimedOut
-from fitgrade.run.protocol import Aim, Definition, Error, Outcome
-from fitgrade.run.session import Responder, Session
+from fitgrade.sandbox.process import Stopped, TimedOut
+from fitgrade.sandbox.protocol import Aim, Definition, Error, Outcome
+from fitgrade.sandbox.session import Responder, Session
 
 Numbered = list[tuple[int, Check, Case]]
 Opener = Callable[[int, bool], tuple[Session, Aim]]

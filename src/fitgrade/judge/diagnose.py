@@ -19,7 +19,7 @@ from fitgrade.course.symptom import Miss, Symptom
 from fitgrade.course.tables import is_table
 from fitgrade.judge.attempt import Failure
 from fitgrade.judge.variants import AGREEMENT, matching
-from fitgrade.run.protocol import Error
+from fitgrade.sandbox.protocol import Error
 
 OBSERVED = {
     "library-shortcut": "The job was handed to a library. The point is to build it yourself: "

@@ -15,15 +15,15 @@ from fitgrade.judge import explain
 from fitgrade.judge.attempt import Attempt
 from fitgrade.judge.obstacles import doubts, obstacle
 from fitgrade.judge.verdicts import Judged
-from fitgrade.notebook.choose import Work
-from fitgrade.notebook.definitions import Kind, bindings_of
-from fitgrade.notebook.ipynb import all_cells
-from fitgrade.notebook.places import Alignment
-from fitgrade.notebook.statements import statements_of
 from fitgrade.results.record import Status, Verdict, points
-from fitgrade.run.process import Hindered, TimedOut
-from fitgrade.run.protocol import Definition, Error
-from fitgrade.run.session import Stage
+from fitgrade.sandbox.process import Hindered, TimedOut
+from fitgrade.sandbox.protocol import Definition, Error
+from fitgrade.sandbox.session import Stage
+from fitgrade.submission.choose import Work
+from fitgrade.submission.definitions import Kind, bindings_of
+from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.places import Alignment
+from fitgrade.submission.statements import statements_of
 
 Results = dict[FixedTest, Taken]
 

@@ -13,8 +13,8 @@ from fitgrade.judge.attempt import Failure, right_before_the_limit
 from fitgrade.judge.diagnose import Diagnosis, is_crash, unset_attributes
 from fitgrade.judge.pasting import paste
 from fitgrade.results.record import Pairs, Plot
-from fitgrade.run.process import Stopped
-from fitgrade.run.protocol import Error
+from fitgrade.sandbox.process import Stopped
+from fitgrade.sandbox.protocol import Error
 
 BY_HAND = 24  # numbers
 LONGEST_CALL = 1500  # characters

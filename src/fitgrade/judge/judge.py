@@ -17,10 +17,10 @@ from fitgrade.judge.readings import Help, Readings
 from fitgrade.judge.shrink import shrink
 from fitgrade.judge.verdicts import Judged, judged, of_class
 from fitgrade.judge.written import left_for_a_person
-from fitgrade.notebook.choose import Work
 from fitgrade.results.record import Verdict, points
-from fitgrade.run.launch import Launcher
-from fitgrade.run.limits import Containment
+from fitgrade.sandbox.launch import Launcher
+from fitgrade.sandbox.limits import Containment
+from fitgrade.submission.choose import Work
 
 
 class Judge:

@@ -2,8 +2,8 @@
 
 from fitgrade.course.exercise import Exercise
 from fitgrade.judge.attempt import Attempt, right_before_the_limit
-from fitgrade.run.process import Hindered
-from fitgrade.run.protocol import Error
+from fitgrade.sandbox.process import Hindered
+from fitgrade.sandbox.protocol import Error
 
 
 def obstacle(exercise: Exercise, result: Attempt) -> str | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fitgrade import wire
 from fitgrade.course.tables import is_table
-from fitgrade.run.protocol import Step
+from fitgrade.sandbox.protocol import Step
 
 LARGEST_TABLE = 200  # cells
 

@@ -8,10 +8,10 @@ from fitgrade.cases.recorded import Cases
 from fitgrade.cases.reference import given_paths, solutions
 from fitgrade.course.folder import Course
 from fitgrade.course.questions import Marked
-from fitgrade.notebook.choose import Work
-from fitgrade.run.launch import Launcher
-from fitgrade.run.limits import Containment
-from fitgrade.run.session import Budget, Session, Stage
+from fitgrade.sandbox.launch import Launcher
+from fitgrade.sandbox.limits import Containment
+from fitgrade.sandbox.session import Budget, Session, Stage
+from fitgrade.submission.choose import Work
 
 
 class Processes:

@@ -10,9 +10,9 @@ from fitgrade.course.questions import Choice
 from fitgrade.judge.attempt import Attempt, attempt
 from fitgrade.judge.obstacles import lacking_file
 from fitgrade.judge.processes import Processes
-from fitgrade.run.process import Hindered
-from fitgrade.run.protocol import Aim, Answer, Ask, CallBack, Error
-from fitgrade.run.session import Session, refuse
+from fitgrade.sandbox.process import Hindered
+from fitgrade.sandbox.protocol import Aim, Answer, Ask, CallBack, Error
+from fitgrade.sandbox.session import Session, refuse
 
 # What another cell could have prevented, as by writing a file or importing a name.
 SETTING_ERRORS = {"NameError", "ImportError", "OSError"}

@@ -10,10 +10,10 @@ from fitgrade.files import Files
 from fitgrade.judge.judge import Judge
 from fitgrade.judge.verdicts import Judged
 from fitgrade.judge.written import executed_notebook
-from fitgrade.notebook.choose import choose
 from fitgrade.results.record import Result, Verdict, points
-from fitgrade.run.launch import Launcher
-from fitgrade.run.limits import Containment
+from fitgrade.sandbox.launch import Launcher
+from fitgrade.sandbox.limits import Containment
+from fitgrade.submission.choose import choose
 
 MOST_NOTES = 40
 

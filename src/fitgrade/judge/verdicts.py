@@ -14,8 +14,8 @@ from fitgrade.judge.credit import Credit
 from fitgrade.judge.diagnose import Diagnosis, behaviour, diagnose, is_crash, observed
 from fitgrade.judge.obstacles import doubts, imports_forbidden, obstacle
 from fitgrade.results.record import Status, Verdict, points
-from fitgrade.run.process import TimedOut
-from fitgrade.run.protocol import Error
+from fitgrade.sandbox.process import TimedOut
+from fitgrade.sandbox.protocol import Error
 
 Shrinker = Callable[[Attempt, Failure], Failure]
 

@@ -9,12 +9,12 @@ from fitgrade.course.questions import Marked
 from fitgrade.errors import CourseError
 from fitgrade.judge.processes import Processes
 from fitgrade.judge.verdicts import Judged
-from fitgrade.notebook.choose import Work
-from fitgrade.notebook.ipynb import all_cells
-from fitgrade.notebook.prompts import Prompt, find_answer, read_question
-from fitgrade.notebook.solutions import students_copy
 from fitgrade.results.record import RubricItem, Verdict, Written, points
-from fitgrade.run.process import Stopped
+from fitgrade.sandbox.process import Stopped
+from fitgrade.submission.choose import Work
+from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.prompts import Prompt, find_answer, read_question
+from fitgrade.submission.solutions import students_copy
 
 
 def prompt_of(course: Course, question: Marked) -> Prompt:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from fitgrade.errors import Refusal
 from fitgrade.results.store import Store
-from fitgrade.term.opening import is_being_graded
-from fitgrade.term.publish import publish
+from fitgrade.results.upkeep.opening import is_being_graded
+from fitgrade.results.upkeep.publish import publish
 
 PAUSE_SECONDS = 1.0  # so that a run of saves is written once
 REST = 4  # times as long as the last writing took, which leaves the machine to the markers

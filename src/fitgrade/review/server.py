@@ -9,9 +9,9 @@ from pathlib import Path
 from waitress.server import create_server
 
 from fitgrade.errors import Refusal
+from fitgrade.results.upkeep.opening import open_results
 from fitgrade.review.publisher import Publisher
 from fitgrade.review.webapp import LARGEST_FORM, create_app
-from fitgrade.term.opening import open_results
 
 ADDRESS = "127.0.0.1"
 

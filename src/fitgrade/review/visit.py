@@ -17,11 +17,11 @@ from fitgrade.reports.terminal import one_line, printable
 from fitgrade.results.decisions import Decision, account
 from fitgrade.results.record import Points, Result, points
 from fitgrade.results.store import Store
+from fitgrade.results.upkeep.publish import read_in_overrides
 from fitgrade.review.classroom import Classroom, Entry, Mirror
 from fitgrade.review.desks import Desks
 from fitgrade.review.publisher import Publisher
 from fitgrade.spreadsheet import number
-from fitgrade.term.publish import read_in_overrides
 
 LONGEST_TEXT = 10_000
 

@@ -20,8 +20,8 @@ from fitgrade.cases.settings import rehearse, shortfall, tested_by_notebook
 from fitgrade.course.folder import SETTINGS, Course, Settings
 from fitgrade.errors import Refusal
 from fitgrade.files import Files, text
-from fitgrade.notebook.mend import mend
-from fitgrade.run.launch import Launcher
+from fitgrade.sandbox.launch import Launcher
+from fitgrade.submission.mend import mend
 
 
 @dataclass

@@ -13,8 +13,8 @@ from fitgrade.authoring.importing.outside import (
     between,
 )
 from fitgrade.errors import Refusal
-from fitgrade.notebook.ipynb import Json, kind_of, source_of
-from fitgrade.notebook.mend import mend
+from fitgrade.submission.ipynb import Json, kind_of, source_of
+from fitgrade.submission.mend import mend
 
 _AUTOTEST = re.compile(r"(?m)^\s*###\s*(HASHED\s+)?AUTOTEST\b")
 _STUB = re.compile(r"(?m)^\s*# YOUR CODE HERE\s*\n\s*raise NotImplementedError")

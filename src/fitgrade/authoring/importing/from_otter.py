@@ -18,7 +18,7 @@ from fitgrade.authoring.importing.outside import (
     between,
 )
 from fitgrade.errors import Refusal
-from fitgrade.notebook.ipynb import Json, kind_of, source_of
+from fitgrade.submission.ipynb import Json, kind_of, source_of
 
 _BOUNDARY = re.compile(r"(?i)#\s+(begin|end)\s+(question|prompt|solution|tests)")
 _CONFIG = re.compile(r"(?i)#\s+assignment\s+config")

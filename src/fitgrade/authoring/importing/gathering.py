@@ -11,7 +11,7 @@ from fitgrade.authoring.importing.graders import identifier
 from fitgrade.authoring.importing.outside import Original
 from fitgrade.errors import Refusal, Unreadable
 from fitgrade.files import MB
-from fitgrade.notebook.ipynb import read_json
+from fitgrade.submission.ipynb import read_json
 
 MOST_GIVEN = 1024 * MB
 _SECRET = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|TESTS)|# SOLUTION")  # as in a Jupytext copy

@@ -8,9 +8,9 @@ from collections.abc import Collection
 
 from fitgrade.authoring.importing.origins import Needs
 from fitgrade.authoring.importing.outside import Original, Question, Trial
-from fitgrade.notebook.mend import mend
-from fitgrade.notebook.statements import IMPORTS
 from fitgrade.results.record import points
+from fitgrade.submission.mend import mend
+from fitgrade.submission.statements import IMPORTS
 
 _TAKEN = "notebook", "shows", "Marked", "Notebook", "Source", "Tested"
 _NOSE = {"ok_": "assert_true", "eq_": "assert_equal"}

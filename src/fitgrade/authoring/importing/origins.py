@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 from fitgrade.authoring.importing.outside import Block, Original, Trial
 from fitgrade.authoring.importing.portable import LIBRARIES
-from fitgrade.notebook.effects import Call, effects_of
-from fitgrade.notebook.mend import mend
-from fitgrade.notebook.statements import IMPORTS, pieces
+from fitgrade.submission.effects import Call, effects_of
+from fitgrade.submission.mend import mend
+from fitgrade.submission.statements import IMPORTS, pieces
 
 _SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef
 _TOLERANCES = "atol", "rtol", "tol", "abs", "rel", "abs_tol", "rel_tol", "delta"

@@ -7,12 +7,12 @@ from itertools import groupby
 
 from fitgrade.authoring.importing.outside import Block, Lines, Original, Question, as_lines
 from fitgrade.errors import CourseError
-from fitgrade.notebook.ipynb import Json
-from fitgrade.notebook.landmarks import words_of
-from fitgrade.notebook.markers import solution_blocks
-from fitgrade.notebook.mend import mend
-from fitgrade.notebook.prompts import read_question
-from fitgrade.notebook.solutions import students_copy
+from fitgrade.submission.ipynb import Json
+from fitgrade.submission.landmarks import words_of
+from fitgrade.submission.markers import solution_blocks
+from fitgrade.submission.mend import mend
+from fitgrade.submission.prompts import read_question
+from fitgrade.submission.solutions import students_copy
 
 _OTTER = re.compile(r"\s*(import otter\s*$|grader\s*=\s*otter\.|grader\.\w+\(.*\)\s*$)")
 

@@ -1,1 +1,0 @@
-"""Reads a student's files, chooses among them, and slices out each answer."""

@@ -1,1 +1,0 @@
-"""Student code, run in a process of its own."""

@@ -1,0 +1,198 @@
+"""The reading in which a notebook runs from the top, and pauses where each test stands."""
+
+import ast
+import builtins
+import contextlib
+import importlib
+import io
+import operator
+import pkgutil
+import sys
+from collections.abc import Callable, Mapping, Set
+from typing import Any
+
+import numpy as np
+from msgspec import msgpack
+
+from fitgrade.sandbox import protocol as p
+from fitgrade.student.calls import Sink, seed
+from fitgrade.student.failures import Failures
+from fitgrade.student.namespaces import USUAL_IMPORTS, Namespace, Namespaces, close_figures
+from fitgrade.submission.answers import Answers
+from fitgrade.submission.program import Program
+from fitgrade.submission.slices import slice_of
+from fitgrade.submission.statements import Statement
+from fitgrade.wire.complaints import Complaints
+from fitgrade.wire.showing import difference
+from fitgrade.wire.twins import Twins
+
+MOST_PRINTED = 100_000
+_BUILT_IN = "getattr setattr delattr len iter next repr str format bool hash dir callable type "
+_BUILT_IN += "isinstance issubclass int float complex round divmod pow reversed"
+# What tests compare with, and students might replace.
+_GUARDED = "builtins", "math", "numpy", "numpy.linalg", "numpy.testing"
+
+
+class Stepper(Namespaces):
+    def __init__(self, channel: p.Channel, setup: p.Setup, failures: Failures) -> None:
+        super().__init__(channel, setup, failures)
+        self._answers = Answers(setup.sources, setup.answers, setup.wanted, setup.has_drafts)
+        self._whole: Namespace | None = None
+        self._last: p.Advance | None = None
+        self._space: Namespace  # where the next test looks
+        self._objects: dict[int, Any] = {}  # those that the judge holds handles of
+        self._callbacks: dict[int, Callable[..., Any]] = {}
+        self._twins = Twins(self, sign=-1)
+        self._complaints = Complaints(["the test", *setup.given])  # one: `logging` holds on to it
+        self._originals: list[tuple[dict[str, Any], dict[str, Any]]] = []
+
+    def advance(self, request: p.Advance) -> p.Definition:
+        program = self._answers.program(request.file)
+        if not self._originals:
+            modules = map(importlib.import_module, _GUARDED)
+            self._originals = [(vars(module), dict(vars(module))) for module in modules]
+        if request.names is not None:
+            part = slice_of(program, request.position, lambda *_: None, set(), names=request.names)
+            self._space, statements = self._opened(program), part.statements
+        else:
+            self._space = self._whole = self._whole or self._opened(program)
+            statements = program.statements[: request.position]
+        space, cell = self._space, None
+        with self._loading(space):
+            for statement in (each for each in statements if each not in space.errors):
+                if statement.cell is not cell:
+                    cell = statement.cell
+                    self._reseed(request)
+                self._supply_imports(statement, space)
+                space.errors[statement] = self._run_statement(statement, space)
+        close_figures()
+        if request != self._last:  # the tests at one place are as one cell
+            self._reseed(request)
+        self._last = request
+        self._twins.forget()
+        errors = [error for error in space.errors.values() if error]
+        return p.Definition(started=True, troubles=errors[-200:])
+
+    def operate(self, request: p.Operate) -> p.Answer:
+        """Replies with the value or the error, the operands as they are now, and the output."""
+        name, *operands = self._twins.unpack(request.data)
+        value = None
+        with contextlib.redirect_stdout(Sink(MOST_PRINTED)) as printed:
+            try:
+                value = self._operation(name)(*operands)
+                data = self._twins.pack((value, None, operands, printed.text))
+            except BaseException as raised:
+                error = msgpack.encode(self._failures.describe(raised))
+                data = self._twins.pack((None, error, operands, printed.text))
+        self._twins.watch([value], for_good=name == "name")
+        self._twins.watch(operands)
+        return p.Answer(data)
+
+    def handle_of(self, value: Any) -> Any:
+        for number, callback in self._callbacks.items():
+            if callback is value:
+                return ["function", number]
+        self._objects[id(value)] = value
+        bases = [kind.__name__ for kind in type(value).__mro__ if kind.__module__ == "builtins"]
+        return ["object", id(value), bases[0]]
+
+    def object_of(self, handle: Any) -> Any:
+        kind, key = handle
+        if kind == "function":
+            return self._callbacks.setdefault(key, self._callback(key))
+        return self._objects.get(key) if kind == "object" else pkgutil.resolve_name(key)
+
+    def _opened(self, program: Program) -> Namespace:
+        space = self._new(program)
+        space.names["__builtins__"] = builtins
+        return space
+
+    def _reseed(self, request: p.Advance) -> None:
+        if request.seed is not None and request.seed_variable:
+            self._space.names[request.seed_variable] = request.seed
+        elif request.seed is not None:
+            seed(request.seed)
+
+    def _supply_imports(self, statement: Statement, space: Namespace) -> None:
+        reads = statement.effects.reads | statement.effects.later_reads
+        for name in (reads & USUAL_IMPORTS.keys()) - space.names.keys():
+            with contextlib.suppress(ImportError):
+                space.names[name] = importlib.import_module(USUAL_IMPORTS[name])
+
+    def _operation(self, name: str) -> Any:
+        names = self._space.names
+        own = {
+            "name": self._value,
+            "set": names.__setitem__,
+            "delete": names.__delitem__,
+            "call": _call,
+            "plain": _plain,
+            "dense": _dense,
+            "run": self._run_test,
+        }
+        return own.get(name) or getattr(builtins if name in _BUILT_IN.split() else operator, name)
+
+    def _value(self, name: str) -> Any:
+        if name not in self._space.names:
+            raise NameError(f"name {name!r} is not defined", name=name)
+        return self._space.names[name]
+
+    def _callback(self, number: int) -> Callable[..., Any]:
+        def call_back(*arguments: Any, **keywords: Any) -> Any:
+            self._channel.send(p.CallBack(number, self._twins.pack((arguments, keywords)), b""))
+            while isinstance(message := self._channel.receive(), p.Operate):
+                self._channel.send(self.operate(message))
+            if isinstance(message.value, p.Error):
+                kinds = [message.value.kind, *message.value.bases, "Exception"]
+                kind = next(getattr(builtins, name) for name in kinds if hasattr(builtins, name))
+                raise kind(message.value.text)
+            return self._twins.unpack(message.value)[0]
+
+        return call_back
+
+    def _run_test(self, source: str, expected: str | None, is_shared: bool) -> Any:
+        """For a test that can only run here. Gives the value of a last line that is a number."""
+        for names, originals in self._originals:
+            names.update(originals)
+        names = self._space.names if is_shared else dict(self._space.names)
+        body = ast.parse(source).body
+        last = body.pop() if body and isinstance(body[-1], ast.Expr) else None
+        printed = io.StringIO()
+        with contextlib.redirect_stdout(printed), self._complaints.listening():
+            exec(compile(ast.Module(body, []), "the test", "exec"), names)
+            final = ast.Expression(last.value) if isinstance(last, ast.Expr) else "None"
+            value = eval(compile(final, "the test", "eval"), names)
+        if expected is not None and (shown := difference(printed.getvalue(), value, expected)):
+            raise AssertionError(f"It shows {shown[:200]}, not {expected or 'nothing'}.")
+        if is_shared:
+            self._complaints.require_none()
+        return value if expected is None and isinstance(value, int | float | np.number) else None
+
+
+def _call(function: Any, names: tuple[str, ...], *values: Any) -> Any:
+    """The last values go by those names."""
+    split = len(values) - len(names)
+    return function(*values[:split], **dict(zip(names, values[split:], strict=True)))
+
+
+def _dense(value: Any) -> Any:
+    sparse = sys.modules.get("scipy.sparse")
+    return value.toarray() if sparse and sparse.issparse(value) else value
+
+
+def _plain(value: Any) -> Any:
+    """The plain data that an object amounts to, or else the object."""
+    if isinstance(value, str):
+        return "".join(value)
+    kinds: dict[Any, Any] = {kind: kind for kind in (int, float, tuple, list)}
+    kinds |= {Mapping: dict, Set: set}
+    if pandas := sys.modules.get("pandas"):
+        kinds |= {kind: kind for kind in (pandas.DataFrame, pandas.Series)}
+    for like, plain in kinds.items():
+        if isinstance(value, like):
+            return plain(value)
+    if hasattr(type(value), "__array__"):
+        return np.asarray(value)[()]
+    with contextlib.suppress(TypeError):
+        return float(value) if hasattr(type(value), "__float__") else value
+    return value

@@ -1,0 +1,100 @@
+"""Reads a notebook or a .py file as cells of Python."""
+
+import ast
+import re
+import textwrap
+
+from fitgrade.errors import Unreadable
+from fitgrade.files import text
+from fitgrade.submission.cells import Cell
+from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.mend import mend
+
+MOST_CODE = 2_000_000
+MOST_CELLS = 2_000
+_DEFINITION = re.compile(r"^(def|class) ", re.MULTILINE)
+_CONFLICT = re.compile(r"^<{7} .*\n(?:(?!<{7} ).*\n)*?>{7} ", re.MULTILINE)
+_WRITE_FILE = re.compile(r"\s*%%(?:writefile|file) +(-a +)?(?:\./)?([\w-]+\.py) *\n")
+_MARIMO = re.compile(r"^app\s*=\s*marimo\.App\(", re.MULTILINE)
+
+
+def read_code(name: str, data: bytes) -> list[Cell]:
+    is_notebook = name.lower().endswith(".ipynb")
+    return read_notebook(name, data)[0] if is_notebook else read_script(name, data)
+
+
+def read_script(name: str, data: bytes) -> list[Cell]:
+    source = _text(name, data)
+    _limit(name, [source])
+    cell = _cell(name, None, source)
+    if _MARIMO.search(source):
+        cell = _cell(name, None, _without_marimo(cell))
+    return [cell]
+
+
+def read_notebook(name: str, data: bytes) -> tuple[list[Cell], dict[str, bytes]]:
+    """Its cells that may be code, and the .py files that its %%writefile cells would write."""
+    _text(name, data)
+    found = {
+        number: (kind, source)
+        for number, (kind, source) in enumerate(all_cells(data, name), 1)
+        if source.strip() and (kind == "code" or _DEFINITION.search(source))
+    }
+    _limit(name, [source for _, source in found.values()])
+    cells, written = [], dict[str, bytes]()
+    for number, (kind, source) in found.items():
+        source = source.encode(errors="replace").decode()
+        if kind == "code" and (match := _WRITE_FILE.match(source)):
+            before = written.get(match[2], b"") + b"\n" if match[1] else b""
+            written[match[2]] = before + source[match.end() :].encode()
+            cells.append(Cell(name, number, source, "", []))
+        else:
+            cells.append(_cell(name, number, source, stray=kind != "code"))
+    return cells, written
+
+
+def _cell(name: str, number: int | None, source: str, stray: bool = False) -> Cell:
+    code, tree, broken = mend(source)
+    cell = Cell(name, number, source, code, broken, stray)
+    cell.tree = tree
+    return cell
+
+
+def _text(name: str, data: bytes) -> str:
+    if data.startswith(b"%PDF"):
+        raise Unreadable(f"{name} is a PDF, not a notebook or a .py file.")
+    source = text(data)
+    if not source.strip():
+        raise Unreadable(f"{name} is empty.")
+    if "\0" in source:
+        raise Unreadable(f"{name} is a binary file, not a notebook or a .py file.")
+    if _CONFLICT.search(source):
+        raise Unreadable(f"{name} has merge-conflict markers (<<<<<<<).")
+    return source
+
+
+def _limit(name: str, sources: list[str]) -> None:
+    if len(sources) > MOST_CELLS or sum(map(len, sources)) > MOST_CODE:
+        raise Unreadable(
+            f"{name} has more than {MOST_CELLS:,} code cells or {MOST_CODE:,} characters of code."
+        )
+    if any(map(_CONFLICT.search, sources)):
+        raise Unreadable(f"{name} has merge-conflict markers (<<<<<<<).")
+
+
+def _without_marimo(cell: Cell) -> str:
+    """A marimo notebook wraps each cell in a function. This is their code, on the same lines."""
+    lines = [""] * len(cell.lines)
+    for node in cell.tree.body:
+        marks = [ast.unparse(each) for each in getattr(node, "decorator_list", [])]
+        is_cell = isinstance(node, ast.With) or any(mark.startswith("app.cell") for mark in marks)
+        body: list[ast.stmt] = getattr(node, "body", []) if is_cell else []
+        kept = [inner for inner in body if not isinstance(inner, ast.Return)]
+        if kept:
+            first = min(n.lineno for n in [kept[0], *getattr(kept[0], "decorator_list", [])])
+            span = slice(first - 1, kept[-1].end_lineno)
+            lines[span] = textwrap.dedent("\n".join(cell.lines[span])).split("\n")
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name != "_":
+            first = node.decorator_list[1].lineno if marks[1:] else node.lineno
+            lines[first - 1 : node.end_lineno] = cell.lines[first - 1 : node.end_lineno]
+    return "\n".join(lines)
