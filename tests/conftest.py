@@ -1,11 +1,24 @@
+import os
+
 import pytest
 from corpus import ROOT
+from warm import launcher_for, shared_launchers
 
 from fitgrade.cases.draw import draw
 from fitgrade.course.folder import Course
 from fitgrade.judge.submission import grade as grade_files
-from fitgrade.sandbox.launch import fastest_launcher
+from fitgrade.sandbox.launch import ONE_THREAD
 from fitgrade.sandbox.limits import Containment, Limits
+
+
+def pytest_configure():
+    os.environ.update(ONE_THREAD)  # as the command does, which is too late in a fork
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _launchers():
+    with shared_launchers():
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -20,8 +33,7 @@ def cases(course):
 
 @pytest.fixture(scope="session")
 def launcher(course):
-    with fastest_launcher(course.settings) as launcher:
-        yield launcher
+    return launcher_for(course.settings)
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,9 @@ import time
 from pathlib import Path
 
 from corpus import ROOT
+from warm import run_forked
+
+from fitgrade.sandbox.launch import CAN_FORK
 
 BIN = Path(sys.executable).parent
 WORDS = ROOT / "examples" / "words"
@@ -36,17 +39,18 @@ def not_passed(result):
     return {name: v.status for name, v in result.exercises.items() if v.status != "passed"}
 
 
-def run(*command, cwd=None, env=None, expect=0):
+def run(*command, cwd=None, env=None, expect=0, fresh=False):
+    """In a test, `fitgrade` and `pytest` are forked, unless `fresh` or `env` needs a new Python."""
+    is_ours = command[0] in ("fitgrade", "pytest") and "PYTEST_CURRENT_TEST" in os.environ
+    may_fork = is_ours and CAN_FORK and not fresh and not env
     program = shutil.which(str(command[0]), path=BIN) or command[0]
-    done = subprocess.run(
-        [program, *map(str, command[1:])],
-        cwd=cwd,
-        env={k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
-        | {"PYTHONUTF8": "1"}
-        | (env or {}),
-        capture_output=True,
-        encoding="utf-8",
-    )
+    command = [program, *map(str, command[1:])]
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+    env = inherited | {"PYTHONUTF8": "1"} | (env or {})
+    if may_fork:
+        done = run_forked(command, cwd, env)
+    else:
+        done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, encoding="utf-8")
     output = done.stdout + done.stderr
     assert done.returncode == expect, output
     assert "Traceback" not in output, output

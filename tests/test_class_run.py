@@ -73,7 +73,8 @@ def under_way(room, out, *options, says=b""):
 
 
 def test_the_example_class(tmp_path):
-    output = run("fitgrade", "grade", ROOT / "examples/class", "--out", "out", cwd=tmp_path)
+    command = "fitgrade", "grade", ROOT / "examples/class", "--out", "out"
+    output = run(*command, cwd=tmp_path, fresh=True)
     expected = {
         "s01": 100,
         "s02": 90,

@@ -29,7 +29,7 @@ def here(tmp_path):
 def test_another_project_keeps_its_own_options(tmp_path):
     test = "def test_it(request): assert request.config.getoption('--seed') == 'mine'"
     write(tmp_path, {"conftest.py": OWN_OPTIONS, "test_it.py": test})
-    assert "1 passed" in run("pytest", "--seed", "mine", cwd=tmp_path)
+    assert "1 passed" in run("pytest", "--seed", "mine", cwd=tmp_path, fresh=True)
 
 
 def test_a_course_has_its_options_from_any_folder(here):

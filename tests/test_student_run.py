@@ -24,7 +24,7 @@ sys.modules.update(resource=None, landlock=None, pyseccomp=None)
 @pytest.fixture(scope="module")
 def drawn(tmp_path_factory):
     folder = copy_course(ROOT, tmp_path_factory.mktemp("course"))
-    return folder, run("pytest", "graders", cwd=folder, expect=1)
+    return folder, run("pytest", "graders", cwd=folder, expect=1, fresh=True)
 
 
 @pytest.fixture
