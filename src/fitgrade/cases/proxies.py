@@ -47,6 +47,12 @@ class Proxy(wire.Opaque):
             return _Method(conversation, target, name)
         return conversation.take(target, name, None, {})
 
+    def __getitem__(self, name: str) -> Any:
+        """`reference["X"]` reads a variable that is no exercise's answer."""
+        if not isinstance(name, str) or self._find() is not None:
+            raise TypeError(f"{self!r} has no items")
+        return self._conversation.take(None, name, None, {})
+
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._conversation.take(self._find(), "__call__", arguments, keywords)
 

@@ -2,7 +2,8 @@
 
 from fitgrade.course.compare import Mismatch, at_most, close, equal, require
 from fitgrade.course.exercise import GIVEN, Arguments, Data, Exercise, Mistake, Varied
-from fitgrade.course.likeness import same, shows_points
+from fitgrade.course.matching import matches, same
+from fitgrade.course.plots import shows_points
 from fitgrade.course.questions import Choice, Marked, Variable
 from fitgrade.course.raising import Raised, raises
 from fitgrade.course.resemblance import Called, agrees, resembling
@@ -30,6 +31,7 @@ __all__ = [
     "at_most",
     "close",
     "equal",
+    "matches",
     "raises",
     "require",
     "resembling",

@@ -42,17 +42,18 @@ def require(condition: Any, otherwise: str, *, mistake: str | None = None, hint:
         raise Unmet(otherwise, mistake, hint)
 
 
-def numbers(value: Any) -> np.ndarray | None:
+def numbers(value: Any, booleans: bool = False) -> np.ndarray | None:
     """The value as floats, less its axes of length one; None unless it is all numbers."""
     if isinstance(value, (list, tuple)) and not _FLOATS.issuperset(map(type, value)):
-        rows = [row for row in map(numbers, value) if row is not None]
+        rows = [row for item in value if (row := numbers(item, booleans)) is not None]
         if len(rows) < len(value) or len({row.shape for row in rows}) > 1:
             return None
         return np.array(rows, dtype=float).squeeze()
     if isinstance(value, (Opaque, Drawing)):
         return None
     array = np.asarray(value)
-    return array.astype(float, copy=False).squeeze() if array.dtype.kind in "iuf" else None
+    is_numeric = array.dtype.kind in ("biuf" if booleans else "iuf")
+    return array.astype(float, copy=False).squeeze() if is_numeric else None
 
 
 def distance(a: Any, b: Any) -> float:
@@ -88,6 +89,13 @@ def close(
     if is_table(expected):
         if note := difference(actual, expected, tolerance, scale, ordered):
             raise Mismatch(actual, expected, what=what, note=note)
+        return
+    if isinstance(expected, list | tuple) and numbers(expected) is None:  # parts of several shapes
+        if not isinstance(actual, list | tuple) or len(actual) != len(expected):
+            raise Mismatch(actual, expected, what=what)
+        for index, (yours, right) in enumerate(zip(actual, expected, strict=True)):
+            part = f"{what}[{index}]"
+            close(yours, right, scale=scale, tolerance=tolerance, what=part, ordered=ordered)
         return
     allowed = tolerance * max(magnitude(expected), scale)
     if not distance(actual, expected) <= allowed < math.inf:

@@ -8,20 +8,30 @@ import numpy as np
 
 from fitgrade.course.compare import equal, require
 from fitgrade.course.exercise import GIVEN, Check, Exercise, Varied
-from fitgrade.course.likeness import same
+from fitgrade.course.matching import matches
 
 
 @dataclass(eq=False, kw_only=True)
 class Variable(Exercise):
     """One variable, named like the exercise, or several `names`.
 
-    Unless it is given a check that students can see, it must be the same as the reference's.
+    Unless it is given a check that students can see, it is compared with the reference's: by
+    `matches` if it has a `rule` for the student to read, and else by `same`.
     `hidden` keeps that comparison out of the handout and the feedback.
     """
 
     names: Sequence[str] = ()
     data: Varied = Varied()
     hidden: bool = False
+    rule: str = ""
+    # The options of `matches`.
+    tolerance: float | None = None
+    ignore_columns: Sequence[Any] = ()
+    any_column_names: bool = False
+    ordered: bool | None = None
+    inputs: str | None = None  # the solution's variable that holds the rows for a model to predict
+    labels: bool = False
+    style: bool = False
 
     def __post_init__(self) -> None:
         self.names = [self.names] if isinstance(self.names, str) else list(self.names or [self.id])
@@ -31,10 +41,23 @@ class Variable(Exercise):
 
     def complete(self) -> None:
         def like_the_reference(student: Any, reference: Any) -> None:
+            inputs = reference[self.inputs] if self.inputs else None
             for name in self.names:
-                same(getattr(student, name), getattr(reference, name), what=name)
+                matches(
+                    getattr(student, name),
+                    getattr(reference, name),
+                    tolerance=self.tolerance,
+                    ignore_columns=self.ignore_columns,
+                    any_column_names=self.any_column_names,
+                    ordered=self.ordered,
+                    inputs=inputs,
+                    labels=self.labels or not self.rule,
+                    style=self.style,
+                    what=name,
+                )
 
-        like_the_reference.__doc__ = f"{' and '.join(self.names)} must have the expected value."
+        plain_rule = f"{' and '.join(self.names)} must have the expected value."
+        like_the_reference.__doc__ = self.rule or plain_rule
         if all(check.hidden for check in self.checks):
             self.checks.insert(0, Check(like_the_reference, self.data, hidden=self.hidden))
 

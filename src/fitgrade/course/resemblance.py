@@ -8,7 +8,7 @@ import numpy as np
 
 from fitgrade.course.compare import Mismatch, is_undefined
 from fitgrade.course.exercise import Arguments, Data, Function
-from fitgrade.course.likeness import same
+from fitgrade.course.matching import matches
 from fitgrade.course.questions import Variable
 from fitgrade.course.raising import Raised
 
@@ -54,8 +54,10 @@ def _varied(value: Any, rng: np.random.Generator) -> Any:
     return type(value)(scaled) if is_number else np.asarray(scaled, array.dtype)
 
 
-def agrees(student: Function, reference: Function, arguments: Sequence[Any]) -> None:
-    """It gives what the reference gives. Where that is undefined, it may do anything."""
+def agrees(
+    student: Function, reference: Function, arguments: Sequence[Any], **options: Any
+) -> None:
+    """Its result `matches` the reference's. Where that is undefined, it may do anything."""
     try:
         expected = reference(*arguments)
     except Raised:
@@ -64,4 +66,4 @@ def agrees(student: Function, reference: Function, arguments: Sequence[Any]) -> 
         with contextlib.suppress(Raised, Mismatch):
             student(*arguments)
     else:
-        same(student(*arguments), expected)
+        matches(student(*arguments), expected, **options)

@@ -5,12 +5,58 @@ from typing import Any
 
 import numpy as np
 
+from fitgrade.wire import is_datascience_table
+
 MOST_CELLS = 5
 
 
 def is_table(value: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(value, pandas.DataFrame | pandas.Series)
+
+
+def as_pandas(value: Any) -> Any:
+    """A `datascience` Table as a DataFrame. Anything else stays as it is."""
+    if not is_datascience_table(value):
+        return value
+    import pandas as pd
+
+    return pd.DataFrame({label: list(column) for label, column in value.items()})
+
+
+def without(table: Any, labels: list[Any]) -> Any:
+    """Less the columns with those labels, which a summary of the table has as its rows."""
+    if isinstance(table, dict):
+        return {key: column for key, column in table.items() if key not in labels}
+    if not labels or not is_table(table):
+        return table
+    if _has_labels(table):
+        table = table.loc[[label not in labels for label in table.index]]
+    return table if table.ndim == 1 else table.loc[:, [c not in labels for c in table.columns]]
+
+
+def renamed(actual: Any, expected: Any, tolerance: float, spare: int) -> Any:
+    """Each column takes the name of the expected one with its values. `spare` ones may be over."""
+    import pandas as pd
+
+    is_array = isinstance(actual, np.ndarray) and actual.ndim <= 2
+    table = _as_table(pd.DataFrame(actual) if is_array else actual, expected)
+    if table is None or len(table) != len(expected):
+        return actual
+    if table.shape[1] < expected.shape[1] and not _has_labels(expected) and _has_labels(table):
+        table = table.reset_index(allow_duplicates=True)
+    if not 0 <= table.shape[1] - expected.shape[1] <= spare:
+        return actual
+    columns = [_sorted(table.iloc[:, [n]]) for n in range(table.shape[1])]
+    free, found = list(range(len(columns))), {}
+    for index, name in enumerate(expected.columns):
+        right = _sorted(expected.iloc[:, [index]])
+        alike = [n for n in free if not _cells(columns[n], right, tolerance, 1)]
+        if alike:
+            found[index] = next((n for n in alike if table.columns[n] == name), alike[0])
+            free.remove(found[index])
+    order = [found[index] if index in found else free.pop(0) for index in range(expected.shape[1])]
+    return table.iloc[:, order].set_axis(expected.columns, axis=1)
 
 
 def describe(table: Any) -> str:
@@ -69,6 +115,8 @@ def _as_table(actual: Any, expected: Any) -> Any:
         names = list(expected.index.names)
         if actual.ndim == 2 and all(name in actual.columns for name in names):
             actual = actual.set_index(names)  # as after reset_index()
+        elif expected.ndim == 2 and all(name in expected.columns for name in actual.index.names):
+            actual = actual.reset_index()  # as before it
     except (ValueError, TypeError):
         return None
     if expected.ndim == 1 and actual.ndim == 2:

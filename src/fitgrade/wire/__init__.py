@@ -10,6 +10,7 @@ from fitgrade.wire.values import (
     decode_linked,
     decode_unlabelled,
     encode,
+    is_datascience_table,
 )
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "decode_linked",
     "decode_unlabelled",
     "encode",
+    "is_datascience_table",
 ]

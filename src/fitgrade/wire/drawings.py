@@ -1,7 +1,7 @@
 """What is drawn on a Matplotlib Axes, as plain data."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,19 @@ class Drawing:
     legend: list[str]
     x_scale: str
     y_scale: str
+    bar_names: list[str] = field(default_factory=list)  # each bar's category, if they have any
+    images: list[np.ndarray] = field(default_factory=list)  # the values of each heat map
+
+    @property
+    def has_data(self) -> bool:
+        return bool(self.points or self.lines or len(self.bars) or self.images)
+
+    def bar_values(self) -> np.ndarray:
+        """Rows of (centre, length), whether the bars stand or lie."""
+        left, bottom, width, height = self.bars.T
+        if _lie(self.bars):
+            return np.column_stack([bottom + height / 2, width])
+        return np.column_stack([left + width / 2, height])
 
     def __repr__(self) -> str:
         points = sum(map(len, self.points))
@@ -31,7 +44,7 @@ def drawing_of(value: Any) -> Drawing | None:
     if "matplotlib.figure" not in sys.modules:
         return None
     from matplotlib.axes import Axes
-    from matplotlib.collections import PathCollection
+    from matplotlib.collections import PathCollection, QuadMesh
     from matplotlib.figure import Figure
     from matplotlib.patches import Rectangle
 
@@ -41,22 +54,49 @@ def drawing_of(value: Any) -> Drawing | None:
     nothing = "None", "none", "", " ", None
     scatters = [each for each in axes.collections if isinstance(each, PathCollection)]
     markers = [line for line in axes.lines if line.get_marker() not in nothing]
-    bars = [patch.get_bbox().bounds for patch in axes.patches if isinstance(patch, Rectangle)]
+    boxes = [patch.get_bbox().bounds for patch in axes.patches if isinstance(patch, Rectangle)]
+    bars = np.array([box for box in boxes if any(box)], dtype=float).reshape(-1, 4)
+    meshes = [each for each in axes.collections if isinstance(each, QuadMesh)]
+    images = [] if axes.get_label() == "<colorbar>" else [*axes.images, *meshes]
     legend = axes.get_legend()
-    return Drawing(
+    drawing = Drawing(
         points=[_rows(each.get_offsets()) for each in scatters]
         + [_rows(line.get_xydata()) for line in markers],
         lines=[
             _rows(each.get_xydata()) for each in axes.lines if each.get_linestyle() not in nothing
         ],
-        bars=np.array(bars, dtype=float).reshape(-1, 4),
+        bars=bars,
         x_label=axes.get_xlabel() or _figure_label(axes, "get_supxlabel"),
         y_label=axes.get_ylabel() or _figure_label(axes, "get_supylabel"),
         title=axes.get_title() or _figure_label(axes, "get_suptitle"),
         legend=[text.get_text() for text in legend.get_texts()] if legend else [],
         x_scale=axes.get_xscale(),
         y_scale=axes.get_yscale(),
+        images=[np.nan_to_num(np.ma.filled(each.get_array(), 0)) * 1.0 for each in images],
     )
+    if len(bars):
+        axis = axes.yaxis if _lie(bars) else axes.xaxis
+        drawing.bar_names = _categories(axis, drawing.bar_values()[:, 0])
+    return drawing
+
+
+def _lie(bars: np.ndarray) -> bool:
+    """Bars that lie have one thickness, as their height, and do not start from one level."""
+    return len(bars) > 1 and np.allclose(bars[:, 3], bars[0, 3]) and np.ptp(bars[:, 1]) > 0
+
+
+def _categories(axis: Any, centres: np.ndarray) -> list[str]:
+    """The text at each bar, unless the axis is one of numbers."""
+    from matplotlib.category import StrCategoryLocator
+    from matplotlib.ticker import FixedLocator
+
+    ticks = axis.get_majorticklocs()
+    if not isinstance(axis.get_major_locator(), StrCategoryLocator | FixedLocator):
+        return []
+    if not len(ticks):
+        return []
+    names = axis.get_major_formatter().format_ticks(ticks)
+    return [str(names[np.abs(ticks - centre).argmin()]) for centre in centres]
 
 
 def _figure_label(axes: Any, getter: str) -> str:

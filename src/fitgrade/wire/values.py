@@ -15,6 +15,7 @@ from msgspec import msgpack
 from fitgrade.wire import drawings, frames
 
 ARRAY, TUPLE, SET, DICT, BIG_INTEGER, OPAQUE, TABLE, DRAWING, GENERATOR, DATE, LINK = range(11)
+COLUMNS = 11
 DEEPEST = 30
 LONGEST_ITERATOR = 100_000
 BIT_GENERATORS = "PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64"
@@ -31,6 +32,10 @@ class Opaque:
 
     def __repr__(self) -> str:
         return self._description
+
+
+class Columns(dict[str, Any]):
+    """A `datascience` Table, in a process that has not imported that slow package."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,9 @@ def _taken_apart(value: Any) -> tuple[int | None, object] | None:
     if isinstance(value, Set):
         return SET, list(value)
     if isinstance(value, Mapping):
-        return DICT, [list(pair) for pair in value.items()]
+        return COLUMNS if is_datascience_table(value) else DICT, [
+            list(pair) for pair in value.items()
+        ]
     if isinstance(value, Link):
         return LINK, [value.number, value.is_function]
     if isinstance(value, complex):
@@ -113,6 +120,10 @@ def _taken_apart(value: Any) -> tuple[int | None, object] | None:
     if hasattr(type(value), "__float__"):
         return None, float(value)
     return None
+
+
+def is_datascience_table(value: Any) -> bool:
+    return isinstance(value, (Columns, getattr(sys.modules.get("datascience"), "Table", Columns)))
 
 
 def collected(value: Any, maker: object) -> Any:
@@ -151,6 +162,9 @@ class _Decoder:
             return frames.put_together(*parts) if self._labels else frames.unlabelled(*parts)
         if kind == DRAWING:
             return drawings.Drawing(*parts)
+        if kind == COLUMNS:
+            table = getattr(sys.modules.get("datascience"), "Table", None)
+            return table().with_columns(parts) if table else Columns(parts)
         if kind == GENERATOR:
             return _generator(parts)
         if kind == DATE:
