@@ -96,8 +96,8 @@ def test_marking_a_question_by_keys_alone(browser, link, folder):
         marks = page.locator(".roll .number").all_text_contents()
         assert sorted(marks) == ["0/5", "2/5", "3/5", "5/5", "5/5"]
         click(page, "History")
-        expect(page.locator(".deed", has_text="See page 2, from n = 10")).to_have_count(2)
-        expect(page.locator(".deed").first).to_contain_text("Zoë")
+        expect(page.locator(".with-button", has_text="See page 2, from n = 10")).to_have_count(2)
+        expect(page.locator(".with-button").first).to_contain_text("Zoë")
         click(page, "Overview")
         with page.expect_download() as download:
             page.get_by_role("link", name="gradebook.csv").click()

@@ -4,7 +4,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from fitgrade.review.markup import markdown
-from fitgrade.review.shown import Cell, cells_of
+from fitgrade.review.notebooks import Cell, cells_of
 
 
 def shown(text):

@@ -298,7 +298,7 @@ def test_a_late_penalty_for_many_is_given_once(ann, folder):
     for user in 1, 2, 7:
         ann.mark(user, points="5")
     assert ann.grades() == {1: 20, 2: 9, 7: 19}
-    both = ann.open("history/").select(".deed")[-1]
+    both = ann.open("history/").select(".with-button")[-1]
     assert "For 2 students" in both.text
     ann.press(both, "Undo")
     assert ann.grades() == {1: 20, 2: 10, 7: 19}

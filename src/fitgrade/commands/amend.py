@@ -47,8 +47,8 @@ def export(
 
 def keep(folder: Path, names: Sequence[str], exercise: str | None) -> None:
     with _amending(folder) as store:
-        directory = publish.directory_of(store)
-        students = store.students() if "all" in names else list(map(directory.find, names))
+        lookup = publish.lookup_in(store)
+        students = store.students() if "all" in names else list(map(lookup.find, names))
         kept = [(s, d) for s in {s.key: s for s in students}.values() for d in _held(store, s)]
         if exercise:
             kept = [(s, d) for s, d in kept if key(d.exercise or "total") == key(exercise)]
@@ -66,7 +66,7 @@ def _held(store: Store, student: Student) -> list[Decision]:
 
 def choose(folder: Path, name: str, number: int | None) -> None:
     with _amending(folder) as store:
-        student = publish.directory_of(store).find(name)
+        student = publish.lookup_in(store).find(name)
         attempts = student.distinct_attempts()
         if number and number > len(attempts):
             raise Refusal(f"{student.name}'s last attempt is number {len(attempts)}.")
@@ -83,8 +83,8 @@ def choose(folder: Path, name: str, number: int | None) -> None:
 def drop(folder: Path, names: Sequence[str], downloads: Sequence[str]) -> None:
     remark = "Dropping does not clear a grade that is already in the LMS."
     with _amending(folder, remark) as store:
-        directory = publish.directory_of(store)
-        for student in {s.key: s for s in map(directory.find, names)}.values():
+        lookup = publish.lookup_in(store)
+        for student in {s.key: s for s in map(lookup.find, names)}.values():
             decision = Decision(student=student.key, kind="drop", work=student.newest.work)
             store.decide(decision, student.decisions.get("drop"))
         for download in [_download(store, name) for name in downloads]:

@@ -25,7 +25,7 @@ from fitgrade.results.overrides import read_overrides
 from fitgrade.results.store import Store
 from fitgrade.results.upkeep import migrate, opening, publish
 from fitgrade.results.upkeep.intake import place_of, take_in
-from fitgrade.results.upkeep.opening import Earlier
+from fitgrade.results.upkeep.opening import FolderContents
 from fitgrade.sandbox import cores
 from fitgrade.sandbox.launch import Launcher
 from fitgrade.sandbox.limits import Containment
@@ -53,7 +53,7 @@ class Run:
     same_assignment: bool
 
 
-def grade_class(run: Run, earlier: Earlier) -> None:
+def grade_class(run: Run, earlier: FolderContents) -> None:
     run.course.require_reference()
     assignment = _assignment(run, earlier)
     if not run.same_assignment:
@@ -79,7 +79,7 @@ def grade_class(run: Run, earlier: Earlier) -> None:
     summary.print_report(report, unchanged=waiting.count([]))
 
 
-def _assignment(run: Run, earlier: Earlier) -> Assignment:
+def _assignment(run: Run, earlier: FolderContents) -> Assignment:
     seed = run.seed
     if seed is None:
         seed = earlier.assignment.seed if earlier.assignment else secrets.randbelow(10**9)
@@ -95,7 +95,7 @@ def _assignment(run: Run, earlier: Earlier) -> Assignment:
     )
 
 
-def _find(run: Run, earlier: Earlier) -> Found:
+def _find(run: Run, earlier: FolderContents) -> Found:
     if any(run.out.resolve() == path.resolve() for path in run.paths):
         raise Refusal("--out must be a folder of its own, not the folder of submissions.")
     if not run.paths and earlier.is_empty:
@@ -147,7 +147,7 @@ def _record_set_up(store: Store, run: Run, assignment: Assignment) -> None:
     paths = [run.course_root / path for path in run.course.grading_files]
     edited = max(path.stat().st_mtime for path in paths if path.exists())
     with store.transaction():
-        migrate.vouch_for_inherited(store, assignment, edited)
+        migrate.accept_inherited_scores(store, assignment, edited)
         store.put("assignment", assignment)
         if run.sheet:
             store.put("gradebook", run.sheet)

@@ -19,7 +19,7 @@ def show(folder: Path, name: str | None, save: Path | None) -> None:
         if not name:
             print("\n".join(["Downloads:", *download_lines(store, store.downloads())]))
             return
-        student = publish.directory_of(store).find(name)
+        student = publish.lookup_in(store).find(name)
         lines = [f"Attempts of {student.name}, oldest first:", *_attempt_lines(store, student)]
         decisions = [d for d in store.decisions() if d.student == student.key]
         if decisions:

@@ -112,7 +112,7 @@ def _score_exercises(
             result.exercises[name] = _with_credit(name, verdict, student, classwide)
     if result.exercises != before:
         result.score = _total(result)
-        _tell_those_that_waited(result, overridden)
+        _notify_dependent_exercises(result, overridden)
 
 
 def _with_credit(part: str, verdict: Verdict, student: Student, classwide: Classwide) -> Verdict:
@@ -183,7 +183,7 @@ def _total(result: Result) -> Points | None:
     return points(min(result.max_score, sum(verdict.score for verdict in verdicts)))
 
 
-def _tell_those_that_waited(result: Result, overridden: Collection[str]) -> None:
+def _notify_dependent_exercises(result: Result, overridden: Collection[str]) -> None:
     for name, verdict in result.exercises.items():
         causes = sorted({cause.partition(".")[0] for cause in verdict.causes} & set(overridden))
         if not causes or name in overridden:

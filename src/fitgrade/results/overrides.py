@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from fitgrade.errors import Refusal
 from fitgrade.results.attempts import Student
 from fitgrade.results.decisions import Decision, describe
-from fitgrade.results.directory import Directory, suggestion
+from fitgrade.results.lookup import StudentLookup, suggestion
 from fitgrade.results.record import Points, points
 from fitgrade.results.store import Published, Store
 from fitgrade.spreadsheet import Row, key, number, read_table
@@ -92,7 +92,7 @@ def record_overrides(
     with store.transaction():
         students, shown = store.students(), store.published()
         from_file = [d for d in store.decisions() if d.row_name and not d.undone]
-        rows, problems = _by_owner(corrections, from_file, Directory(students, real_names))
+        rows, problems = _by_owner(corrections, from_file, StudentLookup(students, real_names))
         latest = {(d.student, d.exercise): d for d in from_file}
         for decision in from_file:
             if (decision.student, decision.exercise) not in rows:
@@ -115,14 +115,14 @@ def record_overrides(
 
 
 def _by_owner(
-    corrections: Sequence[Correction], recorded: Sequence[Decision], directory: Directory
+    corrections: Sequence[Correction], recorded: Sequence[Decision], lookup: StudentLookup
 ) -> tuple[dict[tuple[str, str | None], list[Correction]], list[tuple[int, str]]]:
     # A row stays with the student whom it first named, whoever is renamed or arrives later.
     owners = {(d.row_name, d.exercise): d.student for d in recorded}
     rows, problems = defaultdict(list), []
     for row in corrections:
         try:
-            owner = owners.get((row.student, row.exercise)) or directory.find(row.student).key
+            owner = owners.get((row.student, row.exercise)) or lookup.find(row.student).key
             rows[owner, row.exercise].append(row)
         except Refusal as error:
             problems.append((row.line, str(error)))

@@ -10,10 +10,10 @@ from fitgrade.errors import Refusal
 from fitgrade.reports import pages
 from fitgrade.results.decisions import describe, short_id, topic
 from fitgrade.review import markup
+from fitgrade.review.context import Clash, Context, Shared, context, own_page, page
 from fitgrade.review.guard import guarded
 from fitgrade.review.publisher import Publisher
-from fitgrade.review.views import home, ledger, marking, mistakes, students
-from fitgrade.review.visit import Clash, Shared, Visit, own_page, page, visit
+from fitgrade.review.views import history, home, marking, mistakes, students
 
 HERE = Path(__file__).parent
 LARGEST_FORM = 2**21
@@ -33,21 +33,25 @@ def create_app(folder: Path, secret: str, publisher: Publisher) -> Flask:
         describe=describe, markdown=markup.markdown, python=markup.python, short_id=short_id
     )
     app.jinja_env.globals.update(
-        url_for=app.url_for, request=request, visit=visit, topic=topic, just_saved=ledger.just_saved
+        url_for=app.url_for,
+        request=request,
+        context=context,
+        topic=topic,
+        just_saved=history.just_saved,
     )
-    for module in home, ledger, marking, mistakes, students:
+    for module in home, history, marking, mistakes, students:
         app.register_blueprint(module.views)
     shared = Shared(folder, publisher)
 
     @app.before_request
     def begin() -> None:
         if request.endpoint != "asset":
-            g.visit = Visit(shared)
+            g.context = Context(shared)
 
     @app.teardown_request
     def end(error: BaseException | None) -> None:
-        if "visit" in g:
-            visit().store.database.close()
+        if "context" in g:
+            context().store.database.close()
 
     @app.get(f"/assets/<any({', '.join(map(repr, ASSETS))}):name>")
     def asset(name: str) -> Response:

@@ -60,7 +60,7 @@ class _Intake:
                 self.store.keep_files(unsaved)
                 unsaved, size = {}, 0
         self.store.keep_files(unsaved)
-        if _essence(attempts) != _essence(before.values()):
+        if _comparable(attempts) != _comparable(before.values()):
             self.store.add_download(place, attempts)
         for attempt in attempts:
             self.earlier[attempt.student].append(attempt)
@@ -126,7 +126,7 @@ def _age(hand_in: HandIn, number: int, is_readable: bool) -> Age:
     return Age(lms_order(hand_in.origin, hand_in.attachment), dated, is_readable, saved, number)
 
 
-def _essence(attempts: Iterable[Attempt]) -> set[object]:
+def _comparable(attempts: Iterable[Attempt]) -> set[object]:
     return {(a.student, a.work, a.origin, a.age, *a.notes) for a in attempts}
 
 

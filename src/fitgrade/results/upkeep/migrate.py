@@ -213,7 +213,7 @@ def _as_repr(kind: str, fields: Mapping[str, object]) -> str:
     return f"{kind}({', '.join(f'{name}={value!a}' for name, value in fields.items())})"
 
 
-def vouch_for_inherited(store: Store, new: Assignment, edited: float) -> None:
+def accept_inherited_scores(store: Store, new: Assignment, edited: float) -> None:
     """Inherited scores may stand beside new ones if the graders have not changed since.
 
     Format 1 kept no digest of the graders alone, so this goes by when they were last `edited`.

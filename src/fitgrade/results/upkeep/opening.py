@@ -27,7 +27,7 @@ IN_THE_WAY = "grades.csv", "gradebook.csv", "index.html", "feedback", "feedback.
 
 
 @dataclass
-class Earlier:
+class FolderContents:
     """What a folder holds before a command changes it."""
 
     assignment: Assignment | None = None
@@ -40,24 +40,24 @@ class Earlier:
         return self.assignment.limits if self.assignment else {}
 
 
-def look_into(folder: Path) -> Earlier:
+def look_into(folder: Path) -> FolderContents:
     """It changes nothing."""
     if (folder / DATABASE).exists():
         with Store(folder) as store:
             students = store.students()
-            return Earlier(store.assignment(), sheet_in(store), students, not students)
+            return FolderContents(store.assignment(), sheet_in(store), students, not students)
     if old := migrate.read_old(folder):
-        return Earlier(old.assignment, old.sheet, is_empty=not old.stored)
+        return FolderContents(old.assignment, old.sheet, is_empty=not old.stored)
     if taken := [name for name in IN_THE_WAY if (folder / name).exists()]:
         raise Refusal(f"{folder} holds {taken[0]}, and is not a results folder. Name a new one.")
-    return Earlier()
+    return FolderContents()
 
 
 def sheet_in(store: Store) -> Sheet | None:
     return store.setting("gradebook", Sheet)
 
 
-def new_sheet(path: Path | None, column: str | None, earlier: Earlier) -> Sheet | None:
+def new_sheet(path: Path | None, column: str | None, earlier: FolderContents) -> Sheet | None:
     """Without a --column, it is the one that the folder's grades went to before."""
     if not path:
         if column:
@@ -72,7 +72,7 @@ def new_sheet(path: Path | None, column: str | None, earlier: Earlier) -> Sheet 
     return read_sheet(path, remembered)
 
 
-def who_is_known(earlier: Earlier, sheet: Sheet | None) -> Known:
+def who_is_known(earlier: FolderContents, sheet: Sheet | None) -> Known:
     sheet = sheet or earlier.sheet
     people = sheet.people if sheet else []
     names: dict[str, set[str]] = defaultdict(set)
@@ -86,7 +86,7 @@ def who_is_known(earlier: Earlier, sheet: Sheet | None) -> Known:
 
 
 def require_same_assignment(
-    folder: Path, earlier: Earlier, assignment: Assignment | None, sheet: Sheet | None
+    folder: Path, earlier: FolderContents, assignment: Assignment | None, sheet: Sheet | None
 ) -> None:
     if earlier.is_empty or not earlier.assignment:
         return

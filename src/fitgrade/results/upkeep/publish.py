@@ -21,7 +21,7 @@ from fitgrade.results import overrides
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Student
 from fitgrade.results.classwide import Classwide
-from fitgrade.results.directory import Directory
+from fitgrade.results.lookup import StudentLookup
 from fitgrade.results.record import FORMAT, Result
 from fitgrade.results.standing import is_seen, outcome, standing
 from fitgrade.results.store import Graded, Published, Store
@@ -53,9 +53,9 @@ def real_names(store: Store, students: Sequence[Student]) -> dict[str, list[str]
     return names
 
 
-def directory_of(store: Store) -> Directory:
+def lookup_in(store: Store) -> StudentLookup:
     students = store.students()
-    return Directory(students, real_names(store, students))
+    return StudentLookup(students, real_names(store, students))
 
 
 def read_in_overrides(store: Store) -> list[str]:
@@ -71,8 +71,8 @@ def allow_overwriting(store: Store, names: Sequence[str]) -> None:
         return
     if not book:
         raise Refusal("--overwrite is about the grades in a --gradebook. Give that too.")
-    directory = directory_of(store)
-    students = store.students() if "all" in names else [directory.find(name) for name in names]
+    lookup = lookup_in(store)
+    students = store.students() if "all" in names else [lookup.find(name) for name in names]
     shares = []
     for student in students:
         for person in book.people(student.name, student.counted.origin):

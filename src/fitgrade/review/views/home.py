@@ -9,7 +9,7 @@ from fitgrade.errors import Refusal
 from fitgrade.files import zipped
 from fitgrade.reports.attention import Notices
 from fitgrade.reports.pages import overview
-from fitgrade.review.visit import own_page, page, typed_text, visit
+from fitgrade.review.context import context, own_page, page, typed_text
 
 YEAR = 365 * 24 * 3600
 views = Blueprint("home", __name__)
@@ -17,12 +17,12 @@ views = Blueprint("home", __name__)
 
 @views.get("/")
 def index() -> str:
-    room = visit().room
-    notices = visit().store.setting("notices", Notices) or Notices()
-    hidden = len(notices.general + notices.gradebook) if visit().hides_names else 0
+    snapshot = context().snapshot
+    notices = context().store.setting("notices", Notices) or Notices()
+    hidden = len(notices.general + notices.gradebook) if context().hides_names else 0
     if hidden:
         notices = Notices([f"Notices that may hold names, and are not shown: {hidden}."])
-    results = [entry.result for entry in room.entries.values()]
+    results = [entry.result for entry in snapshot.entries.values()]
     return page(
         "home.html",
         overview=overview(results, notices),
@@ -34,7 +34,7 @@ def index() -> str:
 @views.get("/download/<any('gradebook.csv', 'grades.csv', 'feedback.zip', 'pages.zip'):name>")
 def download(name: str) -> Response:
     """Written first, so that it holds every decision up to now."""
-    publisher = visit().shared.publisher
+    publisher = context().shared.publisher
     publisher.now()
     if publisher.problem:
         raise Refusal(publisher.problem)
@@ -56,7 +56,7 @@ def attachment(name: str, data: bytes) -> Response:
 @views.post("/settings")
 def settings() -> Response:
     response = redirect(own_page(request.form.get("back", "")), 303)
-    visit().shared.desks.leave(visit().marker)  # the name may be about to change
+    context().shared.open_answers.leave(context().marker)  # the name may be about to change
     for name in "marker", "names":
         if name in request.form:
             value = typed_text(name)[:60]

@@ -10,9 +10,9 @@ from werkzeug import Response
 from fitgrade.errors import Refusal
 from fitgrade.results.decisions import THE_CLASS, Decision, Item, topic
 from fitgrade.results.record import Verdict
-from fitgrade.review import markup, shown
-from fitgrade.review.classroom import Entry, Question
-from fitgrade.review.visit import after_saving, page, typed_points, typed_text, visit
+from fitgrade.review import markup, notebooks
+from fitgrade.review.context import after_saving, context, page, typed_points, typed_text
+from fitgrade.review.snapshot import Question, StudentEntry
 
 MOST_COMMENTS = 300
 views = Blueprint("marking", __name__, url_prefix="/questions")
@@ -26,7 +26,7 @@ def index() -> str:
 @views.get("/<name>/")
 def question(name: str) -> str:
     asked = _question(name)
-    taken = visit().shared.desks.of_others(visit().marker, name)
+    taken = context().shared.open_answers.of_others(context().marker, name)
     return page(
         "question.html",
         in_other_hands=len([entry for entry in asked.unmarked if entry.id in taken]),
@@ -50,8 +50,12 @@ def next_unmarked(name: str) -> Response:
 @views.get("/<name>/answers/<id>")
 def answer(name: str, id: str) -> str:
     asked, entry = _answer(name, id)
-    verdict, classwide, desks = asked.verdict(entry), visit().room.classwide, visit().shared.desks
-    desks.take(visit().marker, name, id)
+    verdict, classwide, open_answers = (
+        asked.verdict(entry),
+        context().snapshot.classwide,
+        context().shared.open_answers,
+    )
+    open_answers.take(context().marker, name, id)
     decision = entry.student.decisions.get(topic("points", name))
     is_current = bool(decision and verdict.override)
     given = classwide.items_of(decision, verdict) if decision and is_current else []
@@ -69,7 +73,7 @@ def answer(name: str, id: str) -> str:
         decision=decision,
         is_current=is_current,
         comments=_comments(asked),
-        other_marker=desks.of_others(visit().marker, name).get(id),
+        other_marker=open_answers.of_others(context().marker, name).get(id),
         place=place,
         previous=asked.entries[place - 1],
         following=asked.entries[(place + 1) % len(asked.entries)],
@@ -79,7 +83,7 @@ def answer(name: str, id: str) -> str:
 @views.post("/<name>/answers/<id>")
 def mark(name: str, id: str) -> Response:
     asked, entry = _answer(name, id)
-    saved = visit().save(visit().about(entry, _typed_mark(asked, entry)))
+    saved = context().save(context().about(entry, _typed_mark(asked, entry)))
     following = _following(name, id)
     if not following:
         return after_saving(saved, ".question", name=name)
@@ -100,7 +104,7 @@ def mark_untouched(name: str) -> Response:
     ]
     if not marks:
         raise Refusal("Those answers have been marked meanwhile.")
-    return after_saving(visit().save_all(marks), ".question", name=name)
+    return after_saving(context().save_all(marks), ".question", name=name)
 
 
 @views.post("/<name>/rubric")
@@ -119,41 +123,41 @@ def edit_item(name: str) -> Response:
         item.points = typed_points("points", -most, most)
         if item.points is None or not item.reason:
             raise Refusal("A rubric item needs both its points and its comment.")
-    saved = visit().save(item)
+    saved = context().save(item)
     if id := request.form.get("answer"):
         return after_saving(saved, ".answer", name=name, id=id)
     return after_saving(saved, ".question", name=name)
 
 
 def _question(name: str) -> Question:
-    return visit().room.questions.get(name) or abort(404, f"No person marks {name}.")
+    return context().snapshot.questions.get(name) or abort(404, f"No person marks {name}.")
 
 
-def _answer(name: str, id: str) -> tuple[Question, Entry]:
-    asked, entry = _question(name), visit().entry(id)
+def _answer(name: str, id: str) -> tuple[Question, StudentEntry]:
+    asked, entry = _question(name), context().entry(id)
     if all(other is not entry for other in asked.entries):
         abort(404, "That student's work is not graded, so it has no answer to mark.")
     return asked, entry
 
 
-def _following(name: str, after: str) -> Entry | None:
+def _following(name: str, after: str) -> StudentEntry | None:
     """The next to mark that nobody else has open. Untouched ones are left to be marked together."""
-    shared, marker = visit().shared, visit().marker
-    with shared.desks.dealing:
-        passed = {after, *shared.desks.of_others(marker, name)}
+    shared, marker = context().shared, context().marker
+    with shared.open_answers.lock:
+        passed = {after, *shared.open_answers.of_others(marker, name)}
         # Read anew: since this request began, others may have marked an answer and moved on.
-        asked = shared.mirror.current(visit().store).questions.get(name, Question(name))
+        asked = shared.snapshots.current(context().store).questions.get(name, Question(name))
         waiting = [e for e in asked.unmarked if e.id not in passed and not asked.is_untouched(e)]
         if not waiting:
             return None
         following = next((entry for entry in waiting if entry.id > after), waiting[0])
-        shared.desks.take(marker, name, following.id)
+        shared.open_answers.take(marker, name, following.id)
         return following
 
 
-def _rubric(name: str, entry: Entry) -> list[Item]:
+def _rubric(name: str, entry: StudentEntry) -> list[Item]:
     """With any item that this answer was given, and that the course has since lost."""
-    classwide, verdict = visit().room.classwide, entry.result.exercises[name]
+    classwide, verdict = context().snapshot.classwide, entry.result.exercises[name]
     earlier = entry.student.decisions.get(topic("points", name))
     kept = classwide.items_of(earlier, verdict) if earlier else []
     return list(dict.fromkeys(classwide.rubric(name, verdict) + kept))
@@ -165,7 +169,7 @@ def _is_additive(verdict: Verdict) -> bool:
     return len(amounts) > 1 and sum(max(0, each) for each in amounts) <= verdict.max_score
 
 
-def _typed_mark(asked: Question, entry: Entry) -> Decision:
+def _typed_mark(asked: Question, entry: StudentEntry) -> Decision:
     ticked, most = set(request.form.getlist("item")), asked.verdict(entry).max_score
     items = [item for item in _rubric(asked.name, entry) if item.id in ticked]
     extra = typed_points("points", -most, most)
@@ -192,16 +196,16 @@ def _comments(asked: Question) -> list[str]:
     return [comment for comment, _ in counts.most_common(MOST_COMMENTS)]
 
 
-def _text(entry: Entry, verdict: Verdict) -> Markup:
+def _text(entry: StudentEntry, verdict: Verdict) -> Markup:
     text = verdict.written.text if verdict.written else ""
     if "attachment:" in text:
-        text = shown.with_pictures(text, visit().store.files(entry.work))
+        text = notebooks.with_pictures(text, context().store.files(entry.work))
     return markup.markdown(text)
 
 
-def _outputs(entry: Entry, verdict: Verdict) -> list[Markup]:
+def _outputs(entry: StudentEntry, verdict: Verdict) -> list[Markup]:
     if not verdict.written or not verdict.written.code_cells:
         return []
-    cells = shown.cells_of(visit().store.executed(entry.student.key, entry.work))
+    cells = notebooks.cells_of(context().store.executed(entry.student.key, entry.work))
     own = [cell for number, cell in enumerate(cells) if number in verdict.written.code_cells]
     return [output for cell in own for output in cell.shown_outputs]

@@ -5,15 +5,15 @@ from werkzeug import Response
 
 from fitgrade.results.decisions import THE_CLASS, Decision, topic
 from fitgrade.results.groups import Group, Membership
+from fitgrade.review.context import after_saving, context, page, typed_points, typed_text
 from fitgrade.review.snippet import as_mistake
-from fitgrade.review.visit import after_saving, page, typed_points, typed_text, visit
 
 views = Blueprint("mistakes", __name__, url_prefix="/mistakes")
 
 
 @views.get("/")
 def index() -> str:
-    groups = [(group, _credit(group)) for group in visit().room.groups]
+    groups = [(group, _credit(group)) for group in context().snapshot.groups]
     shared = [(g, credit) for g, credit in groups if len(g.members) > 1 or g.example.mistake]
     alone = [(g, credit) for g, credit in groups if len(g.members) == 1 and not g.example.mistake]
     return page("groups.html", shared=shared, alone=alone)
@@ -21,20 +21,20 @@ def index() -> str:
 
 @views.get("/<part>/<label>")
 def one(part: str, label: str) -> str:
-    group, room = _group(part, label), visit().room
+    group, snapshot = _group(part, label), context().snapshot
     credit, snippet = _credit(group), None
     if not group.example.mistake:
         share = (credit.points or 0) / (credit.out_of or 1) if credit else 0
         hint = credit.reason if credit else ""
-        snippet = as_mistake(group, hint, share, room.assignment.variables)
-    place = room.groups.index(group)
+        snippet = as_mistake(group, hint, share, snapshot.assignment.variables)
+    place = snapshot.groups.index(group)
     return page(
         "group.html",
         group=group,
         credit=credit,
-        own=room.in_force(THE_CLASS, topic("group", part, label)),
+        own=snapshot.in_force(THE_CLASS, topic("group", part, label)),
         snippet=snippet,
-        following=room.groups[place + 1] if place + 1 < len(room.groups) else None,
+        following=snapshot.groups[place + 1] if place + 1 < len(snapshot.groups) else None,
     )
 
 
@@ -51,11 +51,11 @@ def give(part: str, label: str) -> Response:
         out_of=most,
         reason=typed_text("comment"),
     )
-    return after_saving(visit().save(credit), ".one", part=part, label=label)
+    return after_saving(context().save(credit), ".one", part=part, label=label)
 
 
 def _group(part: str, label: str) -> Group:
-    for group in visit().room.groups:
+    for group in context().snapshot.groups:
         if (group.part, group.label) == (part, label):
             return group
     abort(404, "Nobody is in that group now. A regrade may have changed the groups.")
@@ -63,7 +63,7 @@ def _group(part: str, label: str) -> Group:
 
 def _credit(group: Group) -> Decision | None:
     """It may be from before a regrade, and so be known only through a member."""
-    room = visit().room
-    entries = (room.by_name[member.result.student] for member in group.members)
+    snapshot = context().snapshot
+    entries = (snapshot.by_name[member.result.student] for member in group.members)
     answers = (Membership(e.student.key, e.work, group.part, group.label) for e in entries)
-    return next(filter(None, map(room.classwide.credit, answers)), None)
+    return next(filter(None, map(snapshot.classwide.credit, answers)), None)

@@ -14,11 +14,11 @@ from fitgrade.reports.terminal import one_line
 from fitgrade.results.decisions import Decision, Kind, Unit, short_id
 from fitgrade.results.record import Points
 from fitgrade.results.standing import by_the_graders, unsettled
-from fitgrade.review import shown
-from fitgrade.review.classroom import Entry
+from fitgrade.review import notebooks
+from fitgrade.review.context import after_saving, context, page, typed_points, typed_text
+from fitgrade.review.snapshot import StudentEntry
+from fitgrade.review.views.history import batches
 from fitgrade.review.views.home import attachment
-from fitgrade.review.views.ledger import deeds
-from fitgrade.review.visit import after_saving, page, typed_points, typed_text, visit
 
 LONGEST_SCRIPT = 200_000  # bytes; a longer one can still be downloaded
 views = Blueprint("students", __name__, url_prefix="/students")
@@ -26,17 +26,17 @@ views = Blueprint("students", __name__, url_prefix="/students")
 
 @views.get("/")
 def index() -> str:
-    entries = visit().room.entries.values()
-    listed = sorted(entries, key=lambda entry: visit().name(entry.result))
-    return page("roll.html", results=[entry.result for entry in listed], units=get_args(Unit))
+    entries = context().snapshot.entries.values()
+    listed = sorted(entries, key=lambda entry: context().name(entry.result))
+    return page("students.html", results=[entry.result for entry in listed], units=get_args(Unit))
 
 
 @views.get("/<id>")
 def one(id: str) -> str:
-    entry = visit().entry(id)
-    own = [d for d in visit().room.decisions if d.student == entry.student.key]
+    entry = context().entry(id)
+    own = [d for d in context().snapshot.decisions if d.student == entry.student.key]
     attempts = entry.student.distinct_attempts()
-    graded = [visit().store.graded(entry.student.key, attempt.work) for attempt in attempts]
+    graded = [context().store.graded(entry.student.key, attempt.work) for attempt in attempts]
     return page(
         "person.html",
         entry=entry,
@@ -50,20 +50,20 @@ def one(id: str) -> str:
         # Two people who adjust at once then clash, and do not both take a penalty off.
         new_adjustment=str(len([d for d in own if d.kind == "adjustment"])),
         units=get_args(Unit),
-        deeds=deeds(own),
+        batches=batches(own),
     )
 
 
 @views.get("/<id>/work")
 def work(id: str) -> str:
-    entry = visit().entry(id)
-    files = visit().store.files(entry.work)
-    notebooks = {"": visit().store.executed(entry.student.key, entry.work)}
-    if not notebooks[""]:
-        notebooks = {p: text(data) for p, data in files.items() if p.lower().endswith(".ipynb")}
-    cells = {path: shown.cells_of(notebook) for path, notebook in notebooks.items()}
+    entry = context().entry(id)
+    files = context().store.files(entry.work)
+    texts = {"": context().store.executed(entry.student.key, entry.work)}
+    if not texts[""]:
+        texts = {p: text(data) for p, data in files.items() if p.lower().endswith(".ipynb")}
+    cells = {path: notebooks.cells_of(notebook) for path, notebook in texts.items()}
     for cell in (cell for own in cells.values() for cell in own if "attachment:" in cell.text):
-        cell.source = shown.with_pictures(cell.text, files)
+        cell.source = notebooks.with_pictures(cell.text, files)
     scripts = {
         p: text(d) for p, d in files.items() if p.endswith(".py") and len(d) < LONGEST_SCRIPT
     }
@@ -72,7 +72,7 @@ def work(id: str) -> str:
 
 @views.get("/<id>/files/<int:number>")
 def file(id: str, number: int) -> Response:
-    files = list(visit().store.files(visit().entry(id).work).items())
+    files = list(context().store.files(context().entry(id).work).items())
     if number >= len(files):
         abort(404, "There is no such file.")
     path, data = files[number]
@@ -81,7 +81,7 @@ def file(id: str, number: int) -> Response:
 
 @views.post("/<id>/points")
 def set_points(id: str) -> Response:
-    entry = visit().entry(id)
+    entry = context().entry(id)
     decision = _decision(entry, "points")
     scored = entry.result.exercises[decision.exercise] if decision.exercise else entry.result
     decision.points = typed_points("points", 0, scored.max_score)
@@ -92,20 +92,20 @@ def set_points(id: str) -> Response:
 
 @views.post("/<id>/comment")
 def comment(id: str) -> Response:
-    entry = visit().entry(id)
+    entry = context().entry(id)
     return _saved(entry, _decision(entry, "comment"))
 
 
 @views.post("/<id>/adjustment")
 def adjust(id: str) -> Response:
-    entry = visit().entry(id)
+    entry = context().entry(id)
     return _saved(entry, _adjustment(entry, typed_text("subject")))
 
 
 @views.post("/adjustment")
 def adjust_many() -> Response:
     """Whoever has had an adjustment for this reason keeps it, so it can be sent again."""
-    entries = list(visit().room.entries.values())
+    entries = list(context().snapshot.entries.values())
     if request.form.get("whom") != "everyone":
         entries = [entry for entry in entries if entry.result.origin.late]
     subject = short_id(typed_text("comment").casefold())
@@ -117,13 +117,13 @@ def adjust_many() -> Response:
     ]
     if not due:
         raise Refusal("Nobody there is without an adjustment for that reason.")
-    return after_saving(visit().save_all(due), ".index")
+    return after_saving(context().save_all(due), ".index")
 
 
 @views.post("/<id>/settle")
 def settle(id: str) -> Response:
     """Keeps or drops a decision that is held or in doubt."""
-    entry = visit().entry(id)
+    entry = context().entry(id)
     found = [d for d in _unsettled(entry) if d.topic == request.form.get("topic")]
     if not found:
         raise Refusal("Somebody has settled that meanwhile.")
@@ -134,7 +134,7 @@ def settle(id: str) -> Response:
 
 @views.post("/<id>/seen")
 def dismiss(id: str) -> Response:
-    entry = visit().entry(id)
+    entry = context().entry(id)
     lines = [line for line in entry.result.attention if short_id(line) == request.form.get("line")]
     if not lines:
         raise Refusal("Somebody has settled that meanwhile.")
@@ -144,15 +144,15 @@ def dismiss(id: str) -> Response:
 
 @views.post("/<id>/attempt")
 def choose(id: str) -> Response:
-    entry, attempt = visit().entry(id), request.form.get("attempt", type=int)
+    entry, attempt = context().entry(id), request.form.get("attempt", type=int)
     if all(each.id != attempt for each in entry.student.attempts):
         raise Refusal("That attempt's download has been dropped meanwhile.")
-    choice = visit().about(entry, replace(_decision(entry, "attempt"), attempt=attempt))
+    choice = context().about(entry, replace(_decision(entry, "attempt"), attempt=attempt))
     choice.work = entry.student.newest.work
-    return after_saving(visit().save(choice), ".one", id=id)
+    return after_saving(context().save(choice), ".one", id=id)
 
 
-def _decision(entry: Entry, kind: Kind) -> Decision:
+def _decision(entry: StudentEntry, kind: Kind) -> Decision:
     exercise = request.form.get("exercise") or None
     if exercise and exercise not in entry.result.exercises:
         raise Refusal(f"This work has no exercise {exercise}.")
@@ -162,7 +162,7 @@ def _decision(entry: Entry, kind: Kind) -> Decision:
     )
 
 
-def _adjustment(entry: Entry, subject: str) -> Decision:
+def _adjustment(entry: StudentEntry, subject: str) -> Decision:
     unit, sign = request.form.get("unit"), {"off": -1, "on": 1}.get(request.form.get("way", ""))
     most: Points = entry.result.max_score if unit == "points" else 100
     amount, decision = typed_points("points", 0, most), _decision(entry, "adjustment")
@@ -171,18 +171,22 @@ def _adjustment(entry: Entry, subject: str) -> Decision:
     return replace(decision, subject=subject, points=sign * amount, unit=cast(Unit, unit))
 
 
-def _has_the_like(entry: Entry, new: Decision) -> bool:
+def _has_the_like(entry: StudentEntry, new: Decision) -> bool:
     return any(
         old.kind == "adjustment" and old.reason.casefold() == new.reason.casefold()
         for old in entry.student.decisions.values()
     )
 
 
-def _unsettled(entry: Entry) -> list[Decision]:
-    return unsettled(entry.graded, visit().room.assignment, entry.student) if entry.graded else []
+def _unsettled(entry: StudentEntry) -> list[Decision]:
+    return (
+        unsettled(entry.graded, context().snapshot.assignment, entry.student)
+        if entry.graded
+        else []
+    )
 
 
-def _saved(entry: Entry, decision: Decision) -> Response:
-    saved = visit().save(visit().about(entry, decision))
+def _saved(entry: StudentEntry, decision: Decision) -> Response:
+    saved = context().save(context().about(entry, decision))
     anchor = f"exercise-{decision.exercise}" if decision.exercise else None
     return after_saving(saved, ".one", id=entry.id, _anchor=anchor)

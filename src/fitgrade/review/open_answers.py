@@ -13,9 +13,9 @@ class Open(NamedTuple):
     since: float
 
 
-class Desks:
+class OpenAnswers:
     def __init__(self) -> None:
-        self.dealing = threading.Lock()  # held while a marker's next answer is chosen
+        self.lock = threading.Lock()  # held while a marker's next answer is chosen
         self._open: dict[str, Open] = {}
 
     def take(self, marker: str, question: str, student: str) -> None:

@@ -10,7 +10,7 @@ from fitgrade.results.attempts import Student
 from fitgrade.spreadsheet import as_text
 
 
-class Directory:
+class StudentLookup:
     def __init__(self, students: Sequence[Student], real_names: Mapping[str, list[str]]) -> None:
         """`real_names` has the gradebook's names and logins, by student."""
         self._exact = {student.name: student for student in students}

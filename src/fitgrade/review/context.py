@@ -18,9 +18,9 @@ from fitgrade.results.decisions import Decision, account
 from fitgrade.results.record import Points, Result, points
 from fitgrade.results.store import Store
 from fitgrade.results.upkeep.publish import read_in_overrides
-from fitgrade.review.classroom import Classroom, Entry, Mirror
-from fitgrade.review.desks import Desks
+from fitgrade.review.open_answers import OpenAnswers
 from fitgrade.review.publisher import Publisher
+from fitgrade.review.snapshot import Snapshot, SnapshotCache, StudentEntry
 from fitgrade.spreadsheet import number
 
 LONGEST_TEXT = 10_000
@@ -39,8 +39,8 @@ class Shared:
 
     folder: Path
     publisher: Publisher
-    mirror: Mirror = field(default_factory=Mirror)
-    desks: Desks = field(default_factory=Desks)
+    snapshots: SnapshotCache = field(default_factory=SnapshotCache)
+    open_answers: OpenAnswers = field(default_factory=OpenAnswers)
     overrides_read: bytes = b""
 
     def follow_overrides(self, store: Store) -> None:
@@ -57,7 +57,7 @@ class Shared:
         self.publisher.soon()
 
 
-class Visit(Links):
+class Context(Links):
     def __init__(self, shared: Shared) -> None:
         self.shared = shared
         self.store = Store(shared.folder)
@@ -66,29 +66,29 @@ class Visit(Links):
         self.hides_names = request.cookies.get("fitgrade-names") == "hidden"
 
     @cached_property
-    def room(self) -> Classroom:
+    def snapshot(self) -> Snapshot:
         self.shared.follow_overrides(self.store)
-        return self.shared.mirror.current(self.store)
+        return self.shared.snapshots.current(self.store)
 
-    def entry(self, id: str) -> Entry:
-        return self.room.by_id.get(id) or abort(404, "That student is not in these results.")
+    def entry(self, id: str) -> StudentEntry:
+        return self.snapshot.by_id.get(id) or abort(404, "That student is not in these results.")
 
     # How students are named
 
     def name(self, result: Result) -> str:
         if self.hides_names:
-            return f"Student {self.room.by_name[result.student].id[:6]}"
+            return f"Student {self.snapshot.by_name[result.student].id[:6]}"
         return result.student
 
     def real_name(self, result: Result) -> str:
         return "" if self.hides_names else result.name
 
     def student(self, result: Result, part: str = "") -> str:
-        return url_for("students.one", id=self.room.by_name[result.student].id) + fragment(part)
+        return url_for("students.one", id=self.snapshot.by_name[result.student].id) + fragment(part)
 
     # Saving
 
-    def about(self, entry: Entry, decision: Decision) -> Decision:
+    def about(self, entry: StudentEntry, decision: Decision) -> Decision:
         """The decision, tied to the student's work. That must be the work that the form showed."""
         if request.form.get("work") != entry.work:
             raise Refusal("Other work by this student has come in meanwhile. Look at that first.")
@@ -112,8 +112,8 @@ class Visit(Links):
             ]
 
 
-def visit() -> Visit:
-    return cast(Visit, g.visit)
+def context() -> Context:
+    return cast(Context, g.context)
 
 
 def page(template: str, **values: Any) -> str:
@@ -122,7 +122,7 @@ def page(template: str, **values: Any) -> str:
 
 def after_saving(saved: Sequence[int], endpoint: str, **values: Any) -> Response:
     """On to a page that confirms the decisions, which are on disk by now, and offers an undo."""
-    visit().shared.publisher.soon()
+    context().shared.publisher.soon()
     if saved:
         values |= {"saved": saved[0], "count": len(saved)}
     return redirect(url_for(endpoint, **values), 303)

@@ -9,14 +9,14 @@ from werkzeug import Response
 
 from fitgrade.errors import Refusal
 from fitgrade.results.decisions import Decision
-from fitgrade.review.visit import own_page, page, visit
+from fitgrade.review.context import context, own_page, page
 
 PAGE = 100
-views = Blueprint("ledger", __name__, url_prefix="/history")
+views = Blueprint("history", __name__, url_prefix="/history")
 
 
 @dataclass
-class Deed:
+class Batch:
     """One decision, or the same one for many students at once."""
 
     decisions: list[Decision]
@@ -28,39 +28,39 @@ class Deed:
         return self.decisions[0]
 
 
-def deeds(decisions: Iterable[Decision]) -> list[Deed]:
+def batches(decisions: Iterable[Decision]) -> list[Batch]:
     """The newest first."""
-    room = visit().room
-    by_id = {decision.id: decision for decision in room.decisions}
+    snapshot = context().snapshot
+    by_id = {decision.id: decision for decision in snapshot.decisions}
     found = []
     for _, run in groupby(decisions, lambda decision: decision.batch or decision.id):
         same = list(run)
-        in_force = [d for d in same if room.in_force(d.student, d.topic) == d]
+        in_force = [d for d in same if snapshot.in_force(d.student, d.topic) == d]
         replaced = by_id.get(same[0].replaces or 0) if len(same) == 1 else None
-        found.append(Deed(same, replaced, in_force))
+        found.append(Batch(same, replaced, in_force))
     return found[::-1]
 
 
-def just_saved() -> Deed | None:
+def just_saved() -> Batch | None:
     first, count = request.args.get("saved", 0, type=int), request.args.get("count", 1, type=int)
-    saved = [d for d in visit().room.decisions if first <= d.id < first + count]
-    return next((deed for deed in deeds(saved) if deed.in_force), None) if saved else None
+    saved = [d for d in context().snapshot.decisions if first <= d.id < first + count]
+    return next((batch for batch in batches(saved) if batch.in_force), None) if saved else None
 
 
 @views.get("/")
 def index() -> str:
     start, everything = (
         max(0, request.args.get("start", 0, type=int)),
-        deeds(visit().room.decisions),
+        batches(context().snapshot.decisions),
     )
     older = start + PAGE if len(everything) > start + PAGE else None
-    return page("ledger.html", deeds=everything[start : start + PAGE], older=older)
+    return page("history.html", batches=everything[start : start + PAGE], older=older)
 
 
 @views.post("/undo")
 def undo() -> Response:
-    store, ids = visit().store, set(request.form.getlist("decision", type=int))
-    decisions = [decision for decision in visit().room.decisions if decision.id in ids]
+    store, ids = context().store, set(request.form.getlist("decision", type=int))
+    decisions = [decision for decision in context().snapshot.decisions if decision.id in ids]
     if any(decision.row_name for decision in decisions):
         raise Refusal("That is a line of overrides.csv. Delete it there, or set other points here.")
     with store.transaction():
@@ -68,6 +68,6 @@ def undo() -> Response:
             current = store.in_force(decision.student, decision.topic)
             if not current or current.id != decision.id:
                 raise Refusal("That decision has been replaced or undone meanwhile. Look again.")
-            store.undo(decision.id, visit().marker)
-    visit().shared.publisher.soon()
+            store.undo(decision.id, context().marker)
+    context().shared.publisher.soon()
     return redirect(own_page(request.form.get("back", "")), 303)

@@ -18,7 +18,7 @@ from fitgrade.results.upkeep.publish import gradebook_in, reported
 
 
 @dataclass(frozen=True)
-class Entry:
+class StudentEntry:
     id: str  # stands for the student in addresses, and where names are hidden
     student: Student
     graded: Graded | None
@@ -34,13 +34,13 @@ class Question:
     """A question that a person marks, across the class."""
 
     name: str
-    entries: list[Entry] = field(default_factory=list)  # in an order that tells no names
+    entries: list[StudentEntry] = field(default_factory=list)  # in an order that tells no names
 
-    def verdict(self, entry: Entry) -> Verdict:
+    def verdict(self, entry: StudentEntry) -> Verdict:
         return entry.result.exercises[self.name]
 
     @cached_property
-    def unmarked(self) -> list[Entry]:
+    def unmarked(self) -> list[StudentEntry]:
         """Less those whose total is set, which need no mark."""
         return [e for e in self.entries if is_unmarked(self.verdict(e)) and not e.result.override]
 
@@ -48,13 +48,13 @@ class Question:
     def done(self) -> int:
         return len(self.entries) - len(self.unmarked)
 
-    def is_untouched(self, entry: Entry) -> bool:
+    def is_untouched(self, entry: StudentEntry) -> bool:
         written = self.verdict(entry).written
         return written is not None and written.untouched
 
 
 @dataclass(frozen=True)
-class Classroom:
+class Snapshot:
     """Never changed, so that threads can share it."""
 
     revision: Revision
@@ -63,14 +63,14 @@ class Classroom:
     students: list[Student]  # also those who are dropped
     decisions: list[Decision]  # all that were ever made, oldest first
     classwide: Classwide
-    entries: dict[str, Entry]  # by the student's key, sorted by name
+    entries: dict[str, StudentEntry]  # by the student's key, sorted by name
 
     @cached_property
-    def by_id(self) -> dict[str, Entry]:
+    def by_id(self) -> dict[str, StudentEntry]:
         return {entry.id: entry for entry in self.entries.values()}
 
     @cached_property
-    def by_name(self) -> dict[str, Entry]:
+    def by_name(self) -> dict[str, StudentEntry]:
         return {entry.student.name: entry for entry in self.entries.values()}
 
     @cached_property
@@ -97,22 +97,22 @@ class Classroom:
         return defaultdict(dict, {student.key: student.decisions for student in self.students})
 
 
-class Mirror:
+class SnapshotCache:
     """Follows the database, whichever process writes to it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._room: Classroom | None = None
+        self._snapshot: Snapshot | None = None
 
-    def current(self, store: Store) -> Classroom:
+    def current(self, store: Store) -> Snapshot:
         with self._lock:
-            if not self._room or self._room.revision != store.revision():
+            if not self._snapshot or self._snapshot.revision != store.revision():
                 with store.transaction():  # so that all is of one moment
-                    self._room = _read(store, self._room)
-            return self._room
+                    self._snapshot = _read(store, self._snapshot)
+            return self._snapshot
 
 
-def _read(store: Store, old: Classroom | None) -> Classroom:
+def _read(store: Store, old: Snapshot | None) -> Snapshot:
     revision = store.revision()
     if old and old.revision[:3] != revision[:3]:  # another set-up, or other attempts
         old = None
@@ -129,17 +129,17 @@ def _read(store: Store, old: Classroom | None) -> Classroom:
         classwide = Classwide(decisions, store.grouped())
     assignment, book = (old.assignment, old.book) if old else _set_up(store)
 
-    def entry_of(student: Student) -> Entry:
+    def entry_of(student: Student) -> StudentEntry:
         was = old.entries.get(student.key) if old and student.key not in regraded else None
         if was and old and was.student is student and classwide is old.classwide:
             return was
         work = student.counted.work
         graded = was.graded if was and was.work == work else store.graded(student.key, work)
         result = reported(graded, assignment, student, classwide, book)
-        return Entry(was.id if was else short_id(student.key), student, graded, result)
+        return StudentEntry(was.id if was else short_id(student.key), student, graded, result)
 
     entries = {student.key: entry_of(student) for student in students if not student.is_dropped}
-    return Classroom(revision, assignment, book, students, decisions, classwide, entries)
+    return Snapshot(revision, assignment, book, students, decisions, classwide, entries)
 
 
 def _set_up(store: Store) -> tuple[Assignment, Gradebook | None]:
