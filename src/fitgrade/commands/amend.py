@@ -11,7 +11,7 @@ from fitgrade.results.attempts import Download, Student
 from fitgrade.results.decisions import Decision
 from fitgrade.results.standing import unsettled
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep import opening, publish
+from fitgrade.results.upkeep import inputs, opening, publish, uploads
 from fitgrade.results.upkeep.intake import place_of
 from fitgrade.spreadsheet import key
 
@@ -20,7 +20,7 @@ from fitgrade.spreadsheet import key
 def _amending(folder: Path, *remarks: str) -> Iterator[Store]:
     """The changes are made together or not at all, and the reports follow."""
     with opening.open_results(folder) as store:
-        publish.read_in_overrides(store)
+        inputs.read_in_overrides(store)
         with store.transaction():
             yield store
         print_report(publish.publish(store))
@@ -42,12 +42,12 @@ def export(
     with _amending(folder) as store:
         if sheet:
             store.put("gradebook", sheet)
-        publish.allow_overwriting(store, overwrite)
+        uploads.allow_overwriting(store, overwrite)
 
 
 def keep(folder: Path, names: Sequence[str], exercise: str | None) -> None:
     with _amending(folder) as store:
-        lookup = publish.lookup_in(store)
+        lookup = inputs.lookup_in(store)
         students = store.students() if "all" in names else list(map(lookup.find, names))
         kept = [(s, d) for s in {s.key: s for s in students}.values() for d in _held(store, s)]
         if exercise:
@@ -66,7 +66,7 @@ def _held(store: Store, student: Student) -> list[Decision]:
 
 def choose(folder: Path, name: str, number: int | None) -> None:
     with _amending(folder) as store:
-        student = publish.lookup_in(store).find(name)
+        student = inputs.lookup_in(store).find(name)
         attempts = student.distinct_attempts()
         if number and number > len(attempts):
             raise Refusal(f"{student.name}'s last attempt is number {len(attempts)}.")
@@ -83,7 +83,7 @@ def choose(folder: Path, name: str, number: int | None) -> None:
 def drop(folder: Path, names: Sequence[str], downloads: Sequence[str]) -> None:
     remark = "Dropping does not clear a grade that is already in the LMS."
     with _amending(folder, remark) as store:
-        lookup = publish.lookup_in(store)
+        lookup = inputs.lookup_in(store)
         for student in {s.key: s for s in map(lookup.find, names)}.values():
             decision = Decision(student=student.key, kind="drop", work=student.newest.work)
             store.decide(decision, student.decisions.get("drop"))

@@ -23,7 +23,7 @@ from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Attempt
 from fitgrade.results.overrides import read_overrides
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep import migrate, opening, publish
+from fitgrade.results.upkeep import inputs, migrate, opening, publish, uploads
 from fitgrade.results.upkeep.intake import place_of, take_in
 from fitgrade.results.upkeep.opening import FolderContents
 from fitgrade.sandbox import cores
@@ -65,12 +65,12 @@ def grade_class(run: Run, earlier: FolderContents) -> None:
         assignment = replace(assignment, terms=_terms(run, assignment, cases))
         remarks = _why_regraded(store.assignment(), assignment)
         _record_set_up(store, run, assignment)
-        publish.read_in_overrides(store)  # before new work arrives, which they are not about
+        inputs.read_in_overrides(store)  # before new work arrives, which they are not about
         if run.paths:
             limits = {name: getattr(run.containment.limits, name) for name in run.limits}
             remarks += take_in(store, hand_ins, limits)
             store.put("not placed", [f"Not placed: {line}" for line in unplaced])
-        publish.allow_overwriting(store, run.overwrite)
+        uploads.allow_overwriting(store, run.overwrite)
         students = [student for student in store.students() if not student.is_dropped]
         waiting = [due(store, student, assignment.terms) for student in students]
         _grade(store, run, assignment, cases, [attempt for own in waiting for attempt in own])

@@ -11,7 +11,7 @@ from fitgrade.results.attempts import Download, Student
 from fitgrade.results.decisions import Decision, describe
 from fitgrade.results.standing import as_handed_in, by_the_graders
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep import opening, publish
+from fitgrade.results.upkeep import inputs, opening
 
 
 def show(folder: Path, name: str | None, save: Path | None) -> None:
@@ -19,7 +19,7 @@ def show(folder: Path, name: str | None, save: Path | None) -> None:
         if not name:
             print("\n".join(["Downloads:", *download_lines(store, store.downloads())]))
             return
-        student = publish.lookup_in(store).find(name)
+        student = inputs.lookup_in(store).find(name)
         lines = [f"Attempts of {student.name}, oldest first:", *_attempt_lines(store, student)]
         decisions = [d for d in store.decisions() if d.student == student.key]
         if decisions:

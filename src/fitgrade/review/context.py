@@ -17,7 +17,7 @@ from fitgrade.reports.terminal import one_line, printable
 from fitgrade.results.decisions import Decision, account
 from fitgrade.results.record import Points, Result, points
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep.publish import read_in_overrides
+from fitgrade.results.upkeep.inputs import read_in_overrides
 from fitgrade.review.open_answers import OpenAnswers
 from fitgrade.review.publisher import Publisher
 from fitgrade.review.snapshot import Snapshot, SnapshotCache, StudentEntry

@@ -14,7 +14,8 @@ from fitgrade.results.decisions import THE_CLASS, Decision, is_unmarked, short_i
 from fitgrade.results.groups import Group, wrong_alike
 from fitgrade.results.record import Result, Verdict
 from fitgrade.results.store import Graded, Revision, Store
-from fitgrade.results.upkeep.publish import gradebook_in, reported
+from fitgrade.results.upkeep.inputs import gradebook_in
+from fitgrade.results.upkeep.publish import reported
 
 
 @dataclass(frozen=True)
