@@ -3,6 +3,8 @@
 import contextlib
 from pathlib import Path
 
+import numpy as np
+
 from fitgrade import files, wire
 from fitgrade.cases.homes import wanted_by
 from fitgrade.cases.proxies import Conversation
@@ -17,8 +19,10 @@ from fitgrade.cases.recording import (
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.sampling import draw_arguments, draw_variations, spread
 from fitgrade.cases.settings import settings_of
+from fitgrade.cases.sources import Interrupted
 from fitgrade.course.exercise import Arguments, Check, Data, Exercise, Varied
 from fitgrade.course.folder import RECORDED, Course
+from fitgrade.course.functions import Grown
 from fitgrade.course.modules import MISTAKES
 from fitgrade.course.raising import Raised
 from fitgrade.course.tested import Tested
@@ -149,6 +153,8 @@ class _Drawing:
     def _draw(self, exercise: Exercise, check: Check) -> tuple[Drawn, Drawn]:
         """The cases that every check on this data has, and those of which it may take some."""
         data, where = check.data, f'{exercise.grader}: the data of "{check.rule}"'
+        if isinstance(data, Grown):
+            return [], self._grown(exercise, data)
         if isinstance(data, Data):
             drawn = draw_arguments(data, self.seed, exercise.grader, where)
             return [(each, 0) for each in data.ladder], [(each, 0) for each in drawn]
@@ -156,3 +162,17 @@ class _Drawing:
         new = draw_variations(self.course, data, self.seed, exercise.grader, where)
         known += [variation for variation in new if variation not in known]
         return [((), 0)], [((), known.index(variation) + 1) for variation in new]
+
+    def _grown(self, exercise: Exercise, data: Grown) -> Drawn:
+        """Each case once, and only if the reference handles it."""
+        kept: Drawn = []
+        for arguments in {wire.encode(each): each for each in data.cases(self.seed)}.values():
+            reference = Conversation(self.reference.source(exercise, 0, "reference")).proxy
+            with contextlib.suppress(Interrupted), np.errstate(all="ignore"):
+                kept += [(arguments, 0)] if data.keeps(reference, arguments) else []
+        if not kept:
+            raise CourseError(
+                f"{exercise.grader}: {exercise.id} has no example on which the solution gives one "
+                f"steady result. Add one in a hidden file, as in {exercise.id}.example(…)."
+            )
+        return kept

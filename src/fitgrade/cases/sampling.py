@@ -6,13 +6,13 @@ from typing import Any
 from unittest import mock
 
 import hypothesis
-import numpy as np
 from hypothesis.errors import Unsatisfiable
 from hypothesis.strategies import SearchStrategy
 
 from fitgrade.cases.varied import vary_csv
 from fitgrade.course.exercise import Arguments, Data, Varied
 from fitgrade.course.folder import Course
+from fitgrade.course.growing import size
 from fitgrade.course.modules import slip
 from fitgrade.errors import CourseError
 
@@ -84,15 +84,6 @@ def spread(drawn: list[Any], count: int | None) -> list[Any]:
     if count is None or count >= len(drawn):
         return drawn
     return [drawn[(i + 1) * len(drawn) // count - 1] for i in range(count)]
-
-
-def size(value: Any) -> int:
-    """How much there is to read: the count of numbers and letters."""
-    if isinstance(value, dict):
-        value = list(value.items())
-    if isinstance(value, list | tuple | set):
-        return sum(map(size, value))
-    return len(value) if isinstance(value, str) else int(np.size(value))
 
 
 def _without_local_constants() -> AbstractContextManager[object]:

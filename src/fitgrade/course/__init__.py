@@ -2,11 +2,11 @@
 
 from fitgrade.course.compare import Mismatch, at_most, close, equal, require
 from fitgrade.course.exercise import GIVEN, Arguments, Data, Exercise, Mistake, Varied
+from fitgrade.course.functions import Called, Function, agrees, resembling
 from fitgrade.course.matching import matches, same
 from fitgrade.course.plots import shows_points
 from fitgrade.course.questions import Choice, Marked, Variable
 from fitgrade.course.raising import Raised, raises
-from fitgrade.course.resemblance import Called, agrees, resembling
 from fitgrade.course.symptom import Miss, symptom
 from fitgrade.course.tested import Notebook, Source, Tested, shows
 
@@ -17,6 +17,7 @@ __all__ = [
     "Choice",
     "Data",
     "Exercise",
+    "Function",
     "Marked",
     "Mismatch",
     "Miss",

@@ -78,6 +78,7 @@ class Exercise:
     points: float
     forbid: Sequence[str] = ()
     combines: Sequence[str] = ()
+    part_of: str = ""  # the question with fixed tests that needs this too, if the course says so
     checks: list[Check] = field(default_factory=list, init=False)
     symptoms: list[Symptom] = field(default_factory=list, init=False)
     grader: str = field(default="", init=False)

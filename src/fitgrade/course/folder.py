@@ -28,6 +28,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
     preload: list[str] = []
     warm_up: str = ""
     pass_mark: float = 100
+    require_checks: bool | list[str] = False  # of all questions with fixed tests, or of these
 
 
 class Course:
@@ -46,7 +47,8 @@ class Course:
             exercise.symptoms = [s for s in self.symptoms if not s.of or exercise.id in s.of]
         self.parts: dict[str, list[Exercise]] = defaultdict(list)
         for exercise in self.exercises.values():
-            self.parts[exercise.name].append(exercise)
+            if not exercise.part_of:
+                self.parts[exercise.name].append(exercise)
         self.points = {name: sum(e.points for e in parts) for name, parts in self.parts.items()}
 
     @classmethod
@@ -158,10 +160,16 @@ class Course:
                 exercise.checks = [check for check in exercise.checks if not check.hidden]
             elif problem := _problem(exercise, self.declared):
                 raise CourseError(f"{exercise.grader}: {exercise.id} {problem}")
+        required = self.settings.require_checks
+        if isinstance(required, bool):
+            required = list(found) if required else []
+        if unknown := set(required) - self.declared:
+            raise CourseError(f"{SETTINGS}: no grader declares {min(unknown)}. Correct the name.")
         kept = {
             id: exercise
             for id, exercise in found.items()
-            if all(found[needed].points for needed in (id, *exercise.combines))
+            if all(found[needed].points for needed in (exercise.part_of or id, *exercise.combines))
+            and exercise.part_of in ("", *required)
         }
         if not kept:
             raise CourseError("graders/ declares no Exercise with points. See docs/authoring.md.")
@@ -189,6 +197,8 @@ def _problem(exercise: Exercise, declared: set[str]) -> str | None:
         return "is not the name of a variable. Give the names with names=[…]."
     if unknown := set(exercise.combines) - declared:
         return f"combines {', '.join(sorted(unknown))}, which no grader declares. Correct the name."
+    if exercise.part_of and (exercise.points or exercise.part_of not in declared):
+        return f"is part of {exercise.part_of}, which must be declared, and hold all the points."
     return None
 
 

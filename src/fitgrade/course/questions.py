@@ -12,26 +12,38 @@ from fitgrade.course.matching import matches
 
 
 @dataclass(eq=False, kw_only=True)
-class Variable(Exercise):
-    """One variable, named like the exercise, or several `names`.
+class Compared(Exercise):
+    """An answer that is compared with the reference's. The student reads the `rule`.
 
-    Unless it is given a check that students can see, it is compared with the reference's: by
-    `matches` if it has a `rule` for the student to read, and else by `same`.
     `hidden` keeps that comparison out of the handout and the feedback.
     """
 
-    names: Sequence[str] = ()
-    data: Varied = Varied()
     hidden: bool = False
     rule: str = ""
-    # The options of `matches`.
     tolerance: float | None = None
     ignore_columns: Sequence[Any] = ()
     any_column_names: bool = False
     ordered: bool | None = None
-    inputs: str | None = None  # the solution's variable that holds the rows for a model to predict
     labels: bool = False
     style: bool = False
+
+    @property
+    def match_options(self) -> dict[str, Any]:
+        """For `matches`. Without a rule, a plot is compared as by `same`."""
+        names = "tolerance", "ignore_columns", "any_column_names", "ordered", "style"
+        return {n: getattr(self, n) for n in names} | {"labels": self.labels or not self.rule}
+
+
+@dataclass(eq=False, kw_only=True)
+class Variable(Compared):
+    """One variable, named like the exercise, or several `names`.
+
+    Unless it is given a check that students can see, it is compared with the reference's.
+    """
+
+    names: Sequence[str] = ()
+    data: Varied = Varied()
+    inputs: str | None = None  # the solution's variable that holds the rows for a model to predict
 
     def __post_init__(self) -> None:
         self.names = [self.names] if isinstance(self.names, str) else list(self.names or [self.id])
@@ -43,18 +55,8 @@ class Variable(Exercise):
         def like_the_reference(student: Any, reference: Any) -> None:
             inputs = reference[self.inputs] if self.inputs else None
             for name in self.names:
-                matches(
-                    getattr(student, name),
-                    getattr(reference, name),
-                    tolerance=self.tolerance,
-                    ignore_columns=self.ignore_columns,
-                    any_column_names=self.any_column_names,
-                    ordered=self.ordered,
-                    inputs=inputs,
-                    labels=self.labels or not self.rule,
-                    style=self.style,
-                    what=name,
-                )
+                yours, expected = getattr(student, name), getattr(reference, name)
+                matches(yours, expected, inputs=inputs, what=name, **self.match_options)
 
         plain_rule = f"{' and '.join(self.names)} must have the expected value."
         like_the_reference.__doc__ = self.rule or plain_rule

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fitgrade import wire
-from fitgrade.cases.sampling import size
 from fitgrade.course.compare import Mismatch, Unmet, distance, is_undefined, listed, numbers
+from fitgrade.course.growing import size
 from fitgrade.course.tables import describe, is_table
 from fitgrade.judge.attempt import Failure, right_before_the_limit
 from fitgrade.judge.diagnose import Diagnosis, is_crash, unset_attributes

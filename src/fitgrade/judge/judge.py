@@ -64,9 +64,25 @@ class Judge:
             )
             return Judged(verdict)
         if isinstance(exercise, Tested):
-            return self.examiner.judged(exercise)
+            return self._with_required_checks(exercise, self.examiner.judged(exercise))
         credit = self.credits.credit(exercise.id)
         return judged(self.course, self.cases, exercise, credit, partial(self._smaller, exercise))
+
+    def _with_required_checks(self, question: Tested, tested: Judged) -> Judged:
+        """A failed check costs the tests that read its answer, or all of them if none does."""
+        result = tested
+        for exercise in self.course.exercises.values():
+            if exercise.part_of != question.id or not exercise.checks or not result.verdict.score:
+                continue
+            checked = self.judge_part(exercise)
+            if checked.verdict.status == "passed":
+                continue
+            names = set(self.course.variables.get(exercise.id, [exercise.name]))
+            lost = [test for test in question.tests if names.intersection(test.parameters)]
+            score = min(result.verdict.score, question.earned({*(lost or question.tests)}))
+            result = checked if result.verdict.status == "passed" else result
+            result.verdict.score, result.verdict.max_score = points(score), points(question.points)
+        return result
 
     def _smaller(self, exercise: Exercise, result: Attempt, failure: Failure) -> Failure:
         if not self._shrinks or not self.course.has_reference:

@@ -8,8 +8,9 @@ from itertools import count
 import hypothesis
 from hypothesis.errors import HypothesisException
 
-from fitgrade.cases.sampling import SETTINGS, size
+from fitgrade.cases.sampling import SETTINGS
 from fitgrade.course.exercise import Arguments, Data
+from fitgrade.course.growing import size
 from fitgrade.errors import CourseError
 from fitgrade.judge.attempt import Failure
 from fitgrade.judge.explain import BY_HAND, case_size
