@@ -39,7 +39,7 @@ def test_it_holds_no_solution(handout):
 
 def test_it_checks_work_with_its_own_engine(handout, tmp_path):
     write(tmp_path, {"a.ipynb": notebook(*SOLUTION, WRONG_MSE)})
-    (wheel,) = (handout / "engine").iterdir()
+    (wheel,) = (handout / "engine").glob("*.whl")
     shutil.unpack_archive(wheel, tmp_path / "engine", "zip")
     environment = {"PYTHONPATH": str(tmp_path / "engine"), "PYTHONDONTWRITEBYTECODE": "1"}
     command = "pytest", "-p", "no:cacheprovider", "graders", "--submission", tmp_path / "a.ipynb"
@@ -128,7 +128,7 @@ def test_a_zip_sets_up_any_notebook_beside_it(tmp_path):
 def test_a_library_that_the_course_only_imports_is_required_too(tmp_path):
     write(copy_course(WORDS, tmp_path), {"graders/extra.py": "from scipy import constants"})
     run("fitgrade", "handout", "h", cwd=tmp_path)
-    assert (tmp_path / "h/requirements.txt").read_text().splitlines()[2].startswith("scipy>=")
+    assert (tmp_path / "h/requirements.txt").read_text().splitlines()[3].startswith("scipy>=")
 
 
 def test_a_damaged_notebook_is_named(tmp_path):

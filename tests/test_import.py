@@ -408,7 +408,7 @@ def test_a_solution_that_fails_is_reported_and_grades_nobody(tmp_path, launcher,
     ("text", "cause"),
     [
         (as_notebook(NBGRADER, "R"), "is in R"),
-        (as_notebook([cell("x = 1")]), "no graded question"),
+        (as_notebook([cell("x = 1")]), "no tests and no markup"),
         (as_notebook([graded("t", 1, "### AUTOTEST f(1)")]), "--source_with_tests"),
         (as_notebook([graded("t", 1, "### BEGIN HIDDEN TESTS\nassert x")]), "has no END HIDDEN"),
         (as_notebook([answer("a", "x = 1"), graded("t", 1, "print x")]), "not Python 3"),

@@ -10,20 +10,15 @@ from pathlib import Path
 import nbformat
 
 from fitgrade import files
+from fitgrade.authoring.requirements import LIBRARIES, constraints, imported_packages
+from fitgrade.authoring.secrecy import leaks
 from fitgrade.authoring.stubs import handed_out, stub_problems
-from fitgrade.authoring.wheel import declared, engine_wheel, package_of
+from fitgrade.authoring.wheel import CHECKING, declared, engine_wheel, package_of
 from fitgrade.cases.draw import draw
 from fitgrade.course.folder import RECORDED, SETTINGS, Course
 from fitgrade.course.modules import is_secret
 from fitgrade.errors import CourseError, Refusal
 
-# They come with a full install, so a course may use them without saying so. By module name.
-LIBRARIES = {
-    "matplotlib": "matplotlib",
-    "pandas": "pandas",
-    "scipy": "scipy",
-    "sklearn": "scikit-learn",
-}
 SET_UP = re.compile(r'(?m)^set_up\(".*"\)$')
 
 
@@ -46,11 +41,13 @@ def handout(course: Course, seed: int) -> files.Files:
     contents = {path: course.files[path] for path in graders}
     for path, data in handed_out(course).items():
         contents[path] = _without_outputs(path, data) if path.endswith(".ipynb") else data
+    if problems := list(leaks(course, contents)):
+        raise CourseError("\n".join(problems))
     first = next(iter(course.parts))
     readme = _template("README.md").decode().format(title=course.settings.title, first=first)
     return {
         **contents,
-        **_engine(course, _libraries_used(course)),
+        **_engine(course, _packages_used(course)),
         RECORDED: draw(course, seed, hidden=False).dump(),
         "README.md": readme.encode(),
         "pytest.ini": b"[pytest]\ntestpaths = graders\n",
@@ -66,7 +63,7 @@ def autograder(course: Course, seed: int) -> bytes:
         **{f"course/{path}": data for path, data in course.grading_files.items()},
         **{name: _template(name) for name in ("setup.sh", "run_autograder")},
         # Students' work may use whatever it could under `fitgrade grade`.
-        **_engine(course, list(LIBRARIES.values())),
+        **_engine(course, [*LIBRARIES, *_packages_used(course)]),
         "cases.bin": draw(course, seed).dump(),
     }
     return files.zipped(contents.items())
@@ -110,21 +107,29 @@ def _with_set_up(data: bytes, title: str) -> bytes:
     return str(nbformat.writes(notebook)).encode()
 
 
-def _engine(course: Course, libraries: list[str]) -> files.Files:
-    """pip looks for --find-links beside the requirements, so they install from any folder."""
+def _engine(course: Course, packages: list[str]) -> files.Files:
+    """pip looks for --find-links beside the requirements, so they install from any folder.
+
+    A hosted Jupyter passes over the options, and so keeps the versions that it has.
+    """
     wheel, own = engine_wheel(), course.settings.requirements
-    unnamed = [name for name in libraries if name not in map(package_of, own)]
-    lines = ["--find-links engine", f"fitgrade=={wheel.version}", *own, *declared(unnamed), ""]
-    return {f"engine/{wheel.file_name}": wheel.data, "requirements.txt": "\n".join(lines).encode()}
+    unnamed = [name for name in dict.fromkeys(packages) if name not in map(package_of, own)]
+    ours = declared(unnamed)
+    others = [name for name in unnamed if name not in map(package_of, ours)]
+    options = ["--find-links engine", "--constraint engine/versions.txt"]
+    lines = [*options, f"fitgrade=={wheel.version}", *own, *ours, *others, ""]
+    return {
+        f"engine/{wheel.file_name}": wheel.data,
+        "engine/versions.txt": "\n".join([*constraints([*own, *others]), ""]).encode(),
+        "requirements.txt": "\n".join(lines).encode(),
+    }
 
 
-def _libraries_used(course: Course) -> list[str]:
-    code = b"\n".join(course.files[p] for p in course.files if p.endswith((".py", ".ipynb")))
-    return [
-        package
-        for module, package in LIBRARIES.items()
-        if re.search(rf"\b(import|from) +{module}\b".encode(), code)
-    ]
+def _packages_used(course: Course) -> list[str]:
+    code = [data for path, data in course.files.items() if path.endswith((".py", ".ipynb"))]
+    own = {package_of(Path(path).stem) for path in course.files if path.endswith(".py")}
+    used = imported_packages("\n".join(map(files.text, code)))
+    return [name for name in used if name not in own and name not in CHECKING.split()]
 
 
 def _without_outputs(path: str, data: bytes) -> bytes:

@@ -37,6 +37,12 @@ def given_paths(course: Course, wanted: Wanted, variation: Files) -> dict[str, s
     return {name: paths[name] for name in wanted.given if name in paths}
 
 
+def hidden_paths(course: Course) -> dict[str, str]:
+    """Where a run of hidden tests reads the files that students do not get."""
+    hidden = course.hidden_files
+    return course.disk.paths(course.disk.label_of(hidden), hidden) if hidden else {}
+
+
 @lru_cache(maxsize=1)  # each of a mistake's cases asks for the same one
 def _with_method(right: type, name: str, method: Function) -> type:
     return type(right.__name__, (right,), {name: method})

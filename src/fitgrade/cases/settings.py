@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fitgrade.cases.recorded import Setting
-from fitgrade.cases.reference import Reference, given_paths
+from fitgrade.cases.reference import Reference, given_paths, hidden_paths
 from fitgrade.cases.sitting import Paper, Sitting, Taken, key_of, names_read
 from fitgrade.course.folder import Course
 from fitgrade.course.tested import FixedTest, Tested
@@ -70,7 +70,8 @@ def rehearse(
         read = {name for test in exercise.tests for name in names_read(test)}
         setting.reused[exercise.id] = sorted(written & read)
     for _ in range(3):  # one test's names may be what lets the next one get that far
-        sitting = Sitting(paper, given_paths(course, reference.wanted, {}), observes)
+        given = given_paths(course, reference.wanted, {}) | hidden_paths(course)
+        sitting = Sitting(paper, given, observes)
         taken = sitting.take(tests)
         needing = {key_of(e, t) for e, t in tests if taken[t].used_operators}
         if needing <= set(setting.with_operators):

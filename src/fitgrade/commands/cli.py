@@ -226,12 +226,15 @@ def init(
         Path | None,
         Option("--from", exists=True, help="An nbgrader or Otter notebook, or a folder of them."),
     ] = None,
+    student: Annotated[
+        Path | None, Option(exists=True, help="The blank copy that students got.")
+    ] = None,
 ) -> None:
     """Write a course to edit: a copy of the bundled one, or your own assignment."""
     if source:
         from fitgrade.commands.importer import import_course
 
-        raise typer.Exit(not import_course(folder, source))
+        raise typer.Exit(not import_course(folder, source, student))
 
     from fitgrade import files
     from fitgrade.course.folder import Course, bundled

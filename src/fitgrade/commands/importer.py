@@ -12,19 +12,20 @@ from fitgrade.reports.terminal import printable
 from fitgrade.sandbox.launch import fastest_launcher
 
 
-def import_course(folder: Path, source: Path) -> bool:
+def import_course(folder: Path, source: Path, student: Path | None = None) -> bool:
     """Whether all of it was carried over, and the solution passes."""
     if source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
         raise Refusal(f"{folder} is within {source}, which must stay as it is. Name another.")
     files.write_new_folder(folder, {})  # refuses before the work, not after it
-    originals = read_assignment(source)
-    given = given_files(source, originals)
+    originals = read_assignment(source, student)
+    given = given_files(source, originals, student)
     settings = settings_for(source.resolve().stem, originals, given)
     conversion = Conversion(originals, given, settings)
     with fastest_launcher(settings) as launcher:
         converted = conversion.convert(launcher)
     files.write_new_folder(folder, converted.files)
-    print(printable("\n".join(_report(originals, converted, sorted(given)))))
+    handed_out = sorted(name for name in given if f"exercises/{name}" in converted.files)
+    print(printable("\n".join(_report(originals, converted, handed_out))))
     is_whole = not converted.failing and not any(original.losses for original in originals)
     if converted.failing:
         print(
@@ -43,6 +44,9 @@ def _report(originals: list[Original], converted: Converted, given: list[str]) -
         yield f"{original.name}, from {original.tool}: {total:g} points"
         for question in original.questions:
             yield from _on_question(question, converted)
+        yield from (
+            f"  hidden  {name}: only hidden tests read it" for name in original.hidden_files
+        )
         yield from (f"  LOST    {loss}" for loss in original.losses)
         yield from (f"  note    {note}" for note in original.notes)
     if given:

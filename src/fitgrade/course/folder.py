@@ -19,6 +19,7 @@ from fitgrade.files import Files, digest, text
 FOLDERS = ("exercises", "graders", "reference")
 SETTINGS = "graders/course.toml"
 RECORDED = "graders/cases.bin"
+HIDDEN_FILES = "graders/hidden_files/"  # data that only a run of hidden tests can read
 PACKAGE = Path(__file__).resolve().parents[1]
 
 
@@ -35,6 +36,11 @@ class Course:
     def __init__(self, files: Files) -> None:
         self.files = files
         self.given = _given(files)
+        self.hidden_files = {
+            path.removeprefix(HIDDEN_FILES): data
+            for path, data in files.items()
+            if path.startswith(HIDDEN_FILES)
+        }
         self.disk = Disk(self.given)
         self._modules = Modules(files, self.given, self.disk)
         self.settings = settings_in(files)

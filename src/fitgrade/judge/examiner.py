@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from fitgrade.cases.recorded import Cases
-from fitgrade.cases.reference import given_paths
+from fitgrade.cases.reference import given_paths, hidden_paths
 from fitgrade.cases.settings import graded_tests, tested_by_notebook
 from fitgrade.cases.sitting import Paper, Sitting, Taken, names_read
 from fitgrade.course.folder import Course
@@ -106,7 +106,9 @@ class Examiner:
         return [exercise.id for exercise in self._notebooks[name]]
 
     def _take(self, paper: Paper, tests: list[tuple[Tested, FixedTest]]) -> Results:
-        sitting = Sitting(paper, given_paths(self._course, self._stage.wanted, {}))
+        given = given_paths(self._course, self._stage.wanted, {})
+        is_hidden = any(test.hidden for _, test in tests)
+        sitting = Sitting(paper, given | (hidden_paths(self._course) if is_hidden else {}))
         with self._course.disk.among_given():
             results = sitting.take(tests)
         self.protections = self.protections or sitting.session.protections

@@ -9,6 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fitgrade.submission.released import as_our_handout
+
 _PLACEHOLDER = re.compile(r"your(answer|code)here\.?|raisenotimplementederror(\(\))?|(\w+=)?\.\.\.")
 _BESIDE = re.compile(r"[*_]{0,2}Your answer here\.?[*_]{0,2} ?", re.IGNORECASE)
 _LONGEST_LINE = 5_000  # characters compared; a pasted image can be one line of megabytes
@@ -50,7 +52,7 @@ def lines_of(cells: Sequence[tuple[str, str]]) -> list[Line]:
     return [
         Line(index, kind, text)
         for index, (kind, source) in enumerate(cells)
-        for text in source.split("\n")
+        for text in as_our_handout(kind, source).split("\n")
     ]
 
 

@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 from fitgrade.errors import CourseError
 
 MARKER = re.compile(r"\s*#[#\s]*(begin|end)\s*solution[#\s]*", re.IGNORECASE)
+# Within a solution, a line that students get in its place.
+STARTER = re.compile(r"([ \t]*)### STUDENTS GET:(?: (.*))?")
 
 _EDGES = ("begin", "begins", "beginning", "start", "starts", "end", "ends", "stop", "finish")
 _RUN_TOGETHER = ("beginsolution", "endsolution", "startsolution")
@@ -21,7 +23,8 @@ def solution_blocks(lines: list[str], where: str) -> list[range]:
         marker = MARKER.fullmatch(line)
         at = f"{where}, line {index + 1}"
         if marker is None:
-            if _resembles_marker(line):
+            is_starter = begun is not None and STARTER.fullmatch(line)
+            if not is_starter and _resembles_marker(line):
                 raise CourseError(
                     f"{at}: {line.strip()[:80]!r} looks like a solution marker, but is not one. "
                     "Write ### BEGIN SOLUTION or ### END SOLUTION on a line of its own, "

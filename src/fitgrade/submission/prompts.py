@@ -10,7 +10,7 @@ from itertools import groupby
 from fitgrade.errors import CourseError, Unreadable
 from fitgrade.submission.ipynb import all_cells
 from fitgrade.submission.landmarks import Handout, Traced, lines_of, read_handout, trace, words_of
-from fitgrade.submission.markers import MARKER
+from fitgrade.submission.markers import MARKER, STARTER
 
 MOST_LINES = 100_000
 MOST_CHARACTERS = 20_000_000
@@ -82,7 +82,8 @@ def find_answer(prompt: Prompt, notebook: bytes) -> Found | None:
 
 
 def _without_markers(source: str) -> str:
-    return "\n".join(line for line in source.split("\n") if not MARKER.fullmatch(line))
+    lines = source.split("\n")
+    return "\n".join(t for t in lines if not MARKER.fullmatch(t) and not STARTER.fullmatch(t))
 
 
 def _passage_with(handout: Handout, words: str) -> range:

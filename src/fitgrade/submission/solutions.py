@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from fitgrade.errors import CourseError, Unreadable
 from fitgrade.submission.ipynb import Json, kind_of, read_json, source_of
-from fitgrade.submission.markers import solution_blocks
+from fitgrade.submission.markers import STARTER, solution_blocks
 
 YOUR_ANSWER = "*Your answer here.*"
 YOUR_CODE = "# Your code here"
@@ -56,6 +56,8 @@ def _clean_cell(cell: Json, source: str, number: int) -> Json:
         "metadata": {key: metadata[key] for key in _CELL_METADATA if key in metadata},
         "source": source.splitlines(keepends=True),
     }
+    if "otter_ignore" in (metadata.get("tags") or []):  # a cell that grading skips
+        clean["metadata"]["tags"] = ["otter_ignore"]
     if kind_of(cell) == "code":
         return {**clean, "execution_count": None, "outputs": []}
     shown = {
@@ -71,12 +73,20 @@ def _without_solutions(kind: str, source: str, answers: Collection[str], where: 
     blocks = solution_blocks(lines, where)
     if not blocks:
         return source
+    starters = {block: _starter_lines(lines, block) for block in blocks}
     if kind != "code":
-        return _replaced(lines, {block: [YOUR_ANSWER] for block in blocks})
+        return _replaced(lines, {block: starters[block] or [YOUR_ANSWER] for block in blocks})
     tree = _parse(source, where, "Mend the cell, so that its solution can be taken out.")
-    copy = _replaced(lines, {block: _scaffolding(tree, lines, block, answers) for block in blocks})
-    _parse(copy, f"{where} without its solution", "Put the markers around whole statements.")
+    gaps = {block: starters[block] or _scaffolding(tree, lines, block, answers) for block in blocks}
+    copy = _replaced(lines, gaps)
+    if not any(starters.values()):  # an author's own gaps, as in `for ... in ...`, need not parse
+        _parse(copy, f"{where} without its solution", "Put the markers around whole statements.")
     return copy
+
+
+def _starter_lines(lines: list[str], block: range) -> list[str]:
+    matches = (STARTER.fullmatch(lines[index]) for index in block)
+    return [match[1] + (match[2] or "") for match in matches if match]
 
 
 def _replaced(lines: list[str], replacements: dict[range, list[str]]) -> str:

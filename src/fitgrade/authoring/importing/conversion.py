@@ -7,17 +7,19 @@ from pathlib import Path
 
 import msgspec
 
+from fitgrade.authoring import requirements
 from fitgrade.authoring.importing.graders import Graders, identifier
 from fitgrade.authoring.importing.origins import Needs, needs_of
 from fitgrade.authoring.importing.outside import Original, Question, Trial
 from fitgrade.authoring.importing.portable import LIBRARIES, why_inside
 from fitgrade.authoring.importing.properties import properties
 from fitgrade.authoring.importing.solved import find_prompts, solved_notebook
+from fitgrade.authoring.wheel import package_of
 from fitgrade.cases.homes import wanted_by
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.remote import Observed
 from fitgrade.cases.settings import rehearse, shortfall, tested_by_notebook
-from fitgrade.course.folder import SETTINGS, Course, Settings
+from fitgrade.course.folder import HIDDEN_FILES, SETTINGS, Course, Settings
 from fitgrade.errors import Refusal
 from fitgrade.files import Files, text
 from fitgrade.sandbox.launch import Launcher
@@ -36,21 +38,30 @@ class Converted:
 def settings_for(title: str, originals: list[Original], given: Files) -> Settings:
     code = _code_of(originals)
     listed = [line for each in originals for line in each.requirements]
-    listed += text(given.get("requirements.txt", b"")).splitlines()
+    helpers = [text(data) for name, data in given.items() if name.endswith(".py")]
+    tests = [t.source for each in originals for q in each.questions for t in q.trials]
+    known = {*map(package_of, listed), *requirements.LIBRARIES}
+    used = requirements.imported_packages("\n".join([code, *helpers, *tests]))
+    listed += [package for package in used if package not in known]
     imported = set(re.findall(r"(?m)^(?:import|from) +([\w.]+)", code))
     slow = (LIBRARIES | {"matplotlib"}) - sys.stdlib_module_names - {"nose", "numpy"}
     return Settings(
         title=title,
-        requirements=[r.strip() for r in listed if re.match(r"(?!otter|nbgrader)\w", r.strip())],
+        requirements=[
+            each for each in dict.fromkeys(listed) if each and requirements.is_needed(each)
+        ],
         preload=sorted(module for module in imported if module.partition(".")[0] in slow),
     )
 
 
 class Conversion:
     def __init__(self, originals: list[Original], given: Files, settings: Settings) -> None:
-        self._originals, self._given = originals, given
+        hidden = {name for original in originals for name in original.hidden_files}
+        self._originals = originals
+        self._given = {name: data for name, data in given.items() if name not in hidden}
         self._prompts: dict[Question, str] = {}
-        self._files = {f"exercises/{name}": data for name, data in given.items()}
+        self._files = {f"exercises/{name}": data for name, data in self._given.items()}
+        self._files |= {f"{HIDDEN_FILES}{name}": given[name] for name in hidden}
         for original in originals:
             _require_python(original)
             if not any(is_secret for block in original.blocks for _, is_secret in block.lines):

@@ -17,34 +17,55 @@ from fitgrade.authoring.importing.outside import (
     as_points,
     between,
 )
+from fitgrade.authoring.importing.solved import require_no_marker, starter, whole_statements
 from fitgrade.errors import Refusal
 from fitgrade.submission.ipynb import Json, kind_of, source_of
 
 _BOUNDARY = re.compile(r"(?i)#\s+(begin|end)\s+(question|prompt|solution|tests)")
 _CONFIG = re.compile(r"(?i)#\s+assignment\s+config")
+_MARKDOWN_MARKER = (
+    r"(?s)# (BEGIN|END) (QUESTION|PROMPT|SOLUTION|TESTS)|# (BEGIN QUESTION|ASSIGNMENT CONFIG) *\n.*"
+)
 _FENCE = re.compile(r"(?ms)^[ \t]*```otter[ \t]*\n(.*?)^[ \t]*```[ \t]*$")
 _TEST_CONFIG = re.compile(
     r"(?is)\A[^\n]*BEGIN\s*TEST\s*CONFIG.*?\n(.*?)^[^\n]*END\s*TEST\s*CONFIG[^\n]*", re.M
 )
-_IGNORED_CELL = re.compile(r"(?i)\s*##\s*ignore\s*##")
+_IGNORED_CELL = re.compile(r"(?i)\s*(##\s*ignore\s*##|#\s*ignore)")
 _SOLUTION_LINE = re.compile(r"\s*# ?SOLUTION( NO PROMPT)?.*")
-_ASSIGNMENT = re.compile(r"(\s*)([\w., ]+?)\s*=(?!=)")
+_ASSIGNMENT = re.compile(r"\s*([\w., ]+?\s*=(?!=))?")
 # These change the score that Otter gives.
-_SCORING = "plugins", "score_threshold", "points_possible", "grade_from_log"
+_SCORING = "plugins", "score_threshold", "points_possible", "grade_from_log", "config_file"
+_CARRIED_OVER = (
+    *("files", "student_files", "autograder_files", "requirements", "environment"),
+    *("seed.variable", "seed.autograder_value", "seed.student_value", "tests.ok_format"),
+    *("generate.seed", "generate.seed_variable"),
+)
+# In Otter 3 and before, there were no raw cells.
+_OLD_CONFIG = re.compile(r"(?ms)^ *``` *\n\s*BEGIN (QUESTION|ASSIGNMENT) *\n(.*?)^ *``` *$")
+_OLD_TEST = re.compile(r"(?i)(##\s*(hidden\s*)?test\s*##|#\s*(hidden\s*)?test\b).*\n?")
+WRITTEN_SOLUTION = re.compile(r"(?im)^(<strong>|\*\*)solution:?(</strong>|\*\*)")
 
 
 def is_otter(cells: list[Json]) -> bool:
-    sources = [source_of(cell) for cell in _unfenced(cells) if kind_of(cell) == "raw"]
-    return any(_BOUNDARY.match(source) or _CONFIG.match(source) for source in sources)
+    sources = [source_of(cell) for cell in _in_todays_format(cells) if kind_of(cell) == "raw"]
+    return any(re.match(r"(?i)#\s+(begin\s+question|assignment\s+config)", s) for s in sources)
 
 
 def read_otter(name: str, cells: list[Json]) -> Original:
     reader = _Reader(name)
-    for cell in _unfenced(cells):
+    for cell in _in_todays_format(cells):
         reader.read(cell)
     if reader.open:
         raise Refusal(f"{name}: # BEGIN {reader.open[-1].upper()} has no # END. Add it.")
+    if reader.unused:
+        reader.original.notes.append(f"These settings have no effect: {', '.join(reader.unused)}.")
     return reader.original
+
+
+def _in_todays_format(cells: list[Json]) -> list[Json]:
+    kept = [cell for cell in _unfenced(cells) if not _IGNORED_CELL.match(source_of(cell))]
+    is_old = any(_OLD_CONFIG.search(source_of(c)) for c in kept if kind_of(c) == "markdown")
+    return list(_from_old_format(kept)) if is_old else kept
 
 
 def _unfenced(cells: list[Json]) -> Iterator[Json]:
@@ -52,20 +73,54 @@ def _unfenced(cells: list[Json]) -> Iterator[Json]:
     for number, cell in enumerate(cells, 1):
         parts = _FENCE.split(source_of(cell)) if kind_of(cell) == "markdown" else [source_of(cell)]
         for index, part in enumerate(parts):
-            kind = "raw" if index % 2 else kind_of(cell)
+            is_marker = re.fullmatch(_MARKDOWN_MARKER, part.strip()) and kind_of(cell) != "code"
+            kind = "raw" if index % 2 or is_marker else kind_of(cell)
             if part.strip():
                 yield {**cell, "cell_type": kind, "source": part.strip("\n"), "number": number}
+
+
+def _from_old_format(cells: list[Json]) -> Iterator[Json]:
+    """There a question starts in its prompt's cell, and ends after its answer and its tests."""
+    is_open = is_answered = False
+    for cell in cells:
+        source, is_code = source_of(cell), kind_of(cell) == "code"
+        raw = {**cell, "cell_type": "raw"}
+        config = None if is_code else _OLD_CONFIG.search(source)
+        is_test = is_open and is_code and (_OLD_TEST.match(source) or _TEST_CONFIG.match(source))
+        is_written = not is_code and WRITTEN_SOLUTION.search(source)
+        if is_open and (config or (is_answered and not is_test)):
+            is_open = False
+            yield {**raw, "source": "# END QUESTION"}
+        if config:
+            is_open, is_answered = config[1] == "QUESTION", False
+            title = "BEGIN QUESTION" if is_open else "ASSIGNMENT CONFIG"
+            yield {**raw, "source": f"# {title}\n{config[2]}"}
+            if prompt := source.replace(config[0], "").strip():
+                yield {**cell, "source": prompt}
+        elif is_test:
+            if title_line := _OLD_TEST.match(source):
+                is_hidden = "hidden" in title_line[0].lower()
+                source = ("# HIDDEN\n" if is_hidden else "") + source[title_line.end() :]
+            yield {**cell, "source": source, "part": "tests"}
+        else:
+            yield {**cell, "part": "solution"} if is_written else cell
+        is_marked = is_code and "SOLUTION" in source
+        is_answered = is_answered or bool(is_test or is_written or is_marked)
+    if is_open:
+        yield {**raw, "source": "# END QUESTION"}
 
 
 class _Reader:
     def __init__(self, name: str) -> None:
         self.original = Original(name, "Otter", files=[])
         self.open: list[str] = []
+        self.unused: list[str] = []  # settings that have no effect here
         self._has_functions = False  # as tests, in place of doctests
         self._students_seed: Any = None
         self._question: Json = {}
         self._trials: list[Trial] = []
         self._answers: list[Block] = []
+        self._starters: Lines = []  # what students get in place of the next written answer
 
     def read(self, cell: Json) -> None:
         kind, source = kind_of(cell), source_of(cell)
@@ -75,9 +130,7 @@ class _Reader:
             self._cross(boundary[1].lower() == "begin", boundary[2].lower(), source, where)
         elif kind == "raw" and _CONFIG.match(source):
             self._configure(_yaml(source, where), where)
-        elif _IGNORED_CELL.match(source):
-            return
-        elif "tests" in self.open:
+        elif "tests" in (*self.open, cell.get("part")):
             self._trials += [self._trial(cell, where)] if kind == "code" else []
         else:
             self._add(cell, where)
@@ -91,6 +144,8 @@ class _Reader:
             self._question, self._trials, self._answers = _yaml(source, where), [], []
             if "name" not in self._question:
                 raise Refusal(f"{where}: the question has no name. Give it one.")
+            known = "name", "points", "manual", "all_or_nothing"
+            self._report_unused([key for key in self._question if key not in known])
         elif part == "question":
             self._finish(where)
 
@@ -103,49 +158,48 @@ class _Reader:
         if not isinstance(original.seed, int | None):
             raise Refusal(f"{where}: the seed is {original.seed!r}. Give a whole number.")
         self._students_seed = seed.get("student_value")
-        original.files = [
-            *map(str, (config.get("files") or []) + (config.get("student_files") or []))
-        ]
-        listed = config.get("requirements")
-        original.requirements = [*map(str, listed)] if isinstance(listed, list) else []
-        original.files += [listed] if isinstance(listed, str) else []
-        for key in (*_SCORING, "config_file"):
-            if value := config.get(key) or generate.get(key):
+        original.files = _listed(config.get("files"))
+        original.students_files = _listed(config.get("student_files"))
+        original.hidden_files = _listed(config.get("autograder_files"))
+        original.requirement_files = _listed(config.get("environment"))
+        if isinstance(config.get("requirements"), list):
+            original.requirements = _listed(config["requirements"])
+        else:
+            original.requirement_files += _listed(config.get("requirements"))
+        settings: Json = {}
+        for key, value in config.items():
+            if key in ("generate", "seed", "tests") and isinstance(value, dict):
+                settings |= {f"{key}.{inner}": own for inner, own in value.items()}
+            else:
+                settings[str(key)] = value
+        for key, value in settings.items():
+            if value and key.removeprefix("generate.") in _SCORING:
                 original.losses.append(f"{original.name} sets {key}: {value}, which has no effect.")
-        for file in config.get("autograder_files") or []:
-            original.losses.append(
-                f"{file} is for the autograder alone, so it is left out. A file in exercises/ is "
-                "there for the tests, but goes to students too."
-            )
+            elif key not in _CARRIED_OVER:
+                self._report_unused([key])
+
+    def _report_unused(self, keys: list[str]) -> None:
+        self.unused += [str(key) for key in keys if key not in self.unused]
 
     def _add(self, cell: Json, where: str) -> None:
-        kind, is_answer = kind_of(cell), "solution" in self.open
-        is_included = "otter_include" in (cell.get("metadata") or {}).get("tags", [])
+        kind, is_answer = kind_of(cell), "solution" in (*self.open, cell.get("part"))
+        tags = (cell.get("metadata") or {}).get("tags") or []
         if kind == "code":
-            lines = self._code(source_of(cell), where)
+            lines = solution_lines(source_of(cell), where)
+            lines = [(t if hides else self._with_students_seed(t), hides) for t, hides in lines]
             is_answer = is_answer or any(is_secret for _, is_secret in lines)
         else:
-            lines = as_lines(source_of(cell), is_answer and not is_included)
+            lines = as_lines(source_of(cell), is_answer and "otter_include" not in tags)
+        require_no_marker(lines, where)
+        if kind != "code" and "prompt" in self.open and self._question.get("manual"):
+            self._starters += [starter(text) for text, _ in lines]
+            return
+        if kind != "code" and lines[0][1]:
+            lines, self._starters = [*self._starters, *lines], []
         block = Block(kind, lines, is_answer, attachments=cell.get("attachments"))
+        block.is_skipped = "otter_ignore" in tags
         self.original.blocks.append(block)
         self._answers += [block] if any(is_secret for _, is_secret in lines) else []
-
-    def _code(self, source: str, where: str) -> Lines:
-        texts = between(source.split("\n"), "# BEGIN IGNORE", "# END IGNORE", where)
-        kept = [
-            t for t, out in texts if not out and not t.rstrip().endswith(("# IGNORE", "# SEED"))
-        ]
-        # A prompt is code with gaps, which could not run in the solved notebook.
-        prompted = between(kept, "# BEGIN PROMPT", "# END PROMPT", where)
-        kept = [re.sub(r"^(\s*)", r"\1# ", t) if is_prompt else t for t, is_prompt in prompted]
-        lines = []
-        for text, is_secret in between(kept, "# BEGIN SOLUTION", "# END SOLUTION", where):
-            mark, target = _SOLUTION_LINE.search(text), _ASSIGNMENT.match(text)
-            if mark and target and not mark[1] and not is_secret:
-                lines.append((f"{target[1]}# {target[2]} = ...", False))
-            text = text[: mark.start()] if mark else self._with_students_seed(text)
-            lines.append((text, is_secret or bool(mark)))
-        return lines
 
     def _with_students_seed(self, text: str) -> str:
         name = re.escape(self.original.seed_variable)
@@ -162,24 +216,25 @@ class _Reader:
             source = source[header.end() :] if header else source.partition("\n")[2]
         trial = Trial(source.strip("\n"), hidden=bool(config.get("hidden", is_hidden)))
         trial.hint = str(config.get("failure_message") or "")
+        self._report_unused([k for k in config if k not in ("hidden", "points", "failure_message")])
         if config.get("points") is not None:
             trial.points = as_points(config["points"], where)
         if self._has_functions:
-            trial.source = _called(trial.source, where)
+            trial.source = called(trial.source, where)
         else:
             trial.expected = "".join(map(_shown, cell.get("outputs") or [])).rstrip("\n")
         return trial
 
     def _finish(self, where: str) -> None:
         config, trials, original = self._question, self._trials, self.original
+        if self._starters:  # no written answer followed
+            original.blocks.append(Block("markdown", self._starters, is_answer=True))
+            self._starters = []
         id = str(config["name"])
         if trials:
-            question = Question(id, _share_out(config.get("points"), trials, where), trials)
+            question = Question(id, share_out(config.get("points"), trials, where), trials)
             for trial in trials if config.get("all_or_nothing") else []:
                 trial.points = None
-            if not question.points:
-                original.notes.append(f"{id} has no points, so its tests are left out.")
-                return
             original.blocks.append(Block("code", [], question=question))
             if config.get("manual"):
                 original.losses.append(f"{id} has tests and is marked too. Only its tests count.")
@@ -202,7 +257,22 @@ class _Reader:
             original.notes.append(f"{id} has no points, so nobody marks it.")
 
 
-def _share_out(total: Any, trials: list[Trial], where: str) -> float:
+def solution_lines(source: str, where: str) -> Lines:
+    """A code cell, less what is ignored. Otter's own placeholders become starter lines."""
+    texts = between(source.split("\n"), "# BEGIN IGNORE", "# END IGNORE", where)
+    kept = [t for t, out in texts if not out and not t.rstrip().endswith(("# IGNORE", "# SEED"))]
+    prompted = between(kept, "# BEGIN PROMPT", "# END PROMPT", where)
+    kept = [starter(text)[0] if is_prompt else text for text, is_prompt in prompted]
+    lines = []
+    for text, is_secret in between(kept, "# BEGIN SOLUTION", "# END SOLUTION", where):
+        mark, target = _SOLUTION_LINE.search(text), _ASSIGNMENT.match(text)
+        if mark and target and not mark[1] and not is_secret:
+            lines.append(starter(f"{target[0]} ..." if target[1] else f"{target[0]}..."))
+        lines.append((text[: mark.start()] if mark else text, is_secret or bool(mark)))
+    return whole_statements(lines)
+
+
+def share_out(total: Any, trials: list[Trial], where: str) -> float:
     """Gives each test its points, and returns their sum."""
     if isinstance(total, dict):
         total = as_points(total.get("each", 1), where) * len(trials)
@@ -222,7 +292,7 @@ def _share_out(total: Any, trials: list[Trial], where: str) -> float:
     return round(sum(trial.points or 0 for trial in trials), 9)
 
 
-def _called(source: str, where: str) -> str:
+def called(source: str, where: str) -> str:
     """Otter calls a test function with the notebook's values of its parameters."""
     try:
         function = ast.parse(source).body[0]
@@ -231,11 +301,16 @@ def _called(source: str, where: str) -> str:
     if not isinstance(function, ast.FunctionDef):
         raise Refusal(f"{where}: with ok_format false, a test is a function. Mend that cell.")
     names = ["globals()" if each.arg == "env" else each.arg for each in function.args.args]
+    function.decorator_list = []
     return f"{ast.unparse(function)}\n\n{function.name}({', '.join(names)})"
 
 
 def _shown(output: Json) -> str:
     return "".join(output.get("text", "")) + "".join(output.get("data", {}).get("text/plain", ""))
+
+
+def _listed(value: Any) -> list[str]:
+    return [*map(str, value)] if isinstance(value, list) else [str(value)] if value else []
 
 
 def _mapping(value: Any) -> Json:

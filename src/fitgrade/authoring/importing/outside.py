@@ -37,6 +37,7 @@ class Block:
     lines: Lines
     is_answer: bool = False
     is_locked: bool = False
+    is_skipped: bool = False  # in grading, for its otter_ignore tag
     attachments: Any = None
     question: Question | None = None  # that is tested here, or whose answer starts here
 
@@ -53,7 +54,10 @@ class Original:
     seed: int | None = None
     seed_variable: str = ""
     files: list[str] | None = None  # that go with it, if it lists them
+    students_files: list[str] = field(default_factory=list)  # that they make, and so do not get
+    hidden_files: list[str] = field(default_factory=list)  # for hidden tests alone
     requirements: list[str] = field(default_factory=list)
+    requirement_files: list[str] = field(default_factory=list)  # pip's or conda's
     notes: list[str] = field(default_factory=list)
     losses: list[str] = field(default_factory=list)  # what may make a score differ
 

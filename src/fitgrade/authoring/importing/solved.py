@@ -6,15 +6,37 @@ import re
 from itertools import groupby
 
 from fitgrade.authoring.importing.outside import Block, Lines, Original, Question, as_lines
-from fitgrade.errors import CourseError
+from fitgrade.errors import CourseError, Refusal
 from fitgrade.submission.ipynb import Json
 from fitgrade.submission.landmarks import words_of
-from fitgrade.submission.markers import solution_blocks
+from fitgrade.submission.markers import STARTER, solution_blocks
 from fitgrade.submission.mend import mend
 from fitgrade.submission.prompts import read_question
+from fitgrade.submission.released import CALLS_OF_THE_TOOL
 from fitgrade.submission.solutions import students_copy
 
-_OTTER = re.compile(r"\s*(import otter\s*$|grader\s*=\s*otter\.|grader\.\w+\(.*\)\s*$)")
+_LEFT_OVER = re.compile(
+    r"(?i:^[\s#=]*(begin|end)[\s_]+(hidden[\s_]+)?"
+    r"(tests?|question|solutions?|prompt|mark scheme|assignment|ignore)[\s#=]*$)"
+    r"|(?i:^\s*##\s*(hidden\s*)?test\s*##)|\b(BEGIN|END)[\s_]+(HIDDEN|SOLU|TEST)"
+    r"|#\s*(HIDDEN( TESTS?)?|SOLUTION( NO PROMPT)?|ASSIGNMENT CONFIG)[\s#]*$"
+)
+
+
+def require_no_marker(lines: Lines, where: str) -> None:
+    """One that was not understood may stand above a solution or a hidden test."""
+    for text, is_secret in lines:
+        if not is_secret and _LEFT_OVER.search(text):
+            raise Refusal(
+                f"{where}: {text.strip()[:60]!r} looks like a marker, but is not one in that "
+                "place, so students would get what it guards. Mend it, or reword it."
+            )
+
+
+def starter(text: str) -> tuple[str, bool]:
+    """A line that students get in place of a solution."""
+    code = text.lstrip()
+    return f"{text.removesuffix(code)}### STUDENTS GET: {code}".rstrip(), True
 
 
 def solved_notebook(original: Original) -> bytes:
@@ -64,12 +86,12 @@ def _words_for(original: Original, at: int) -> str | None:
 def _cell(block: Block, number: int) -> Json:
     lines = block.lines
     if block.kind == "code":
-        lines = _whole_statements([pair for pair in lines if not _OTTER.match(pair[0])])
+        lines = [pair for pair in lines if not CALLS_OF_THE_TOOL.match(pair[0])]
     texts = []
     if block.question and block.question.trials:
         texts.append(f"fitgrade.check({json.dumps(block.question.id)})")
     for is_secret, group in groupby(lines, lambda pair: pair[1]):
-        some = [_no_marker(text) for text, _ in group]
+        some = [text if STARTER.fullmatch(text) else _no_marker(text) for text, _ in group]
         indent = re.sub(r"\S.*", "", next(filter(str.strip, some), ""))
         indent = indent if block.kind == "code" else ""
         markers = [f"{indent}### {edge} SOLUTION" for edge in ("BEGIN", "END")]
@@ -80,25 +102,64 @@ def _cell(block: Block, number: int) -> Json:
         "metadata": {"editable": False} if block.is_locked else {},
         "source": "\n".join(texts).splitlines(keepends=True),
     }
+    if block.is_skipped:
+        cell["metadata"]["tags"] = ["otter_ignore"]
     if block.kind == "code":
         return cell | {"execution_count": None, "outputs": []}
     return cell | ({"attachments": block.attachments} if block.attachments else {})
 
 
-def _whole_statements(lines: Lines) -> Lines:
-    """A solution that is part of a statement takes all of it, or the students' copy is broken."""
-    tree = mend("\n".join(text for text, _ in lines))[1]
+def whole_statements(lines: Lines) -> Lines:
+    """The code, with each solution ready for its markers: whole statements, starter lines first."""
+    code = [(text, is_secret) for text, is_secret in lines if not STARTER.fullmatch(text)]
+    secret, indents = secret_lines(code)
+    result: Lines = []
+    solution: Lines = []
+    starters: Lines = []
+    number, first_indent = 0, None
+    for text, is_secret in [*lines, ("", False)]:
+        if STARTER.fullmatch(text):
+            starters.append((text, True))
+            continue
+        number += 1
+        if number not in secret:
+            result += [*_unless_plain(starters, solution), *solution, (text, False)]
+            solution, starters, first_indent = [], [], None
+            continue
+        indent = indents.get(number)
+        if indent is not None and first_indent is not None and indent < first_indent:
+            # It leaves the function or the loop, whose body needs a placeholder of its own.
+            inner = [pair for pair in starters if pair[0][:first_indent].isspace()]
+            result += [*_unless_plain(inner, solution), *solution, ("", False)]
+            solution, starters, first_indent = [], starters[len(inner) :], None
+        first_indent = indent if first_indent is None else first_indent
+        solution.append((text, True))
+        if not is_secret and len(code) < len(lines):
+            starters.append(starter(text))
+    return result[:-1]
+
+
+def _unless_plain(starters: Lines, solution: Lines) -> Lines:
+    """Bare dots say less than the placeholder that a handout has by default."""
+    is_plain = solution and all(text.endswith("GET: ...") for text, _ in starters)
+    return [] if is_plain else starters
+
+
+def secret_lines(code: Lines) -> tuple[set[int], dict[int, int]]:
+    """Their numbers, with the rest of each statement; and the indent where a statement starts."""
+    tree = mend("\n".join(text for text, _ in code))[1]
+    statements = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
     spans = [
         range(min(n.lineno for n in [node, *getattr(node, "decorator_list", [])]), end + 1)
-        for node in ast.walk(tree)
-        if isinstance(node, ast.stmt) and (end := node.end_lineno or 0)
+        for node in statements
+        if (end := node.end_lineno or 0)
     ]
     secret: set[int] = set()
-    for number, (text, is_secret) in enumerate(lines, 1):
+    for number, (text, is_secret) in enumerate(code, 1):
         around = [span for span in spans if number in span and text.strip()[:1] not in ("", "#")]
         if is_secret:
             secret.update(sorted(around, key=len)[0] if around else [number])
-    return [(text, number in secret) for number, (text, _) in enumerate(lines, 1)]
+    return secret, {node.lineno: node.col_offset for node in reversed(statements)}
 
 
 def _no_marker(text: str) -> str:
