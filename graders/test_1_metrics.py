@@ -4,11 +4,11 @@ from strategies import PREDICTIONS
 
 from fitgrade.course import Exercise, at_most, close
 
-MSE = Exercise("MSE", points=6, forbid=LIBRARIES)
-RMSE = Exercise("RMSE", points=4, forbid=LIBRARIES)
-MAE = Exercise("MAE", points=4, forbid=LIBRARIES)
-RSS = Exercise("RSS", points=4, forbid=LIBRARIES)
-R_squared = Exercise("R_squared", points=10, forbid=LIBRARIES)
+MSE = Exercise("MSE", points=6, forbid=LIBRARIES, keep_arguments=True)
+RMSE = Exercise("RMSE", points=4, forbid=LIBRARIES, keep_arguments=True)
+MAE = Exercise("MAE", points=4, forbid=LIBRARIES, keep_arguments=True)
+RSS = Exercise("RSS", points=4, forbid=LIBRARIES, keep_arguments=True)
+R_squared = Exercise("R_squared", points=10, forbid=LIBRARIES, keep_arguments=True)
 
 
 def unit(correct_y):

@@ -4,9 +4,9 @@ from strategies import LINES, TWO_LINES, arrays
 
 from fitgrade.course import Data, Exercise, Mismatch, close, require
 
-fit = Exercise("myLinearRegression.fit", points=10, forbid=FITTERS)
-predict = Exercise("myLinearRegression.predict", points=4, forbid=FITTERS)
-score = Exercise("myLinearRegression.score", points=6, forbid=FITTERS)
+fit = Exercise("myLinearRegression.fit", points=10, forbid=FITTERS, keep_arguments=True)
+predict = Exercise("myLinearRegression.predict", points=4, forbid=FITTERS, keep_arguments=True)
+score = Exercise("myLinearRegression.score", points=6, forbid=FITTERS, keep_arguments=True)
 
 
 def fitted(code, x, y):

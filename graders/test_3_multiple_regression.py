@@ -4,13 +4,14 @@ from strategies import LINES, REGRESSIONS, TABLES
 
 from fitgrade.course import Exercise, close
 
-design_matrix = Exercise("design_matrix", points=6, forbid=LIBRARIES)
-normal_equation = Exercise("normal_equation", points=16, forbid=FITTERS)
-linear_predict = Exercise("linear_predict", points=4, forbid=LIBRARIES)
+design_matrix = Exercise("design_matrix", points=6, forbid=LIBRARIES, keep_arguments=True)
+normal_equation = Exercise("normal_equation", points=16, forbid=FITTERS, keep_arguments=True)
+linear_predict = Exercise("linear_predict", points=4, forbid=LIBRARIES, keep_arguments=True)
 p1_equivalence = Exercise(
     "p1_equivalence",
     points=8,
     forbid=FITTERS,
+    keep_arguments=True,
     combines=["myLinearRegression.fit", "normal_equation"],
 )
 

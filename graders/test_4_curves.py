@@ -4,8 +4,8 @@ from strategies import POLYNOMIALS, WAVES
 
 from fitgrade.course import Exercise
 
-polynomial_fit = Exercise("polynomial_fit", points=6, forbid=FITTERS)
-sinusoid_fit = Exercise("sinusoid_fit", points=6, forbid=FITTERS)
+polynomial_fit = Exercise("polynomial_fit", points=6, forbid=FITTERS, keep_arguments=True)
+sinusoid_fit = Exercise("sinusoid_fit", points=6, forbid=FITTERS, keep_arguments=True)
 
 
 def wave(coefficients, x):

@@ -5,7 +5,7 @@ from shared import LIBRARIES
 from fitgrade.course import Exercise, Mismatch
 
 # np.polyfit is allowed: it gives a search its starting line, and cannot give the answer.
-lad_fit = Exercise("lad_fit", points=6, forbid=LIBRARIES)
+lad_fit = Exercise("lad_fit", points=6, forbid=LIBRARIES, keep_arguments=True)
 
 
 def loss(line, x, y):

@@ -285,3 +285,11 @@ def test_an_ignored_result_is_fetched_where_the_check_goes_another_way(grader_of
     other = one_check("close(student.g(x), sum(x))").replace("f = Exercise('f'", "g = Exercise('g'")
     graded = grader_of(RETURNS_NOTHING, one_check(body) + "\n" + other.replace("@f", "@g"))
     assert graded("def f(x): return 'sorry'\ndef g(x): return 0").exercises["f"].score == 1
+
+
+def test_changing_an_argument_costs_points_only_where_the_author_says_so(grader_of):
+    reference, check = "def f(x): return sorted(x)", one_check("equal(student.f(x), sorted(x))")
+    in_place = "def f(x):\n    x.sort()\n    return x"
+    assert grader_of(reference, check)(in_place).score == 1
+    strict = check.replace("points=1", "points=1, keep_arguments=True")
+    assert grader_of(reference, strict)(in_place).exercises["f"].mistake == "changes-input"

@@ -10,7 +10,7 @@ COUNTS = Data(
 
 words = Exercise("words", points=3)
 word_counts = Exercise("word_counts", points=3)
-commonest = Exercise("commonest", points=4, forbid=["heapq.*"])
+commonest = Exercise("commonest", points=4, forbid=["heapq.*"], keep_arguments=True)
 
 
 @words.check(TEXTS)

@@ -151,6 +151,10 @@ class Cases(Struct, dict=True):
     variations: list[dict[str, bytes]] = []  # from number 1 on: the files that differ
     values: list[dict[str, bytes]] = []  # from number 0 on: the reference's variables
     settings: dict[str, Setting] = {}  # by the notebook's name
+    # The ids of the exercises that ask for varied data, but whose right answer no variation
+    # moved, so that a typed value passes. Not those that say GIVEN, nor any in a course without
+    # data files. An exercise's data really varies if one of its cases has a `variation`.
+    unmoved: list[str] = []
 
     @cached_property
     def wanted(self) -> Wanted:

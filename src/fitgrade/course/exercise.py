@@ -70,13 +70,15 @@ class Check:
 class Exercise:
     """A function, one method of a class ("Class.method"), or a check that `combines` others.
 
-    `forbid` holds patterns of "module.function" that a graded call may not use.
+    `forbid` holds patterns of "module.function" that a graded call may not use. With
+    `keep_arguments`, a call that changes one of its arguments is wrong.
     """
 
     id: str
     _: KW_ONLY
     points: float
     forbid: Sequence[str] = ()
+    keep_arguments: bool = False
     combines: Sequence[str] = ()
     part_of: str = ""  # the question with fixed tests that needs this too, if the course says so
     checks: list[Check] = field(default_factory=list, init=False)

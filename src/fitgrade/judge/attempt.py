@@ -199,6 +199,7 @@ def _failures(
                 yield Failure(index, check, case, None, interrupted.args[0])
                 return
             case, outcome = _as_taken(case, student.tape), source.outcome
+        outcome.changed_input &= exercise.keep_arguments
         if problem or outcome.changed_input or outcome.shortcut:
             yield Failure(index, check, case, outcome, problem)
     if run.stopped:
