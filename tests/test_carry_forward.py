@@ -28,7 +28,7 @@ def test_a_wrong_mse_costs_only_itself(grade, mse, status):
     "mse",
     [
         "import sklearn.metrics as m\ndef MSE(a, b): return m.mean_squared_error(a, b)",
-        "def MSE(a, b):\n    import statsmodels.tools as t\n    return t.eval_measures.mse(a, b)",
+        "def MSE(a, b):\n    import statsmodels.tools.eval_measures as t\n    return t.mse(a, b)",
     ],
 )
 def test_a_forbidden_shortcut_lends_no_credit(grade, mse):
