@@ -2,7 +2,7 @@ import os
 
 import pytest
 from corpus import ROOT
-from warm import launcher_for, shared_launchers
+from warm import launcher_for, shared_launchers, stop_syncing
 
 from fitgrade.cases.draw import draw
 from fitgrade.course.folder import Course
@@ -13,6 +13,7 @@ from fitgrade.sandbox.limits import Containment, Limits
 
 def pytest_configure():
     os.environ.update(ONE_THREAD)  # as the command does, which is too late in a fork
+    stop_syncing()
 
 
 @pytest.fixture(scope="session", autouse=True)

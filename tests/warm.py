@@ -1,4 +1,4 @@
-"""Spares the tests their imports: commands are forked, and a course's launcher starts once."""
+"""Spares the tests their waits: commands are forked, launchers are shared, disks are not synced."""
 
 import atexit
 import contextlib
@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import pkgutil
 import runpy
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -53,6 +54,18 @@ def _take_launchers_from(source, but=None):
             module.fastest_launcher = borrow
 
 
+def stop_syncing():
+    """A sync guards only against a power cut. What a killed process wrote is kept without it."""
+    connect = sqlite3.connect
+
+    def connect_unsynced(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.execute("PRAGMA synchronous = OFF")
+        return connection
+
+    sqlite3.connect, os.fsync = connect_unsynced, lambda descriptor: None
+
+
 def run_forked(command, cwd, env):
     """Like `subprocess.run` on a Python script, in a fork of a process that has our imports."""
     context = multiprocessing.get_context("forkserver")
@@ -77,6 +90,7 @@ def _be_the_script(command, cwd, env, out, err, tests):
         return tests.recv()
 
     gc.freeze()
+    stop_syncing()
     _take_launchers_from(ask)
     os.chdir(cwd)
     os.environ.clear()
