@@ -6,6 +6,8 @@ from corpus import ROOT
 from helpers import WORDS, WORDS_ANSWER, copy_course, replace_in, results, run, write
 from nbformat import v4
 
+pytestmark = pytest.mark.slow
+
 GRADER, REFERENCE, STUBS = (
     "graders/test_counting.py",
     "reference/counting.py",

@@ -9,6 +9,8 @@ from marked_class import create, id_of, result_of, running
 from playwright.sync_api import expect, sync_playwright
 from term import command
 
+pytestmark = pytest.mark.slow
+
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 ACTIVE = "<script>document.title = 'run'</script><img src='/fetched' onerror='document.title = 1'>"
 DRAWING = (

@@ -7,6 +7,8 @@ from fitgrade.course.folder import Course
 from fitgrade.judge.submission import grade as grade_files
 from fitgrade.sandbox.limits import Containment
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("mse", "status"),

@@ -11,6 +11,8 @@ from helpers import WORDS, WORDS_ANSWER, notebook, run, wait_until, write
 from kernels import kernel_in
 from test_student_run import WITHOUT_POSIX
 
+pytestmark = pytest.mark.slow
+
 IMPORT = "from fitgrade import check, once_solved"
 HELPER = WORDS_ANSWER.partition("def word_counts")[0].replace("def words", "def helper")
 ANSWER = "def words(text):\n    return helper(text)"

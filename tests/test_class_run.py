@@ -26,6 +26,8 @@ from helpers import (
     write,
 )
 
+pytestmark = pytest.mark.slow
+
 WRONG = WORDS_ANSWER.replace("(-counts[word], word)", "-counts[word]")
 SLOW = "import time\ndef words(text, pause=time.sleep(0.3)): return split(text)"
 GRADE = "fitgrade", "grade", "class", "--course", WORDS, "--seed", 3

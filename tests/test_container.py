@@ -13,6 +13,8 @@ import pytest
 from corpus import ROOT
 from helpers import BIN, SYSTEM_TESTS, WORDS, WORDS_ANSWER, scores, wait_until, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(not shutil.which("socat") and not SYSTEM_TESTS, reason="needs socat")
 def test_one_command_grades_and_serves_at_the_containers_address(tmp_path):

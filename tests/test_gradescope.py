@@ -10,6 +10,7 @@ from helpers import SCRIPT, SOLUTION, SYSTEM_TESTS, WRONG_MSE, notebook, run, wr
 from lab_class import LAB, Student, notebook_of
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(
         not SYSTEM_TESTS or os.geteuid() != 0, reason="setup.sh needs root, and may use apt"
     ),

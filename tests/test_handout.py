@@ -22,6 +22,7 @@ def handout(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_it_holds_no_solution(handout):
     files = {path: path.read_bytes() for path in handout.rglob("*") if path.is_file()}
     assert not [p for p in files if p.suffix == ".pyc" or {"reference", "bundled"} & set(p.parts)]
@@ -47,6 +48,7 @@ def test_it_checks_work_with_its_own_engine(handout, tmp_path):
     assert "Mistake: sum-not-mean" in output and "Waits for MSE, which it uses." in output
 
 
+@pytest.mark.slow
 def test_check_judges_the_live_definition(handout):
     steps = [
         ("import numpy as np\nfrom fitgrade import check", "MSE", "MSE: not started"),
@@ -101,6 +103,7 @@ def test_our_notebooks_begin_with_the_set_up(course):
         assert first.source.startswith(first_cell(Course.read(course).settings.title))
 
 
+@pytest.mark.slow
 def test_a_zip_sets_up_any_notebook_beside_it(tmp_path):
     course = copy_course(WORDS, tmp_path / "course")
     stub = v4.new_notebook(cells=[v4.new_code_cell("1")])

@@ -81,6 +81,7 @@ def lost(scores):
     return {id: FULL[id] - score for id, score in scores.items() if score != FULL[id]}
 
 
+@pytest.mark.slow
 def test_right_work_earns_all_and_the_written_answer_goes_to_a_person(nbgrader):
     result = nbgrader.grade(from_nbgrader(why="Squares are positive."))
     assert nbgrader.is_whole
@@ -144,6 +145,7 @@ def test_an_untouched_copy_beside_the_work_does_not_count(nbgrader):
     assert lost(nbgrader.scores(from_nbgrader(), more={"hw.ipynb": blank})) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "status"), [("while True: pass", "timed-out"), ("os._exit(0)", "crashed")]
 )
@@ -169,6 +171,7 @@ def test_feedback_shows_the_public_test_and_never_a_hidden_one(nbgrader):
     assert "7005" not in repr(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changed", "expected"),
     [
@@ -206,12 +209,14 @@ def test_a_handout_has_no_secret_and_earns_nothing(request, name):
     assert not any(verdict.score for verdict in result.exercises.values())
 
 
+@pytest.mark.slow
 def test_a_student_runs_the_public_tests(otter, tmp_path):
     run("fitgrade", "handout", tmp_path / "out", "--course", otter.root)
     write(tmp_path / "out", {"exercises/hw.ipynb": as_notebook(from_otter(half="return n // 2"))})
     assert "It shows 2, not 2.0." in run("pytest", "graders", cwd=tmp_path / "out", expect=1)
 
 
+@pytest.mark.slow
 def test_audit_shows_what_the_tests_miss_and_one_edit_catches_it(tmp_path, launcher):
     cells = [
         answer("a", "def square(n):\n    return n * n\ndef cube(n):\n    return n**3"),
@@ -235,6 +240,7 @@ def test_audit_shows_what_the_tests_miss_and_one_edit_catches_it(tmp_path, launc
     assert sum(imported.scores(cells[:1]).values()) == 12
 
 
+@pytest.mark.slow
 def test_tests_of_objects_tables_and_callbacks_stay_on_the_judges_side(tmp_path, launcher, capsys):
     solution = """import pandas as pd
 from sklearn.linear_model import Ridge
@@ -298,6 +304,7 @@ def test_tests_and_answers_draw_from_one_generator(tmp_path, launcher, capsys):
     assert imported.scores(cells) == {"t": 1, "u": 1}
 
 
+@pytest.mark.slow
 def test_other_kinds_of_value_count_and_a_huge_one_cannot_hang_the_judge(tmp_path, launcher):
     cells = [
         answer("a", "counts = {'a': 1}\nn = 3"),
@@ -309,6 +316,7 @@ def test_other_kinds_of_value_count_and_a_huge_one_cannot_hang_the_judge(tmp_pat
     assert imported.scores([work], call_seconds=0.1) == {"t": 1, "u": 0}
 
 
+@pytest.mark.slow
 def test_no_number_of_a_students_hangs_the_judge_or_fills_its_memory(tmp_path, launcher):
     cells = [answer("a", "n = 3"), graded("t", 1, "assert sum(range(n)) == 3")]
     if sys.platform == "linux":  # bytes() reserves its memory without touching it
@@ -319,6 +327,7 @@ def test_no_number_of_a_students_hangs_the_judge_or_fills_its_memory(tmp_path, l
     assert not any(verdict.score for verdict in result.exercises.values())
 
 
+@pytest.mark.slow
 def test_a_test_that_cannot_be_interrupted_holds_one_score_and_not_the_class(tmp_path, launcher):
     cells = [answer("a", "n = 3"), graded("t", 1, "assert all(range(1, n)) and n == 3")]
     imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)})
@@ -381,6 +390,7 @@ def test_a_sparse_matrix_may_stand_for_a_dense_one(tmp_path, launcher):
     assert imported.scores([given, cell("m = 2 * sparse.eye(2)")]) == {"t": 0}
 
 
+@pytest.mark.slow
 def test_students_in_threads_of_one_worker_do_not_affect_each_other(tmp_path, launcher):
     check = graded("t", 1, "import sys\nif f() != 1:\n    sys.stderr.write('not one')")
     cells = [answer("a", "def f(): return 1"), check]

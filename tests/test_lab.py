@@ -12,6 +12,8 @@ from fitgrade.judge.submission import grade
 from fitgrade.sandbox.limits import Containment, Limits
 from fitgrade.submission.choose import choose
 
+pytestmark = pytest.mark.slow
+
 PLOT = "plt.scatter(homes.area, residuals)\nplt.xlabel('area')\nplt.ylabel('residual')"
 CONTAINMENT = Containment(limits=Limits(cell_seconds=3))
 

@@ -10,6 +10,8 @@ from lab_class import LAB, Student, notebook_of
 from test_class_run import dask  # noqa: F401
 from test_pull_request import check, commit
 
+pytestmark = pytest.mark.slow
+
 RIGHT = notebook_of(Student("right", [], {}))
 PASTED = notebook_of(Student("pasted", [], {"r": "r = 0.8557", "slope_means": "slope_means = 1"}))
 

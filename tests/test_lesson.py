@@ -96,6 +96,7 @@ def test_no_cell_rebinds_the_name_of_an_exercise(lesson):
     assert not assigned & {*STUBS, "check"}
 
 
+@pytest.mark.slow
 def test_the_lesson_runs_unsolved(lesson):
     run(lesson)
     for cell in code_cells(lesson):
@@ -104,6 +105,7 @@ def test_the_lesson_runs_unsolved(lesson):
     assert "Score: 0/100" in shown(lesson.cells[-1])
 
 
+@pytest.mark.slow
 def test_an_answer_that_returns_none_stops_nothing(lesson):
     for name in STUBS:
         cell = cell_defining(lesson, name)
@@ -113,6 +115,7 @@ def test_an_answer_that_returns_none_stops_nothing(lesson):
     assert "It uses your lad_fit. Run check()" in "".join(map(shown, lesson.cells))
 
 
+@pytest.mark.slow
 def test_the_lesson_runs_solved(lesson):
     for name, solution in SOLUTIONS.items():
         cell_defining(lesson, name).source = solution

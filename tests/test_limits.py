@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from helpers import notebook
 
+pytestmark = pytest.mark.slow
+
 USES_ONE = "import numpy as np\ndef MSE(a, b): return one * np.mean((a - b) ** 2)"
 PANDAS_3 = pytest.mark.skipif(pd.__version__ < "3", reason="it gives a result")
 FILLS_MEMORY = "kept = []\nwhile True: kept.append(bytearray(10**7))"

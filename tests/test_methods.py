@@ -32,6 +32,7 @@ def guarded(predict):
 OTHER_NAMES = model()["a.py"].replace(".w", ".tilt").replace(".b", ".height")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "scores"),
     [

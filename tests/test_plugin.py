@@ -32,6 +32,7 @@ def test_another_project_keeps_its_own_options(tmp_path):
     assert "1 passed" in run("pytest", "--seed", "mine", cwd=tmp_path, fresh=True)
 
 
+@pytest.mark.slow
 def test_a_course_has_its_options_from_any_folder(here):
     write(here.parent, {"s/a.py": "def words(text): return []", "s/conftest.py": "1 / 0"})
     options = "--seed", 3, "--submission", "s"

@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 from nbclient import NotebookClient
 
+pytestmark = pytest.mark.slow
+
 SEEDED = settings(
     derandomize=True,
     database=None,

@@ -72,6 +72,7 @@ def rendered(page, tmp_path):
     return soup
 
 
+@pytest.mark.slow
 def test_the_gradebook_is_filled_by_id(graded):
     cells = {row[1]: float(row[-1]) for row in rows(graded[0] / "gradebook.csv")[1:]}
     assert cells == {"41": 9, "42": 7.2, "43": 9.6}
@@ -83,6 +84,7 @@ def test_names_stay_text_in_the_csv_and_the_terminal(graded):
     assert "=1+<b>[red]#" in graded[1] and "\x1b" not in graded[1]
 
 
+@pytest.mark.slow
 def test_a_students_page(graded, tmp_path):
     page = rendered(graded[0] / "feedback/doejo_42.html", tmp_path)
     for expected in "72/100", "late", "no-intercept", "np.sum((a - b) ** 2)", "<script>":
@@ -133,6 +135,7 @@ def test_students_are_told_what_to_do_and_not_what_the_instructor_should():
             assert "override" not in text and "You need not do anything" in text
 
 
+@pytest.mark.slow
 def test_the_instructors_page_with_a_thousand_students(graded, tmp_path):
     five = [json.decode(json.encode(r), type=Result) for r in results(graded[0]).values()]
     thousand = [replace(five[n % 5], student=f"s{n}") for n in range(1000)]

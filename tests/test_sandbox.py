@@ -17,6 +17,8 @@ from helpers import SCRIPT, SOLUTION, WORDS, WORDS_ANSWER, not_passed, notebook,
 import fitgrade
 from fitgrade.course.folder import bundled
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def error_of(grade):

@@ -3,6 +3,8 @@
 import pytest
 from helpers import WORDS, WORDS_ANSWER, copy_course, results, run, write
 
+pytestmark = pytest.mark.slow
+
 NO_O_PATH = "import os; del os.O_PATH"
 IDLE_LANDLOCK = "import landlock; landlock.Ruleset.apply = lambda self: None"
 IDLE_SECCOMP = "import pyseccomp; pyseccomp.SyscallFilter.load = lambda self: None"

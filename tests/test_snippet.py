@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import pytest
 from helpers import write
 from term import RIGHT, Term
 
@@ -26,6 +27,7 @@ def variant_in(snippet):
     return part, variant
 
 
+@pytest.mark.slow
 def test_pasted_into_the_course_it_names_the_group(tmp_path):
     term = Term(tmp_path)
     term.grade(write(tmp_path / "class", {"a.py": RIGHT.replace("[:k]", "[: k + 1]")}))

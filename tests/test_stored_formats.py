@@ -39,6 +39,7 @@ def term(tmp_path):
 OLD = {"doejo_41": 8, "poeed_43": 5, "roeal_42": 10}
 
 
+@pytest.mark.slow
 def test_format_1_opens_whole_wherever_the_migration_is_killed(term):
     for step in range(0, 10**6, 3):
         shutil.rmtree(term.out)
@@ -72,6 +73,7 @@ def test_its_overrides_are_not_about_newer_work(term):
     assert term.entered() == {41: 8, 42: 10} and term.result("poeed_43")["held"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("graded_since", [False, True])
 def test_scores_that_cannot_be_regraded_are_held_once_the_graders_change(term, graded_since):
     if graded_since:
@@ -84,6 +86,7 @@ def test_scores_that_cannot_be_regraded_are_held_once_the_graders_change(term, g
     assert term.entered() == {41: 8, 42: 10, 43: 5}
 
 
+@pytest.mark.slow
 def test_format_1_is_not_touched_for_another_assignment(term):
     before = snapshot(term.out)
     with pytest.raises(Refusal, match="another assignment"):
@@ -108,6 +111,7 @@ def test_decisions_made_in_the_review_app_of_format_2(tmp_path):
     assert results(out)["student_1"]["comment"] == "Well written"
 
 
+@pytest.mark.slow
 def test_a_handout_of_format_1(tmp_path):
     handout = shutil.copytree(STORED / "handout-1", tmp_path / "handout")
     (handout / "graders/test_counting.py.txt").rename(handout / "graders/test_counting.py")

@@ -8,6 +8,8 @@ import pytest
 from corpus import ROOT
 from helpers import SCRIPT, SOLUTION, WRONG_MSE, copy_course, notebook, replace_in, run, write
 
+pytestmark = pytest.mark.slow
+
 # Takes away, in every process, what Windows lacks.
 WITHOUT_POSIX = """
 import os, psutil, signal, sys  # psutil's Linux half needs resource

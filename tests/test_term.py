@@ -58,6 +58,7 @@ def test_an_override_is_held_when_its_maximum_changes(term):
     assert term.entered() == {41: 10, 42: 5}
 
 
+@pytest.mark.slow
 def test_another_assignment_is_refused_with_nothing_changed(term):
     before = snapshot(term.out)
     with pytest.raises(Refusal, match='holds "Counting words".*--course'):

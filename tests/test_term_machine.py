@@ -24,6 +24,8 @@ from fitgrade.commands import cli, grade, libraries, workers
 from fitgrade.files import digest, write
 from fitgrade.results.record import Result, Verdict
 
+pytestmark = pytest.mark.slow
+
 students = st.sampled_from(sorted(PEOPLE))
 mishaps = st.one_of(
     st.fixed_dictionaries({"kill_at": st.integers(0, 120)}),

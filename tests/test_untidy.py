@@ -8,6 +8,8 @@ import pytest
 from corpus import ROOT
 from helpers import SCRIPT, SOLUTION, WRONG_MSE, not_passed, notebook
 
+pytestmark = pytest.mark.slow
+
 IMPORTS, MSE, *REST = SOLUTION
 CLEAN = notebook(*SOLUTION)
 STUB = "def MSE(a, b):\n    '''To do.'''\n    raise NotImplementedError"

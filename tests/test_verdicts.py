@@ -12,10 +12,12 @@ from fitgrade.reports.pages import student_page
 from fitgrade.sandbox.limits import Containment
 
 
+@pytest.mark.slow
 def test_every_answer_gets_its_verdict_and_name(course, launcher):
     assert list(misjudged(course, draw(course, 123456789), launcher)) == []
 
 
+@pytest.mark.slow
 def test_a_handout_gives_the_same_verdicts_and_names(course, launcher):
     files = handout(course, 0)
     without_reference = Course(files)
@@ -38,6 +40,7 @@ def test_thirteen_exercises_of_a_hundred_cases_make_a_hundred_points(course, cas
         assert len(cases.exercises[parts[0].id].checks[0]) >= 100
 
 
+@pytest.mark.slow
 def test_a_seed_always_gives_the_same_cases(course, cases):
     assert draw(Course.read(ROOT), 7) == cases
     assert draw(course, 8, mistakes=False).exercises["MSE"].checks != cases.exercises["MSE"].checks
@@ -68,6 +71,7 @@ class myLinearRegression:
     assert (result.status, result.score) == ("graded", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body",
     [
