@@ -33,15 +33,8 @@ def write_handout(target: Path, course: Course, seed: int) -> None:
 
 
 def handout(course: Course, seed: int) -> files.Files:
-    """Only what is known to be fit for students is copied."""
-    course.require_reference()
-    if problems := stub_problems(course):
-        raise CourseError("\n".join(problems))
-    graders = [path for path in [SETTINGS, *course.paths("graders/*.py")] if not is_secret(path)]
-    contents = {path: course.files[path] for path in graders}
-    for path, data in handed_out(course).items():
-        contents[path] = _without_outputs(path, data) if path.endswith(".ipynb") else data
-    if problems := list(leaks(course, contents)):
+    contents = _students_course(course)
+    if problems := stub_problems(course) + list(leaks(course, contents)):
         raise CourseError("\n".join(problems))
     first = next(iter(course.parts))
     readme = _template("README.md").decode().format(title=course.settings.title, first=first)
@@ -57,6 +50,16 @@ def handout(course: Course, seed: int) -> files.Files:
     }
 
 
+def _students_course(course: Course) -> dict[str, bytes]:
+    """Only what is known to be fit for students is copied."""
+    course.require_reference()
+    graders = [path for path in [SETTINGS, *course.paths("graders/*.py")] if not is_secret(path)]
+    contents = {path: course.files[path] for path in graders}
+    for path, data in handed_out(course).items():
+        contents[path] = _without_outputs(path, data) if path.endswith(".ipynb") else data
+    return contents
+
+
 def autograder(course: Course, seed: int) -> bytes:
     course.require_reference()
     contents = {
@@ -66,6 +69,9 @@ def autograder(course: Course, seed: int) -> bytes:
         **_engine(course, [*LIBRARIES, *_packages_used(course)]),
         "cases.bin": draw(course, seed).dump(),
     }
+    if any(check.hidden for exercise in course.exercises.values() for check in exercise.checks):
+        public = _students_course(course) | {RECORDED: draw(course, seed, hidden=False).dump()}
+        contents |= {f"public/{path}": data for path, data in public.items()}
     return files.zipped(contents.items())
 
 

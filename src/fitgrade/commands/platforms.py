@@ -8,12 +8,13 @@ from pathlib import Path, PurePosixPath
 from fitgrade import files
 from fitgrade.cases.draw import cases_for
 from fitgrade.cases.recorded import Cases
-from fitgrade.course.folder import FOLDERS, SETTINGS, Course, bundled
+from fitgrade.course.folder import FOLDERS, RECORDED, SETTINGS, Course, bundled
 from fitgrade.errors import Refusal, Unreadable
 from fitgrade.files import MB
 from fitgrade.judge.submission import grade, ungraded
 from fitgrade.lms.archive import read_work, unpack
 from fitgrade.reports import ci
+from fitgrade.reports.gradescope import results_json
 from fitgrade.results.record import Result
 from fitgrade.sandbox.launch import launcher_for_one
 from fitgrade.sandbox.limits import Containment, Limits
@@ -73,11 +74,19 @@ def pull_request(
 
 
 def gradescope(root: Path) -> None:
-    course = Course.read(root / "source" / "course")
-    cases = Cases.load((root / "source" / "cases.bin").read_bytes(), "cases.bin")
+    """Where some checks are hidden, students see a run of their own, of the handout's checks."""
     containment = Containment("if-available", (bytes(root),), "nobody", GRADESCOPE)
-    result = _grade(lambda: read_work(root / "submission"), course, cases, containment)
-    files.write(root / "results" / "results.json", ci.gradescope(result))
+
+    def grade_with(folder: str, cases_file: str) -> Result:
+        course = Course.read(root / "source" / folder)
+        cases = Cases.load((root / "source" / cases_file).read_bytes(), cases_file)
+        return _grade(lambda: read_work(root / "submission"), course, cases, containment)
+
+    # First, so that the student's code cannot keep a hidden case for it.
+    has_hidden = (root / "source" / "public").is_dir()
+    public = grade_with("public", f"public/{RECORDED}") if has_hidden else None
+    result = grade_with("course", "cases.bin")
+    files.write(root / "results" / "results.json", results_json(result, public))
 
 
 def _grade(

@@ -1,11 +1,9 @@
-"""One result for machines: GitHub Actions, JUnit and Gradescope."""
+"""One result for machines: GitHub Actions and JUnit."""
 
 import html
 import secrets
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
-
-import msgspec
 
 from fitgrade.reports.terminal import as_text, details, one_line, printable
 from fitgrade.results.record import Points, Result, points
@@ -92,33 +90,3 @@ def junit(title: str, result: Result) -> bytes:
     for attribute, tag in ("tests", "testcase"), ("failures", "failure"), ("errors", "error"):
         suite.set(attribute, str(len(suite.findall(f".//{tag}"))))
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
-
-
-def gradescope(result: Result) -> bytes:
-    """Gradescope has no "no score": an ungraded result says so in its text and its data."""
-    lead = []
-    if result.status != "graded":
-        lead.append(f"NOT GRADED ({result.status}). This is not a grade.")
-    checked = {name: v for name, v in result.exercises.items() if v.status != "unmarked"}
-    if others := [name for name in result.exercises if name not in checked]:
-        lead.append(f"This score leaves out what a person marks: {', '.join(others)}.")
-    tests = [
-        {
-            "name": name,
-            "score": verdict.score,
-            "max_score": verdict.max_score,
-            "status": "passed" if verdict.status == "passed" else "failed",
-            "output": printable(verdict.message),
-            "output_format": "text",
-        }
-        for name, verdict in checked.items()
-    ]
-    return msgspec.json.encode(
-        {
-            "score": _earned(result),
-            "output": printable("\n".join(lead + result.notes)),
-            "output_format": "text",
-            "tests": tests,
-            "extra_data": {"status": result.status, "protections": result.protections},
-        }
-    )
