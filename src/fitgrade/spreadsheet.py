@@ -1,4 +1,4 @@
-"""CSV tables, as people and spreadsheets save them."""
+"""CSV tables and workbooks, as people and spreadsheets save them."""
 
 import csv
 import io
@@ -60,13 +60,21 @@ def _content(path: Path) -> str:
             data = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise Refusal(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise Refusal(f"{path} is a workbook or a zip, not a CSV file. Save it as CSV UTF-8.")
     if len(data) > MOST_BYTES:
         raise Refusal(
             f"{path} is over the limit of {MOST_BYTES // 10**6} MB. Is it the right file?"
         )
-    return text(data)
+    if not data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return text(data)
+    import pandas  # slow to import, and seldom needed
+
+    try:
+        sheet = pandas.read_excel(
+            io.BytesIO(data), engine="openpyxl", header=None, dtype=str, keep_default_na=False
+        )
+    except Exception as error:  # each layer of the format has errors of its own
+        raise Refusal(f"{path} is neither CSV nor .xlsx. Save it as one of those.") from error
+    return str(sheet.to_csv(header=False, index=False))
 
 
 def _rows(

@@ -44,7 +44,7 @@ LimitOptions = Annotated[
 Folder = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
 GradebookOption = Annotated[
     Path | None,
-    Option(metavar="CSV", exists=True, help="A Canvas or Moodle export. Default: the last one."),
+    Option(metavar="FILE", exists=True, help="A Canvas or Moodle export. Default: the last one."),
 ]
 Column = Annotated[str | None, Option(help="The gradebook's column to fill in.")]
 Overwrite = Annotated[
@@ -84,6 +84,7 @@ def grade(
     column: Column = None,
     overwrite: Overwrite = None,
     same_assignment: SameAssignment = False,
+    assignment: Annotated[str, Option(help="Which one to take from nbgrader's submitted/.")] = "",
     scheduler: Annotated[str | None, Option(help="Grade on Dask: tcp://host:port.")] = None,
     limit: LimitOptions = None,
     no_sandbox: NoSandbox = False,
@@ -116,6 +117,7 @@ def grade(
             sheet=opening.new_sheet(gradebook, column, earlier),
             overwrite=overwrite or [],
             same_assignment=same_assignment,
+            assignment=assignment,
         )
         grade_class(run, earlier)
 

@@ -51,6 +51,7 @@ class Run:
     sheet: Sheet | None
     overwrite: Sequence[str]
     same_assignment: bool
+    assignment: str = ""  # which of nbgrader's
 
 
 def grade_class(run: Run, earlier: FolderContents) -> None:
@@ -101,8 +102,11 @@ def _find(run: Run, earlier: FolderContents) -> Found:
     if not run.paths and earlier.is_empty:
         raise Refusal(f"{run.out} holds no work to regrade. Give a download or a folder to grade.")
     known = opening.who_is_known(earlier, run.sheet)
-    course_files = run.course.files_in("exercises").keys()
-    hand_ins, unplaced = find_students(run.paths, course_files, [run.out], known)
+    course_files = {*run.course.files_in("exercises")}
+    course_files |= {Path(path).name for path in run.course.solved_notebooks}
+    hand_ins, unplaced = find_students(
+        run.paths, course_files, [run.out], known, run.assignment, run.course.settings.title
+    )
     if run.paths and not hand_ins:
         raise Refusal("\n".join(["No submission was found.", *unplaced]))
     return hand_ins, unplaced

@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from fitgrade.lms.listing import Entry, Folder, peek
@@ -18,8 +18,15 @@ _REPEAT = re.compile(r"-(?:[1-7]|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=
 _MOODLE = re.compile(r"((.+?)(?:_(\d+))?)_assignsubmission_([a-z0-9]+)(?:_(.*))?")
 _BLACKBOARD = re.compile(r"(.+?)_attempt_(\d{4}-\d\d-\d\d)-(\d\d-\d\d-\d\d)(?:\.txt|_(.+))")
 _BRIGHTSPACE = re.compile(
-    r"(\d+)-\d+ - (.+?) - ([A-Za-z]{3})[a-z.]* (\d\d?, \d{4}) (\d\d?)\D?(\d\d)\s([AP]M)(?: - (.+))?"
+    r"(?P<user>\d+)-\d+ - (?P<name>.+?) - "
+    r"(?P<date>(?:[A-Za-z]{3,9}\.? \d\d?|\d\d? [A-Za-z]{3,9}\.?),? \d{4}),? "
+    r"(?P<hour>\d\d?)\D?(?P<minute>\d\d)(?:\s(?P<half>[AaPp][Mm]))?(?: - (?P<file>.+))?"
 )
+_LOOKS = {
+    "Brightspace": r"\d+-\d+ - .+ - .*\d{4}.*",
+    "Moodle": r".*_assignsubmission_.*",
+    "Blackboard": r".+_.+_\d{4}(-\d\d){5}(_.+|\.txt)",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,13 @@ NOBODY = Known()
 def uploads(folder: Folder, course_files: Collection[str], known: Known = NOBODY) -> list[Upload]:
     """By the one scheme that fits most names, since a student's file name may imitate another."""
     schemes = _moodle(folder), _blackboard(folder), _brightspace(folder)
-    return max(*map(list, schemes), _canvas(folder, course_files, known), key=len)
+    canvas = _with_original_names(_canvas(folder, course_files, known), folder, course_files)
+    return max(*map(list, schemes), canvas, key=len)
+
+
+def lms_like(member: str) -> str | None:
+    """The LMS whose names this one resembles, whether or not it can be read as one."""
+    return next((lms for lms, look in _LOOKS.items() if re.fullmatch(look, member)), None)
 
 
 def like_canvas(member: str) -> bool:
@@ -61,7 +74,7 @@ def _canvas(folder: Folder, course_files: Collection[str], known: Known) -> list
         if match := _ANONYMOUS.fullmatch(member):
             late, student, attachment, file, text = match.groups()
             origin = Origin(lms="canvas", late=bool(late), feedback_path=file and _safe(member))
-            found.append(Upload(member, student, origin, _undo(file or text), int(attachment or 0)))
+            found.append(Upload(member, student, origin, file or text, int(attachment or 0)))
         elif match := _CANVAS.fullmatch(member):
             named[match["name"], match["rest"].partition("_")[0]].append(match)
     people = {
@@ -133,7 +146,7 @@ def _canvas_student(student: str, matches: list[re.Match[str]], likely: str) -> 
         feedback = _safe(match[0]) if attachment else None
         name, late = match["name"], bool(match["late"])
         origin = Origin(lms="canvas", name=name, ids=ids, late=late, feedback_path=feedback)
-        yield Upload(match[0], student, origin, _undo(file), attachment, user)
+        yield Upload(match[0], student, origin, file, attachment, user)
 
 
 def _readings(rest: str, certain: bool) -> dict[str, tuple[int, str]]:
@@ -147,7 +160,7 @@ def _readings(rest: str, certain: bool) -> dict[str, tuple[int, str]]:
 
 def _may_be_numbered_files(own: list[Upload], course_files: Collection[str], alone: bool) -> bool:
     """Such as hw_1_2_alice.ipynb and hw_1_3_bob.py. `alone`: no file starts with another name."""
-    files = {upload.file or "" for upload in own}.difference(course_files)
+    files = {_unnumbered(u.file or "", course_files) for u in own}.difference(course_files)
     answers = [sum(f.endswith(kind) for f in files) for kind in (".ipynb", ".py", ".zip")]
     too_small_for_ids = int(own[0].user or 0) < 10, all(0 < upload.rank < 100 for upload in own)
     if not alone:
@@ -156,8 +169,28 @@ def _may_be_numbered_files(own: list[Upload], course_files: Collection[str], alo
     return max(answers) > 1 or is_mixed or all(too_small_for_ids)
 
 
-def _undo(file: str) -> str:
-    return _REPEAT.sub("", file, count=1)
+def _with_original_names(
+    found: list[Upload], folder: Folder, course_files: Collection[str]
+) -> list[Upload]:
+    """Canvas adds -1 to a name that it has seen before. But a student may have written it."""
+    by_student = defaultdict(list)
+    for upload in found:
+        by_student[upload.student].append(upload)
+    renamed = []
+    for own in by_student.values():
+        names = [_unnumbered(upload.file or "", course_files) for upload in own]
+        for upload, name in zip(own, names, strict=True):
+            file = upload.file or ""
+            if name != file and name not in course_files:
+                code = (peek(folder[u.member]) for u in own if u is not upload)
+                is_students_name = names.count(name) > 1 or any(file in each for each in code)
+                name = file if is_students_name else name
+            renamed.append(replace(upload, file=name))
+    return renamed
+
+
+def _unnumbered(file: str, course_files: Collection[str]) -> str:
+    return file if file in course_files else _REPEAT.sub("", file, count=1)
 
 
 def _moodle(folder: Folder) -> Iterator[Upload]:
@@ -203,9 +236,15 @@ def _receipt(entry: Entry) -> list[str]:
 def _brightspace(folder: Folder) -> Iterator[Upload]:
     for member in folder:
         if match := _BRIGHTSPACE.fullmatch(member):
-            user, name, *date, file = match.groups()
+            user, name, file = match.group("user", "name", "file")
+            month = re.findall(r"[A-Za-z]{3}", match["date"])[0]
+            day, year = re.findall(r"\d+", match["date"])
+            written = (
+                f"{year} {month} {day} {match['hour']} {match['minute']} {match['half'] or ''}"
+            )
+            clock = "%I %M %p" if match["half"] else "%H %M"
             try:
-                time = datetime.strptime(" ".join(date), "%b %d, %Y %I %M %p")
+                time = datetime.strptime(written.strip(), f"%Y %b %d {clock}")
             except ValueError:
                 continue
             origin = Origin(lms="brightspace", name=name, ids=(user,), submitted_at=str(time))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fitgrade.errors import Refusal, Unreadable
 from fitgrade.files import MB
-from fitgrade.lms import downloads, listing
+from fitgrade.lms import downloads, listing, nbgrader
 from fitgrade.lms.archive import Contents, read_parts, read_work
 from fitgrade.lms.downloads import NOBODY, Known
 from fitgrade.lms.listing import CLUTTER, CODE, Entry, Folder, inside, peek
@@ -57,14 +57,18 @@ def find_students(
     course_files: Collection[str],
     leave_out: Collection[Path] = (),
     known: Known = NOBODY,
+    assignment: str = "",
+    title: str = "",
 ) -> Found:
     """The hand-ins, sorted by student, and lines on what could not be placed.
 
-    Hand-ins with one key are one student's attempts.
+    Hand-ins with one key are one student's attempts. Of nbgrader's assignments, only one is
+    taken: the `assignment` that the instructor has named, or else the one that fits the `title`.
     """
     claims, lines = defaultdict(list), []
     for path in {path.resolve(): Path(os.path.abspath(path)) for path in paths}.values():
-        hand_ins, unplaced = _in_path(path, course_files, leave_out, known)
+        choose = partial(nbgrader.one_assignment, assignment, title, course_files)
+        hand_ins, unplaced = _in_path(path, course_files, leave_out, known, choose)
         lines += [f"{path.name}: {line}" for line in unplaced]
         for hand_in in _with_own_keys(hand_ins):
             claims[hand_in.key].append(replace(hand_in, source=path, label=hand_in.student))
@@ -113,18 +117,24 @@ def _files_below(entries: Iterable[Entry]) -> Iterator[Entry]:
 
 
 def _in_path(
-    path: Path, course_files: Collection[str], leave_out: Collection[Path], known: Known
+    path: Path,
+    course_files: Collection[str],
+    leave_out: Collection[Path],
+    known: Known,
+    choose: Callable[[Folder, bool], tuple[Folder, list[str]]],
 ) -> Found:
     folder = _open(path, leave_out)
     lines: list[str] = []
     if folder is not None:
+        is_submitted = path.stem == "submitted" or "submitted" in folder
         folder, lines = _unwrap(_without_results(folder), course_files, is_zip=not path.is_dir())
         if _is_results(folder):
             return [], ["it is a results folder. To regrade one, name it with --out alone."]
         folder = _without_results(folder)
         if not _is_one_student(folder, course_files):
+            folder, passed_over = choose(folder, is_submitted)
             hand_ins, unplaced = _in_class(folder, course_files, known)
-            return hand_ins, lines + unplaced
+            return hand_ins, lines + passed_over + unplaced
         lines = _classmates(folder, course_files)
     name = listing.name_of(os.fsencode(path.name if path.is_dir() else path.stem))
     entries = (listing.from_disk(path, leave_out),)
@@ -209,6 +219,13 @@ def _in_class(folder: Folder, course_files: Collection[str], known: Known) -> Fo
         rest = [name for name in rest if downloads.like_canvas(name)]
     elif uploads and uploads[0].origin.lms == "canvas" and len(uploads) < len(rest):
         rest, uploads, placed = sorted([*rest, *placed]), [], set()  # alike by chance
+    for name in rest:
+        if lms := downloads.lms_like(name):
+            raise Refusal(
+                f"{name!r} looks like a name from {lms}, but cannot be read as one, so one "
+                "student's work could be taken for several students'. Download it again with the "
+                "language set to English, or put each student's work in a folder with their name."
+            )
     by_student = defaultdict(list)
     by_stem: dict[str, Folder] = defaultdict(dict)
     for upload in uploads:
@@ -235,14 +252,7 @@ def _from_lms(uploads: list[downloads.Upload], folder: Folder) -> HandIn:
     attempts = defaultdict(list)
     for upload in sorted(uploads, key=lambda upload: upload.rank):
         attempts[upload.origin.submitted_at or ""].append(upload)
-    parts = {
-        time: [
-            (u.file, folder[u.member])
-            for u in attempt
-            if u.file is not None and not CLUTTER.fullmatch(u.file)
-        ]
-        for time, attempt in attempts.items()
-    }
+    parts = {time: _named_apart(attempt, folder) for time, attempt in attempts.items()}
     time = max(attempts, key=lambda time: (_has_work(parts[time]), time))
     notes = []
     if time != max(attempts):
@@ -265,6 +275,19 @@ def _from_lms(uploads: list[downloads.Upload], folder: Folder) -> HandIn:
     )
 
 
+def _named_apart(uploads: list[downloads.Upload], folder: Folder) -> list[tuple[str, Entry]]:
+    """Of two files with one name, the later keeps it, and the other gets a number."""
+    parts: list[tuple[str, Entry]] = []
+    for upload in reversed(uploads):
+        name = upload.file
+        if name is None or CLUTTER.fullmatch(name):
+            continue
+        while name and any(name == taken for taken, _ in parts):
+            name = "{1} ({0}){2}".format(len(parts) + 1, *os.path.splitext(name))
+        parts.insert(0, (name, folder[upload.member]))
+    return parts
+
+
 def _has_work(parts: Iterable[tuple[str, Entry]], depth: int = 5) -> bool:
     return depth > 0 and any(
         name.lower().endswith(_WORK) or _has_work(inside(entry).items(), depth - 1)
@@ -280,9 +303,7 @@ def _from_files(student: str, own: Folder) -> HandIn:
         peek(files["timestamp.txt"]).strip() for files in assignments if "timestamp.txt" in files
     ]
     time, notes = None, []
-    if len(stamps) > 1:
-        notes.append(f"There are {len(stamps)} assignments here. All are searched for answers.")
-    elif stamps and re.fullmatch(r"\d{4}-\d\d-\d\d[ T][\w :./+-]{5,60}", stamps[0]):
+    if stamps and re.fullmatch(r"\d{4}-\d\d-\d\d[ T][\w :./+-]{5,60}", stamps[0]):
         time = stamps[0]
     elif any(stamps):
         notes.append("timestamp.txt holds no date, so the time of submission is unknown.")
