@@ -4,6 +4,7 @@ import csv
 import io
 import re
 
+import openpyxl
 import pytest
 
 from fitgrade.errors import Refusal
@@ -125,7 +126,7 @@ def test_saved_forms_give_the_same_file(fill, form):
         ("name,score\njo,3\n", None, "no header line"),
         (GERMAN.partition("\n")[2], None, "no header line"),
         ("", None, "lists no students"),
-        (b"PK\x03\x04", None, "Save it as CSV"),
+        (b"PK\x03\x04", None, "neither CSV nor .xlsx"),
     ],
 )
 def test_refusals(fill, sheet, column, message):
@@ -244,3 +245,18 @@ def test_cells():
     assert to_csv([["a;=b", 'c"', None, 2.5]]) == '"a;=b","c""",,2.5\n'
     assert {number(cell) for cell in ("1,000.50", "1.000,50", "1 000,5", " 1000.5")} == {1000.5}
     assert {number(cell) for cell in ("", "nan", "inf", "1_0", "1,2,3", "50%")} == {None}
+
+
+@pytest.mark.parametrize("export", [CANVAS, MOODLE.replace("=2*3", "")])
+def test_a_workbook_is_read_as_its_csv_is(tmp_path, export):
+    book = openpyxl.Workbook()
+    for row in csv.reader(io.StringIO(export)):
+        book.active.append([float(cell) if number(cell) else cell or None for cell in row])
+    book.save(tmp_path / "export.xlsx")
+    (tmp_path / "export.csv").write_text(export, "utf-8")
+    column = "HW1" if export is CANVAS else None
+    saved, plain = (read_sheet(tmp_path / f"export.{kind}", column) for kind in ("xlsx", "csv"))
+    assert saved.maximum == plain.maximum
+    assert [(p.id, p.name, p.logins, p.closed) for p in saved.people] == [
+        (p.id, p.name, p.logins, p.closed) for p in plain.people
+    ]

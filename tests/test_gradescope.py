@@ -78,5 +78,6 @@ def test_the_data_lab(root):
     with zipfile.ZipFile(root / "lab.zip") as archive:
         archive.extractall(root / "source")
     result = submit(root, {"lab.ipynb": notebook_of(Student("s", [], {"r": "r = 0.8557"}))})
-    assert (result["score"], len(result["tests"])) == (42, 13)
-    assert result["output"] == "This score leaves out what a person marks: interpretation."
+    notes, *scored = [test for test in result["tests"] if test.get("visibility")]
+    assert (result["score"], len(scored)) == (42, 13)
+    assert notes["output"] == "This score leaves out what a person marks: interpretation."

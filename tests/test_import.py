@@ -401,6 +401,26 @@ def test_students_in_threads_of_one_worker_do_not_affect_each_other(tmp_path, la
         assert list(pool.map(imported.scores, works)) == [{"t": 0}, {"t": 1}]
 
 
+def test_a_numpy_number_that_a_test_shows_is_no_score_if_it_asserts(tmp_path, launcher):
+    cells = [answer("a", "import numpy as np\nerror = np.float64(0.5)")]
+    cells += [graded("shown", 5, "assert error < 1\nerror"), graded("scored", 2, "error * 4")]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)}).load()
+    work = [cell("import numpy as np\nerror = np.float64(0.25)")]
+    assert imported.scores(work) == {"shown": 5, "scored": 1}
+
+
+def test_a_notebook_that_ok_released_is_graded_as_it_is(tmp_path, launcher):
+    def copy(n):
+        start = "from client.api.notebook import Notebook\nok = Notebook('hw.ok')"
+        return [cell(start), cell(f"n = {n}"), cell("_ = ok.grade('q1')"), cell("n = None")]
+
+    cases = [{"code": ">>> n > 0\nTrue\n>>> n % 2\n0"}, {"code": ">>> n < 9\nTrue"}]
+    test = {"name": "q1", "points": 2, "suites": [{"cases": cases, "type": "doctest"}]}
+    files = {"hw.ipynb": as_notebook(copy(4)), "tests/q1.py": f"test = {test}"}
+    imported = Imported(tmp_path, launcher, files).load()
+    assert [imported.scores(copy(n))["q1"] for n in (6, -2, 10)] == [2, 0, 0]
+
+
 def test_a_solution_that_fails_is_reported_and_grades_nobody(tmp_path, launcher, capsys):
     config = cell("# ASSIGNMENT CONFIG\nplugins: [curve]\ntests:\n  ok_format: false", "raw")
     check = cell("def test_n(n):\n    assert n == 2, 'not two'\n\ntest_n(n)")

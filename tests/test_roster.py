@@ -62,7 +62,7 @@ def test_canvas(find):
         ]
     )
     assert listed(found) == {
-        "doejo_41": ["hw.v2.ipynb", "metrics.py"],
+        "doejo_41": ["hw.v2.ipynb", "metrics (2).py", "metrics.py"],
         "doejo_42": ["robust.py"],
         "nuñezana_43": ["1_hw.ipynb", "2_hw.ipynb"],
         "roeal_44": ["link.html"],
@@ -330,3 +330,58 @@ def test_a_download_is_opened_once(tmp_path, monkeypatch):
     hand_ins, _ = find_students([path], COURSE)
     monkeypatch.delattr(zipfile, "ZipFile")
     assert len({hand_in.read()[0]["hw.py"] for hand_in in hand_ins}) == 1000
+
+
+@pytest.mark.parametrize(
+    ("uploaded", "course", "expected"),
+    [
+        (["part-1.ipynb", "part-2.ipynb"], (), ["part-1.ipynb", "part-2.ipynb"]),
+        (["part-2.ipynb"], ("part-1.ipynb", "part-2.ipynb"), ["part-2.ipynb"]),
+        (["part-1-3.ipynb", "part-2-1.ipynb"], (), ["part-1.ipynb", "part-2.ipynb"]),
+        (["of data-1.csv a.py", "data-1.csv"], (), ["data-1.csv", "of data-1.csv a.py"]),
+    ],
+)
+def test_canvas_keeps_a_number_that_is_part_of_the_name(tmp_path, uploaded, course, expected):
+    names = [f"doejo_4101_{9001 + n}_{name}" for n, name in enumerate(uploaded)]
+    download = make(tmp_path / "d", [*names, "roeal_4102_9100_hw.ipynb"])
+    assert list(find_students([download], course)[0][0].read()[0]) == expected
+
+
+def test_only_this_assignment_is_taken_from_nbgraders_term(tmp_path):
+    term = {
+        "jo/ps1/timestamp.txt": "2026-03-01 10:00:00 UTC",
+        "jo/ps1/a.ipynb": "",
+        "jo/ps2/timestamp.txt": "2026-03-08 10:00:00 UTC",
+        "jo/ps2/a.ipynb": "",
+        "al/ps2/b.ipynb": "",
+    }
+    paths = [make(tmp_path / "submitted", term)]
+    [jo], [line] = find_students(paths, ["a.ipynb"], title="PS1")
+    assert list(jo.read()[0]) == ["ps1/a.ipynb", "ps1/timestamp.txt"]
+    assert jo.origin.submitted_at.startswith("2026-03-01") and "not ps2" in line
+    for found, _ in (
+        find_students(paths, ["b.ipynb"], title="Week 2"),
+        find_students(paths, ["a.ipynb"], assignment="ps2", title="ps1"),
+    ):
+        assert [h.student for h in found] == ["al", "jo"]
+        assert "ps2/a.ipynb" in found[1].read()[0]
+    for named in "", "ps3":
+        with pytest.raises(Refusal, match="ps1, ps2. Name one with --assignment"):
+            find_students(paths, ["a.ipynb"], assignment=named)
+
+
+@pytest.mark.parametrize(
+    "date", ["10 November, 2026 1305", "10 Nov 2026 1:05 pm", "Nov 10, 2026 13.05"]
+)
+def test_brightspace_dates_in_either_order(find, date):
+    found, _ = find(
+        [f"13-62 - Kim Loe - {when}/metrics.py" for when in (date, "9 November, 2026 0900")]
+    )
+    assert {s: h.origin.submitted_at for s, h in found.items()} == {
+        "Kim Loe_13": "2026-11-10 13:05:00"
+    }
+
+
+def test_names_that_only_look_like_an_lmss_make_no_students(find):
+    with pytest.raises(Refusal, match="looks like a name from Brightspace"):
+        find([f"13-62 - Kim Loe - {day} août 2026 1305/metrics.py" for day in (10, 11)])

@@ -1,4 +1,4 @@
-"""Notebooks that were handed out for Otter call it. Here those calls do nothing."""
+"""Notebooks that were handed out for Otter or OK call it. Here those calls do nothing."""
 
 import sys
 from types import ModuleType
@@ -20,3 +20,4 @@ class _Idle(ModuleType):
 
 def idle_otter() -> None:
     sys.modules["otter"] = _Idle("otter")
+    sys.modules["client.api.notebook"] = _Idle("client.api.notebook")  # OK's

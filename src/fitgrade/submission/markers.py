@@ -47,6 +47,10 @@ def solution_blocks(lines: list[str], where: str) -> list[range]:
     return blocks
 
 
+def starter_lines(solution: list[str]) -> list[str]:
+    return [match[1] + (match[2] or "") for match in map(STARTER.fullmatch, solution) if match]
+
+
 def _resembles_marker(line: str) -> bool:
     if _SHOUTED.search(line):
         return True

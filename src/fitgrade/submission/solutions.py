@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from fitgrade.errors import CourseError, Unreadable
 from fitgrade.submission.ipynb import Json, kind_of, read_json, source_of
-from fitgrade.submission.markers import STARTER, solution_blocks
+from fitgrade.submission.markers import solution_blocks, starter_lines
 
 YOUR_ANSWER = "*Your answer here.*"
 YOUR_CODE = "# Your code here"
@@ -73,7 +73,7 @@ def _without_solutions(kind: str, source: str, answers: Collection[str], where: 
     blocks = solution_blocks(lines, where)
     if not blocks:
         return source
-    starters = {block: _starter_lines(lines, block) for block in blocks}
+    starters = {block: starter_lines(lines[block.start : block.stop]) for block in blocks}
     if kind != "code":
         return _replaced(lines, {block: starters[block] or [YOUR_ANSWER] for block in blocks})
     tree = _parse(source, where, "Mend the cell, so that its solution can be taken out.")
@@ -82,11 +82,6 @@ def _without_solutions(kind: str, source: str, answers: Collection[str], where: 
     if not any(starters.values()):  # an author's own gaps, as in `for ... in ...`, need not parse
         _parse(copy, f"{where} without its solution", "Put the markers around whole statements.")
     return copy
-
-
-def _starter_lines(lines: list[str], block: range) -> list[str]:
-    matches = (STARTER.fullmatch(lines[index]) for index in block)
-    return [match[1] + (match[2] or "") for match in matches if match]
 
 
 def _replaced(lines: list[str], replacements: dict[range, list[str]]) -> str:

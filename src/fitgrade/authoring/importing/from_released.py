@@ -7,11 +7,19 @@ from typing import Any
 
 from fitgrade.authoring.importing.from_otter import WRITTEN_SOLUTION, solution_lines
 from fitgrade.authoring.importing.ok_tests import read_question
-from fitgrade.authoring.importing.outside import Block, Lines, Original, Question, as_lines
+from fitgrade.authoring.importing.outside import (
+    Block,
+    Lines,
+    Original,
+    Question,
+    as_lines,
+    as_points,
+)
 from fitgrade.authoring.importing.solved import secret_lines, starter, whole_statements
 from fitgrade.authoring.secrecy import UNREVIEWED
 from fitgrade.errors import Refusal
 from fitgrade.submission.ipynb import Json, kind_of, source_of
+from fitgrade.submission.markers import starter_lines
 from fitgrade.submission.released import (
     CALLS_OF_THE_TOOL,
     CHECK,
@@ -22,7 +30,6 @@ from fitgrade.submission.released import (
 )
 
 _NUMBER = re.compile(r"(?im)\b(?:question|exercise|problem) +(\d[\w.]*)|^#+ +(\d[\w.]*)")
-_NO_ANSWER = "There is no model answer."
 
 
 def checked_ids(cells: list[Json]) -> list[str]:
@@ -105,10 +112,15 @@ def _compared(solved: list[Json], blank: list[Json], name: str) -> Iterator[Bloc
         elif kind_of(own) == "code":
             given = given or {"cell_type": "code", "source": ""}
             yield _block(given, _marked_lines(own, name) or _changed_lines(given, own))
-        elif given and not PLACEHOLDER.search(source_of(given)):
+        elif given and (FRAME.search(source_of(given)) or _is_reworded(given, own)):
             yield _block(given, as_lines(source_of(given)))
         else:
-            yield _block(own, as_lines(FRAME.sub("", source_of(own)), True))
+            starters = [starter(text) for text in source_of(given).split("\n")] if given else []
+            yield _block(own, starters + as_lines(FRAME.sub("", source_of(own)), True))
+
+
+def _is_reworded(given: Json, own: Json) -> bool:
+    return _likeness(given, own) > 0.5 and not PLACEHOLDER.search(source_of(given))
 
 
 def _pairs(blank: list[Json], solved: list[Json]) -> Iterator[tuple[Json | None, Json | None]]:
@@ -170,45 +182,47 @@ def _changed_lines(blank: Json, solved: Json) -> Lines:
 def _add_written_questions(original: Original) -> None:
     """Each lies in a frame of HTML comments. Other added text is no part of the assignment."""
     kept: list[Block] = []
-    start = None
+    framed: list[Block] = []
     for block in original.blocks:
         edges = [] if block.kind == "code" else [edge for edge, _ in FRAME.findall(block.source)]
-        if start is not None and "END" in edges:
-            kept += _as_marked(kept[start:], original)
-            start = None
-        if "BEGIN" in edges[-1:] or (start is None and "<!-- BEGIN QUESTION" in block.source):
-            start = len(kept)
-        if block.kind == "code" or not block.is_answer or start is not None:
-            kept.append(block)
-    kept += [] if start is None else _as_marked(kept[start:], original)
+        if framed and "END" in edges:
+            kept, framed = kept + _as_marked(framed), []
+        if framed or edges[-1:] == ["BEGIN"]:
+            framed.append(block)
+            continue
+        if block.kind != "code" and block.is_answer:
+            block.lines = as_lines("\n".join(starter_lines(block.source.split("\n"))))
+            block.is_answer = False
+        kept.append(block)
+    kept += _as_marked(framed) if framed else []
     for block in kept:
         if block.kind != "code" and not block.is_answer:
             source = FRAME.sub("", block.source).strip()
             block.lines = as_lines("" if LAST_CELLS.match(source) else source)
-    original.blocks = [block for block in kept if block.kind == "code" or block.source]
+    original.blocks = kept
+    unstated = [question for question in original.questions if question.points < 0]
+    if unstated:
+        original.notes.append("Marked questions that state no points have 1 each. See graders/.")
+    for question in unstated:
+        question.points = 1
 
 
-def _as_marked(blocks: list[Block], original: Original) -> list[Block]:
-    """Makes a question of the blocks in one frame. Returns the model answer, if they lack one."""
+def _as_marked(blocks: list[Block]) -> list[Block]:
+    """The blocks of one frame as a question, unless it has tests. Unstated points are -1."""
     text = "\n".join(block.source for block in blocks)
     if CHECK.search(text):
-        return []
+        return blocks
     comments = "".join(inner for _, inner in FRAME.findall(text))  # Otter 3 kept the settings there
-    config = dict(re.findall(r"(?m)^(name|points): *(\S+)", comments))
+    config = dict(re.findall(r"(?m)^(name|points): *([\w.]+)", comments))
     number = _NUMBER.search(FRAME.sub("", blocks[0].source))
-    id = config.get("name") or (f"q{number[1] or number[2]}".rstrip(".") if number else "written")
-    stated = config.get("points") or next(iter(POINTS.findall(text)), "")
-    is_stated = re.fullmatch(r"\d+(\.\d+)?", stated)
-    question = Question(id, float(stated) if is_stated else 1)
-    if not is_stated:
-        original.notes.append(f"{id} states no points, so it has 1. Change that in graders/.")
-    for block in blocks:
-        if block.kind != "code" and PLACEHOLDER.fullmatch(block.source.strip()):
-            block.lines, block.is_answer = as_lines(_NO_ANSWER, True), True
-    answers = [block for block in blocks if block.is_answer]
-    added = [] if answers else [Block("markdown", as_lines(_NO_ANSWER, True), True)]
-    [*answers, *added][0].question = question if question.points else None
-    return added
+    id = config.get("name") or (f"q{number[1] or number[2]}".rstrip(".") if number else "")
+    stated = config.get("points") or next(iter(POINTS.findall(text)), None)
+    blocks = [block for block in blocks if not PLACEHOLDER.fullmatch(block.source.strip())]
+    if not any(block.is_answer for block in blocks):
+        blocks.append(Block("markdown", as_lines("There is no model answer.", True), True))
+    first = next(block for block in blocks if block.is_answer)
+    first.question = Question(id, as_points(stated, id) if stated else -1)
+    return blocks
 
 
 def _add_tests(original: Original, tests: dict[str, Any]) -> None:
@@ -220,11 +234,11 @@ def _add_tests(original: Original, tests: dict[str, Any]) -> None:
     }
     for id in places.keys() - tests.keys():
         original.losses.append(f"{id} is checked in the notebook, but its tests were not found.")
-    taken = set(tests)
-    for question in original.questions:  # a person marks these, and their names are only guessed
-        while question.id.replace(".", "_") in {id.replace(".", "_") for id in taken}:
-            question.id += "_written"
-        taken.add(question.id)
+    taken = {id.replace(".", "_") for id in tests}
+    for number, question in enumerate(original.questions, 1):  # their names are only guessed
+        if not question.id or question.id.replace(".", "_") in taken:
+            question.id = f"written_{number}"
+        taken.add(question.id.replace(".", "_"))
     end = len(original.blocks) - 1
     order = sorted(tests, key=lambda id: places.get(id, end))
     for shift, id in enumerate(order, 1):
