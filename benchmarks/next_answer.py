@@ -39,15 +39,14 @@ def waits(students: int) -> list[float]:
     with tempfile.TemporaryDirectory() as name:
         folder = create(Path(name), {number: student(number) for number in range(1, students + 1)})
         with running(folder) as (_, link):
-            response = urllib.request.urlopen(f"{link}questions/why/next")
+            browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
+            response = browser.open(f"{link}questions/why/next")
             page = response.read().decode()
             for number in range(min(students - 1, MOST_MARKS)):
                 item = re.findall(r'name="item" value="(\w+)"', page)[0]
                 form = {"work": "first", "item": item, "comment": f"Comment {number % 40}"}
                 started = time.perf_counter()
-                response = urllib.request.urlopen(
-                    response.url, urllib.parse.urlencode(form).encode()
-                )
+                response = browser.open(response.url, urllib.parse.urlencode(form).encode())
                 page = response.read().decode()
                 measured.append(1000 * (time.perf_counter() - started))
                 assert f"{number + 1} of {students} marked" in page and "<mfrac>" in page

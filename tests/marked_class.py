@@ -14,6 +14,7 @@ from fitgrade.results.decisions import short_id
 from fitgrade.results.record import Origin, Result, RubricItem, Verdict, Written
 from fitgrade.results.store import Store
 from fitgrade.results.upkeep.opening import grading_lock, open_or_create
+from fitgrade.submission.pictures import ShownCell
 
 RUBRIC = [RubricItem(3, "Compares it with the RMSE."), RubricItem(2, "Names what is left out.")]
 DOT = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQ"
@@ -36,6 +37,9 @@ def result_of(
     """Out of 20: MSE is right unless it has a `behaviour`, and MAE is always right."""
     fields = {"found": True, "rubric": RUBRIC, "code_cells": [1]} | written
     answer = Written(prompt="Is it **too dear**?", model_answer="SECRET", text=text, **fields)
+    answer.prompt_cells = [ShownCell("markdown", answer.prompt, 0)]
+    answer.model_cells = [ShownCell("markdown", answer.model_answer, 0)]
+    answer.cells = [ShownCell("markdown", text, 0), ShownCell("code", "plot(residuals)", 1)]
     right = Verdict(status="passed", score=10, max_score=10, code="def MSE(a, b): ...")
     wrong = Verdict(
         status="failed",
@@ -87,17 +91,19 @@ def hand_in(folder, results, work="first", late=(), files=None):
         store.add_download("made up", attempts)
 
 
-def create(folder, results, late=()):
+def create(folder, results, late=(), typed=None, maximum=20, files=None):
+    """`typed` has the grades that the gradebook holds already, by Canvas id."""
     points = {"MSE": 10, "MAE": 5, "why": 5}
-    rows = ["Student,ID,Section,Lab (55)", "Points Possible,,,20"]
-    rows += [f"Student,{user},A," for user in [*results, 999_999]]
+    rows = ["Student,ID,Section,Lab (55)", f"Points Possible,,,{maximum}"]
+    rows += [f"Student,{user},A,{(typed or {}).get(user, '')}" for user in results]
+    rows.append('"Away, Di",999999,A,')
     with (
         grading_lock(folder),
         open_or_create(folder, Assignment(title="Lab", points=points, seed=1)) as store,
     ):
         (folder / "export.csv").write_text("\n".join(rows), "utf-8")
         store.put("gradebook", read_sheet(folder / "export.csv", None))
-    hand_in(folder, results, late=late)
+    hand_in(folder, results, late=late, files=files)
     return folder
 
 
@@ -106,9 +112,9 @@ def id_of(user):
 
 
 @contextlib.contextmanager
-def running(folder):
+def running(folder, port=0):
     """The real command's process, and the link that it prints."""
-    command = [BIN / "fitgrade", "review", folder, "--port", "0"]
+    command = [BIN / "fitgrade", "review", folder, "--port", str(port)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             links = (re.search(r"http://\S+", line) for line in process.stdout)

@@ -3,8 +3,8 @@
 import pytest
 from bs4 import BeautifulSoup
 
-from fitgrade.review.markup import markdown
-from fitgrade.review.notebooks import Cell, cells_of
+from fitgrade.reports.markup import markdown
+from fitgrade.review.notebooks import output_html, whole_notebook
 
 
 def shown(text):
@@ -20,6 +20,11 @@ def shown(text):
         (r"It is $$\sqrt{2}$$ here.", "msqrt"),
         ("\\begin{align}a &= b \\\\ c &= d\\end{align}", "mtable"),
         ("$$\\begin{aligned}a &= b \\\\ c &= d\\end{aligned}$$", "mtable"),
+        (r"So \\(x^2\\) grows.", "math[display=inline] msup"),
+        (r"So \\[x^2\\] grows.", "math[display=block] msup"),
+        ("- a *$x_1$*\n- b $y_1 * y_2$ and $z*2$", "li em msub"),
+        ("| a |\n|-|\n| $|x|$ |", "td math"),
+        ("H<sub>2</sub>O <img alt=dot src='data:image/png;base64,AA'>", "sub + img[src]"),
         ("| a | b |\n|-|-|\n| 1 | 2 |", "td"),
         ("```python\nimport numpy\n```", "pre span.kn"),
     ],
@@ -29,7 +34,42 @@ def test_mathematics_tables_and_code(text, tag):
 
 
 @pytest.mark.parametrize(
-    "text", ["From $150 to $200.", "If x < 3 and y > 4.", "[notes](https://notes.example)"]
+    "text, formulas, rest",
+    [
+        (
+            r"A miss is $\pm$140 euros, and my $R^2$ is 0.8",
+            ["±", "R2"],
+            "A miss is 140 euros, and my  is 0.8",
+        ),
+        (r"2$\sigma$", ["σ"], "2"),
+        ("$a$$b$", ["a", "b"], ""),
+        ("From $150 to $200.", ["150to"], "From 200."),  # as the student saw it
+        ("$a\nb$", ["ab"], ""),
+        ("It is $5.\n\nSo $x$ it is.", ["x"], "It is $5.\nSo  it is."),
+        (r"From \$1 to \\$2, or $x$", ["x"], "From $1 to $2, or"),
+        ("`$a` and `$b` and $c$", ["c"], "$a and $b and"),
+        ("```python\nprint('$a$')\n```\n$c$", ["c"], "print('$a$')"),
+        ("Code:\n\n    $a<b$", [], "Code:\n$a<b$"),
+        ("$5, or 10% of $50", [], "$5, or 10% of $50"),
+    ],
+)
+def test_formulas_are_where_jupyterlab_finds_them(text, formulas, rest):
+    page = shown(text)
+    assert [math.extract().text for math in page.select("math")] == formulas
+    assert page.text.strip() == rest
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is $150.",
+        "If x < 3 and y > 4.",
+        "[notes](https://notes.example)",
+        "residual<RMSE and area>100",
+        "If a<b and c>d, or a<i or p>0",
+        "<class 'float'>",
+        "<model>",
+    ],
 )
 def test_plain_text_stays_whole(text):
     assert shown(text).text.strip() == text
@@ -56,7 +96,7 @@ def test_a_broken_formula_is_shown_as_typed(latex):
     ],
 )
 def test_nothing_that_runs_fetches_or_poses_as_the_app_is_left(html):
-    [output] = Cell(outputs=[{"data": {"text/html": html, "text/plain": "x"}}]).shown_outputs
+    output = output_html({"data": {"text/html": html, "text/plain": "x"}})
     for page in shown(html), BeautifulSoup(output, "html.parser"):
         assert not page.select("script, svg, a, iframe, link, form, button, meta, style")
         assert not page.select("[src], [href], [onerror], [style], [id], .toast")
@@ -64,5 +104,6 @@ def test_nothing_that_runs_fetches_or_poses_as_the_app_is_left(html):
 
 def test_an_output_that_is_not_strict_json_hides_no_cell():
     output = '{"data": {"application/json": NaN, "text/plain": ["n", "an"]}}'
-    [cell] = cells_of(f'{{"cells": [{{"cell_type": "code", "outputs": [{output}]}}]}}')
-    assert ">nan<" in cell.shown_outputs[0] and cells_of('{"cells": [') == []
+    files = {"a": f'{{"cells": [{{"outputs": [{output}]}}]}}'.encode(), "b": b'{"cells": ['}
+    [cell] = whole_notebook("a", files, "")
+    assert ">nan<" in cell.saved[0] and whole_notebook("b", files, "") == []

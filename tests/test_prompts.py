@@ -5,7 +5,7 @@ from lab_class import LAB, STUDENTS, TIDY, notebook_of
 
 from fitgrade.errors import CourseError
 from fitgrade.submission.ipynb import all_cells
-from fitgrade.submission.prompts import MOST_LINES, Found, find_answer, read_question
+from fitgrade.submission.prompts import MOST_LINES, find_answer, read_question
 from fitgrade.submission.solutions import YOUR_ANSWER, students_copy
 
 
@@ -48,6 +48,10 @@ OWN = md(ANSWER)
 
 def find(words, *cells):
     return find_answer(read_question(SOLVED, HANDED_OUT, words), saved(*cells))
+
+
+def gist(found):
+    return found.text, found.untouched, found.code_cells
 
 
 def test_a_question_has_its_prompt_and_model_answer():
@@ -94,7 +98,7 @@ def test_words_must_name_one_question(words, message):
     ],
 )
 def test_prose_is_found_however_it_is_put(cells):
-    assert find("flatter", TITLE, SETUP, *cells, *REST) == Found(ANSWER, False, [])
+    assert gist(find("flatter", TITLE, SETUP, *cells, *REST)) == (ANSWER, False, [])
 
 
 def test_cells_may_be_moved_merged_and_added():
@@ -106,7 +110,7 @@ def test_cells_may_be_moved_merged_and_added():
 @pytest.mark.parametrize("source", [f"# {ANSWER}", f'"""{ANSWER}"""', ANSWER])
 def test_prose_may_be_in_code_and_in_several_cells(source):
     found = find("flatter", TITLE, SETUP, PROMPT, BLANK, code(source), md("- a\n\n- b"), *REST)
-    assert found == Found(f"```python\n{source}\n```\n\n- a\n\n- b", False, [4])
+    assert gist(found) == (f"```python\n{source}\n```\n\n- a\n\n- b", False, [4])
 
 
 def test_code_is_found_though_it_repeats_given_lines():
@@ -132,7 +136,7 @@ def test_questions_that_share_a_cell_are_told_apart():
 
 @pytest.mark.parametrize("words", ["flatter", "Draw rent", "is missing", "a bend"])
 def test_the_handout_is_untouched(words):
-    assert find(words, *all_cells(HANDED_OUT)) == Found("", True, [])
+    assert gist(find(words, *all_cells(HANDED_OUT))) == ("", True, [])
 
 
 @pytest.mark.parametrize(
@@ -178,4 +182,4 @@ def test_every_interpretation_in_the_lab_is_found():
     for student in STUDENTS:
         written = (TIDY | student.cells)["interpretation"].replace(YOUR_ANSWER, "")
         found = find_answer(prompt, notebook_of(student).encode())
-        assert found == Found(written, not written, []), student.name
+        assert gist(found) == (written, not written, []), student.name

@@ -1,8 +1,8 @@
 """The review app's forms, sent as a browser sends them. All names and data are made up."""
 
 import csv
+import dataclasses
 import io
-import json
 import shutil
 import socket
 import subprocess
@@ -16,12 +16,13 @@ import pytest
 from bs4 import BeautifulSoup
 from corpus import ROOT
 from helpers import results, run, scores, wait_until, write
-from marked_class import DOT, RUBRIC, create, hand_in, id_of, result_of, running
+from marked_class import RUBRIC, create, hand_in, id_of, result_of, running
 from msgspec.structs import replace
 from term import RIGHT, Term, command, entered
 
-from fitgrade.results.record import Result, RubricItem
+from fitgrade.results.record import Result, RubricItem, Verdict
 from fitgrade.results.store import Store
+from fitgrade.results.upkeep.inputs import sheet_in
 from fitgrade.results.upkeep.opening import grading_lock
 from fitgrade.review.publisher import Publisher
 from fitgrade.review.webapp import create_app
@@ -62,7 +63,8 @@ class Marker:
         form, fields = button.find_parent("form"), {}
         for field in form.select("input[name], textarea, select"):
             if field.get("type") != "checkbox" or field.has_attr("checked"):
-                option = field.option and field.option.get("value", field.option.text)
+                option = field.select_one("[selected]") or field.option
+                option = option and option.get("value", option.text)
                 value = option or field.get("value", field.text)
                 fields.setdefault(field["name"], []).append(value)
         if button.has_attr("name"):
@@ -71,6 +73,20 @@ class Marker:
         response = self.client.post(self.action, data=fields | typed, follow_redirects=True)
         assert response.status_code == status, response.text
         return BeautifulSoup(response.text, "html.parser")
+
+    def confirm(self, page, label, **typed):
+        """For a change to many students."""
+        return self.press(self.press(page, label, 409, **typed), "Confirm")
+
+    def edit_rubric(self, rows, status=200, **typed):
+        """`rows` has new points and words by an item's number. The last row is a new item's."""
+        page = self.open("questions/why/")
+        ids = [field["value"] for field in page.select("[name=row]")]
+        for number, row in rows.items():
+            id = ids[number - 1]
+            typed |= {f"points:{id}": row[0], f"comment:{id}": row[1]} if row else {"remove": id}
+        reply = self.press(page, "Save the rubric", status, **typed)
+        return self.press(reply, "Confirm") if status == 409 else reply
 
     def answer(self, user):
         return self.open(f"questions/why/answers/{id_of(user)}")
@@ -146,7 +162,7 @@ def test_marks_reach_every_report_without_the_model_answer(ann, folder):
 
 
 @pytest.mark.parametrize(
-    "items, points, due", [((1, 2), "1", 5), ((), "-1", 4), ((2,), "-1", 1), ((2,), "-4", 0)]
+    "items, points, due", [((1, 2), "1", 5), ((), "-1", 0), ((2,), "-1", 1), ((2,), "-4", 0)]
 )
 def test_how_a_mark_adds_up(ann, items, points, due):
     ann.mark(1, *items, points=points)
@@ -163,28 +179,55 @@ def test_changing_an_item_changes_it_for_all_who_have_it(ann):
     ann.mark(1, 1)
     ann.mark(2, 1, 2)
     ann.mark(3, 2)
-    page = ann.press(ann.answer(1), "Change", points="1", comment="Other words")
+    ann.edit_rubric({1: ("1", "Other words")}, 409)
     assert ann.grades("why") == {1: 1, 2: 3, 3: 2} and "Other words" in ann.student(2).text
-    ann.press(page, "Remove")
+    ann.edit_rubric({1: None}, 409)
     assert ann.grades("why") == {2: 2, 3: 2}
-    ann.press(ann.open("history/"), "Undo")
-    ann.press(ann.answer(3), "Add", points="-0.5", comment="No units")
+    ann.confirm(ann.open("history/"), "Undo")
+    ann.edit_rubric({3: ("-0.5", "No units")})
     ann.mark(3, 2, 3)
     assert ann.grades("why") == {1: 1, 2: 3, 3: 1.5}
 
 
-def test_a_forgiven_deduction_and_a_removed_award_turn_no_mark_around(ann):
-    ann.press(ann.answer(1), "Add", points="-1", comment="No units")
+def test_a_stale_rubric_saves_only_the_rows_that_were_edited(ann, bo):
+    page = ann.open("questions/why/")
+    first, second, _ = [field["name"] for field in page.select("#rubric .points")]
+    bo.edit_rubric({1: ("4", "Bo's words")})
+    ann.press(page, "Save the rubric", 409, **{first: "2"})
+    saved = ann.press(page, "Save the rubric", **{second: "1.5"})
+    assert [field["value"] for field in saved.select("#rubric .points")] == ["4", "1.5", ""]
+    assert "add up to 5.5, more than the maximum of 5" in ann.answer(1).select_one("#mark").text
+
+
+def test_a_rubric_counts_one_way_and_marks_keep_theirs(ann):
+    ann.edit_rubric({3: ("-1", "No units")})
     ann.mark(1, 3)
     ann.mark(2, 1, 3)
-    assert ann.grades("why") == {1: 4, 2: 2}
-    ann.press(ann.answer(1), "Remove")
-    assert ann.grades("why") == {1: 4, 2: 0}
-    deduction = ann.answer(1).find("textarea", string="No units").find_parent("form")
-    ann.press(deduction, "Change", points="0")
-    ann.mark(3, 2)
-    assert ann.grades("why") == {1: 5, 2: 0, 3: 5}
-    assert ann.answer(3).select_one("[checked][data-deducts]")
+    assert ann.grades("why") == {1: 0, 2: 2} and "counts up from 0" in ann.answer(1).text
+    ann.edit_rubric({}, direction="down")
+    ann.mark(3, 3)
+    assert ann.grades("why") == {1: 0, 2: 2, 3: 4} and "counts down from 5" in ann.answer(1).text
+    ann.press(ann.answer(2), "Save", comment="Saved again, as it was shown")
+    ann.edit_rubric({3: ("0", "Forgiven")}, 409)
+    assert ann.grades("why") == {1: 0, 2: 3, 3: 5}
+
+
+@pytest.mark.parametrize(
+    "given, added, direction",
+    [
+        ([-1, -2], "4", "down"),
+        ([1, -2], "1", "down"),
+        ([-3, -3, 5], "-1", "up"),
+        ([], "-1", "down"),
+        ([], "1", "up"),
+    ],
+)
+def test_which_way_a_rubric_counts_at_first(ann, folder, given, added, direction):
+    rubric = [RubricItem(points, f"Item {n}") for n, points in enumerate(given)]
+    hand_in(folder, {user: result_of(rubric=rubric) for user in range(1, 6)})
+    ann.edit_rubric({0: (added, "First")})
+    ann.edit_rubric({0: (-int(added), "Second")})
+    assert f"counts {direction}" in ann.answer(1).select_one("#direction").text
 
 
 def test_untouched_prompts_are_marked_together_but_not_over_a_mark(ann, bo):
@@ -202,7 +245,7 @@ def test_marks_survive_a_regrade_and_a_changed_answer_goes_back(ann, folder):
     hand_in(folder, {2: result_of("Too dear."), 3: result_of("On second thoughts")}, "second")
     assert ann.grades("why") == {1: 3, 2: 3} and ann.grades()[2] == 18
     assert not results(folder)["student_3"]["held"]
-    assert "has changed since" in ann.answer(3).text and not ann.answer(3).select(":checked")
+    assert "has changed since" in ann.answer(3).text and not ann.answer(3).select("input:checked")
     assert RUBRIC[0].comment in ann.answer(1).select(".choice")[2].text
 
 
@@ -248,8 +291,8 @@ def test_seven_markers_at_once_mark_each_answer_once(tmp_path):
 def test_a_groups_credit_reaches_late_work_and_outlasts_a_regrade(ann, folder):
     page = ann.open("mistakes/MSE/half")
     assert "a = [1, 1, 10" in page.text and "len(a) / 2" in page.text
-    ann.press(page, "Give", points="6", comment="Halved")
-    ann.press(ann.student(3).select_one("#exercise-MSE"), "Set the points", points="1")
+    ann.confirm(page, "Give", points="6", comment="Halved")
+    ann.press(ann.student(3).select_one("#exercise-MSE"), "Save", points="1")
     hand_in(folder, {7: result_of(behaviour="half"), 8: result_of(behaviour="other")})
     due = {1: 10, 2: 6, 3: 1, 4: 10, 5: 10, 7: 6, 8: 0}
     assert ann.grades("MSE") == due and "Halved" in ann.student(7).text
@@ -257,7 +300,7 @@ def test_a_groups_credit_reaches_late_work_and_outlasts_a_regrade(ann, folder):
     hand_in(folder, {user: result_of(behaviour="new") for user in (2, 3, 7, 9)})
     hand_in(folder, {8: result_of(behaviour="other too")})
     assert ann.grades("MSE") == due | {9: 6}
-    ann.press(ann.open("mistakes/MSE/new"), "Give", points="")
+    ann.confirm(ann.open("mistakes/MSE/new"), "Give", points="")
     assert ann.grades("MSE") == due | {2: 0, 7: 0, 9: 0}
 
 
@@ -271,7 +314,7 @@ def test_a_methods_credit_adds_to_its_class_and_never_lowers(ann, folder):
     result.exercises["MSE"] = replace(fit, max_score=10, score=6, methods=methods)
     hand_in(folder, {7: result})
     for given, due in ("5", 9), ("1", 6):
-        ann.press(ann.open("mistakes/MSE.fit/half"), "Give", points=given, comment="See me")
+        ann.confirm(ann.open("mistakes/MSE.fit/half"), "Give", points=given, comment="See me")
         assert ann.grades("MSE")[7] == due and "See me" in ann.student(7).text
 
 
@@ -281,27 +324,69 @@ def test_totals_adjustments_and_comments(ann, bo, folder):
     ann.press(ann.student(1), "Adjust", points="10", unit="% of the score", comment="Late")
     bo.press(stale, "Adjust", 409, points="2", comment="Late")
     ann.press(ann.student(1), "Adjust", points="10", unit="% of the maximum", comment="Format")
-    ann.press(ann.student(1), "Comment", comment="Well written")
+    ann.press(ann.student(1), "Save", comment="Well written")
     assert ann.grades() == {1: 12.4}
     page = (folder / "feedback/student_1.html").read_text("utf-8")
     assert "adjusted by -1.6: Late" in page and "Well written" in page
     ann.press(ann.student(1), "Adjust", way="on", points="15", comment="Bonus")
-    ann.press(ann.student(6), "Set the total", points="11", comment="On paper")
+    ann.press(ann.student(6), "Save", points="11", reason="On paper")
     assert ann.grades() == {1: 20, 6: 11}
 
 
-def test_a_late_penalty_for_many_is_given_once(ann, folder):
-    penalty = {"points": "1", "comment": "A day late"}
-    ann.press(ann.open("students/"), "Adjust", **penalty)
-    hand_in(folder, {7: result_of()}, late=[7])
-    ann.press(ann.open("students/"), "Adjust", **penalty)
-    for user in 1, 2, 7:
+def test_the_late_rule_applies_once_and_to_later_work_unless_exempt(ann, folder):
+    ann.confirm(ann.open("students/"), "Set the rule", points="1", comment="A day late")
+    ann.press(ann.student(3), "Exempt")
+    ann.confirm(ann.open("students/"), "Change the rule", comment="A day late.")
+    hand_in(folder, {3: result_of(), 7: result_of()}, "second", late=[3, 7])
+    for user in 1, 2, 3, 7:
         ann.mark(user, points="5")
+    assert ann.grades() == {1: 20, 2: 9, 3: 20, 7: 19}
+    assert "-1: A day late." in (folder / "feedback/student_7.html").read_text("utf-8")
+    ann.confirm(ann.open("students/"), "End the rule")
+    assert ann.grades() == {1: 20, 2: 10, 3: 20, 7: 20}
+
+
+def test_the_late_rule_reaches_work_that_only_the_gradebook_calls_late(ann, folder):
+    with Store(folder) as store:
+        sheet = sheet_in(store)
+        sheet.people[0] = dataclasses.replace(sheet.people[0], is_late=True)
+        store.put("gradebook", sheet)
+    ann.mark(1, points="5")
+    ann.confirm(ann.open("students/"), "Set the rule", points="1", comment="Late")
+    assert ann.grades() == {1: 19}
+
+
+def test_an_adjustment_for_everyone_reaches_only_newcomers_when_repeated(ann, folder):
+    for user in 1, 2:
+        ann.mark(user, points="5")
+    ann.confirm(ann.open("students/"), "Adjust", points="1", comment="No name")
+    ann.press(ann.student(1).select_one("#history"), "Undo")
+    assert "For 6 students, and in force for 5" in ann.open("history/").text
+    ann.press(ann.open("students/"), "Adjust", 400, points="1", comment="no name.")
+    hand_in(folder, {7: result_of()})
+    ann.mark(7, points="5")
+    ann.press(ann.open("students/"), "Adjust", points="1", comment="No name.")
     assert ann.grades() == {1: 20, 2: 9, 7: 19}
-    both = ann.open("history/").select(".with-button")[-1]
-    assert "For 2 students" in both.text
-    ann.press(both, "Undo")
-    assert ann.grades() == {1: 20, 2: 10, 7: 19}
+
+
+def test_a_change_to_many_is_saved_only_with_the_figures_that_were_shown(ann, bo):
+    preview = ann.press(ann.open("mistakes/MSE/half"), "Give", 409, points="6")
+    assert ann.grades("MSE")[2] == 0
+    bo.mark(2, points="1")
+    again = ann.press(preview, "Confirm", 409)
+    assert [cell.text for cell in again.select("td")[:3]] == ["student_2", "6/20", "12/20"]
+    ann.press(again, "Confirm")
+    assert ann.grades() == {2: 12}
+
+
+def test_a_groups_credit_names_the_exercises_that_it_leaves_at_0(ann, folder):
+    result = result_of(behaviour="half")
+    result.exercises["MAE"] = Verdict(status="blocked", score=0, max_score=5, causes=["MSE"])
+    hand_in(folder, {2: result})
+    preview = ann.press(ann.open("mistakes/MSE/half"), "Give", 409, points="10")
+    ann.press(preview, "Confirm")
+    for page in preview, ann.open(""):
+        assert "MAE waited on MSE, which is overridden, and still has 0/5" in page.text
 
 
 @pytest.mark.parametrize("button, due", [("Keep it", 17), ("Drop it", 15)])
@@ -309,7 +394,9 @@ def test_an_override_on_changed_work_is_settled(ann, folder, button, due):
     override(folder, "1,total,17,Agreed")
     ann.mark(1, points="0")
     hand_in(folder, {1: result_of()}, "second")
-    assert "grade not entered" in ann.open("").select_one("#attention").text
+    notice = ann.open("").select_one("#attention").text
+    assert "grade not entered" in notice and "“Keep it”" in notice and "fitgrade" not in notice
+    assert f"{button} → {due}/20" in ann.student(1).text
     assert not ann.press(ann.student(1), button).select("#attention")
     assert ann.grades() == {1: due} and entered(folder, "Lab (55)") == {1: due}
 
@@ -337,7 +424,7 @@ def test_a_notice_is_settled_and_an_earlier_attempt_is_chosen(ann, folder):
 
 def test_the_later_of_a_row_and_a_decision_counts(ann, folder):
     def set_in_the_app():
-        ann.press(ann.student(2).select_one("#exercise-MSE"), "Set the points", points="7")
+        ann.press(ann.student(2).select_one("#exercise-MSE"), "Save", points="7")
 
     override(folder, "2,MSE,4,From the file")
     set_in_the_app()
@@ -368,19 +455,27 @@ def test_hidden_names_are_on_no_page(ann):
     own = f"students/{id_of(2)}"
     for path in "", "questions/why/", "questions/why/next", "mistakes/MSE/half", "history/", own:
         assert "student_" not in str(ann.open(path))
+    assert "Away" not in str(ann.open("students/"))
+    saved_as = ann.client.get(f"/secret/{own}/files/0").headers["Content-Disposition"]
+    assert f"Student {id_of(2)[:6]} file 1.ipynb" in saved_as
 
 
-def test_a_pasted_picture_is_shown(ann, folder):
-    text = "![working](attachment:image.png)"
-    cell = {
-        "cell_type": "markdown",
-        "source": [text],
-        "attachments": {"image.png": {"image/png": DOT}},
-    }
-    files = {"lab.ipynb": json.dumps({"cells": [cell]}).encode()}
-    hand_in(folder, {1: result_of(text)}, "second", files=files)
-    for page in ann.answer(1), ann.open(f"students/{id_of(1)}/work"):
-        assert page.select_one("img[alt=working]")["src"] == f"data:image/png;base64,{DOT}"
+def test_markers_without_a_name_are_told_apart(app):
+    one, other = Marker(app, ""), Marker(app, "")
+    names = [each.open("questions/why/next").select_one("#answer h2").text for each in (one, other)]
+    one.mark(1, 1)
+    one.mark(2, 1)
+    other.mark(3, 1)
+    who = [name.text for name in one.open("history/").select("#history strong")]
+    assert names[0] != names[1] and who[0] != who[1] == who[2]
+
+
+def test_a_student_reads_rounded_points(ann, folder):
+    ann.mark(1, points="1.2345")
+    ann.press(ann.student(1), "Adjust", points="3.3", unit="% of the score", comment="Format")
+    assert ann.grades() == {1: 15.6988}
+    page = (folder / "feedback/student_1.html").read_text("utf-8")
+    assert "15.7/20" in page and "1.23/5" in page and "adjusted by -0.54:" in page
 
 
 @pytest.mark.parametrize(
@@ -444,7 +539,7 @@ def test_a_class_is_graded_while_the_app_is_open(tmp_path):
     ann = Marker(create_app(term.out, "secret", Publisher(term.out)), "Ann")
     group = ann.open("mistakes/").select_one(".roll a")["href"]
     with grading_lock(term.out):
-        ann.press(ann.open(group), "Give", points="1", comment="One too many")
+        ann.confirm(ann.open(group), "Give", points="1", comment="One too many")
     late = write(tmp_path / "late", {"student_2.py": wrong.replace("k + 1", "1 + k")})
     term.grade(late, "--seed", 12345)
     assert ann.grades() == {1: 7, 2: 7} and "given 1/4" in ann.open("mistakes/").text
@@ -460,4 +555,4 @@ def test_a_wrong_folder_or_a_busy_port_is_named(folder):
 def test_other_commands_need_none_of_the_apps_packages():
     code = "import sys, fitgrade.commands.cli, fitgrade.commands.amend; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"flask", "waitress", "nh3", "latex2mathml", "mdit_py_plugins"} & set(loaded)
+    assert not {"flask", "waitress", "nh3", "latex2mathml"} & set(loaded)

@@ -1,6 +1,7 @@
 """What users stored opens in every later release. Never regenerate tests/stored: add to it."""
 
 import os
+import re
 import shutil
 import zlib
 
@@ -9,9 +10,12 @@ from corpus import ROOT
 from helpers import WORDS, WORDS_ANSWER, results, run, scores, write
 from msgspec import msgpack
 from term import RIGHT, Term, command, interrupted, snapshot
+from written_class import encoded, png, write_course
 
 from fitgrade.cases.recorded import Cases
 from fitgrade.errors import Refusal
+from fitgrade.results.decisions import Decision
+from fitgrade.results.store import Store
 
 STORED = ROOT / "tests" / "stored"
 
@@ -123,6 +127,32 @@ def test_a_handout_of_format_1(tmp_path):
 def test_a_later_format_is_refused_and_left_alone(tmp_path):
     with pytest.raises(Refusal, match="Upgrade"):
         Cases.load(zlib.compress(msgpack.encode({"format": 3})), "cases.bin")
-    write(tmp_path, {"class/a.py": WORDS_ANSWER, "out/results.json": '{"format": 3}'})
+    write(tmp_path, {"class/a.py": WORDS_ANSWER, "out/results.json": '{"format": 4}'})
     assert "Upgrade" in run("fitgrade", "grade", "class", "--out", "out", cwd=tmp_path, expect=2)
-    assert (tmp_path / "out/results.json").read_text() == '{"format": 3}'
+    assert (tmp_path / "out/results.json").read_text() == '{"format": 4}'
+
+
+@pytest.mark.parametrize("step", [5, 30, 90, None])
+def test_written_answers_of_format_2_keep_their_marks(tmp_path, step):
+    """Among them are lone deductions, a forgiven one, and marks that outlasted a resubmission."""
+    out = shutil.copytree(STORED / "written-2", tmp_path / "out")
+    if step:
+        assert not interrupted(lambda: command("export", out), kill_at=step)
+    command("export", out)
+    assert list(scores(out).values()) == [10, 7, 11, 10, 9, 8]
+    assert not any(result["attention"] for result in results(out).values())
+
+
+def test_format_2_has_its_pictures_and_its_late_penalties_stay_decided(tmp_path):
+    out = shutil.copytree(STORED / "written-2", tmp_path / "out")
+    command("export", out)
+    for is_regraded in False, True:
+        if is_regraded:
+            command("grade", "--out", out, "--course", write_course(tmp_path / "course"))
+        page = (out / "feedback/student_3.html").read_text("utf-8")
+        assert re.findall(r'<img src="[^,]*,([^"]*)', page) == [encoded(png(13)), encoded(png(23))]
+    assert not any(result["attention"] for result in results(out).values())
+    with Store(out) as store:
+        store.decide(Decision(student="", kind="late-rule", work="", points=-3), None)
+    command("export", out)
+    assert list(scores(out).values()) == [10, 7, 11, 10, 9, 8]

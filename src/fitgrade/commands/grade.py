@@ -23,7 +23,7 @@ from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Attempt
 from fitgrade.results.overrides import read_overrides
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep import inputs, migrate, opening, publish, uploads
+from fitgrade.results.upkeep import format1, inputs, opening, publish, uploads
 from fitgrade.results.upkeep.intake import place_of, take_in
 from fitgrade.results.upkeep.opening import FolderContents
 from fitgrade.sandbox import cores
@@ -151,7 +151,7 @@ def _record_set_up(store: Store, run: Run, assignment: Assignment) -> None:
     paths = [run.course_root / path for path in run.course.grading_files]
     edited = max(path.stat().st_mtime for path in paths if path.exists())
     with store.transaction():
-        migrate.accept_inherited_scores(store, assignment, edited)
+        format1.accept_inherited_scores(store, assignment, edited)
         store.put("assignment", assignment)
         if run.sheet:
             store.put("gradebook", run.sheet)

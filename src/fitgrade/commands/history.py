@@ -68,5 +68,5 @@ def _contents(store: Store, student: Student) -> files.Files:
         contents |= {f"{number}/{path}": data for path, data in store.files(attempt.work).items()}
         if graded := store.graded(student.key, attempt.work):
             result = as_handed_in(graded.result, student, attempt)
-            contents[f"{number}.html"] = student_page(title, result).encode()
+            contents[f"{number}.html"] = student_page(title, result, store.picture).encode()
     return contents

@@ -2,7 +2,8 @@
 
 import contextlib
 import json
-from functools import cache
+from copy import copy
+from functools import cache, lru_cache
 
 from fitgrade.course.folder import Course
 from fitgrade.course.questions import Marked
@@ -13,16 +14,21 @@ from fitgrade.results.record import RubricItem, Verdict, Written, points
 from fitgrade.sandbox.process import Stopped
 from fitgrade.submission.choose import Work
 from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.pictures import IllustratedNotebook, as_markdown
 from fitgrade.submission.prompts import Prompt, find_answer, read_question
 from fitgrade.submission.solutions import students_copy
 
 
 def prompt_of(course: Course, question: Marked) -> Prompt:
+    return _notebook_and_prompt(course, question)[1]
+
+
+def _notebook_and_prompt(course: Course, question: Marked) -> tuple[str, Prompt]:
     problem = "no solved notebook is in reference/. Add one, with the prompt and a model answer."
     for path in course.solved_notebooks:
         names = frozenset(name for names in course.variables.values() for name in names)
         try:
-            return _read(path, course.files[path], names, question.prompt)
+            return path, _read(path, course.files[path], names, question.prompt)
         except CourseError as error:
             problem = str(error)
     raise CourseError(f"{question.grader}: {question.id}: {problem}")
@@ -31,6 +37,25 @@ def prompt_of(course: Course, question: Marked) -> Prompt:
 @cache
 def _read(path: str, solved: bytes, variables: frozenset[str], words: str) -> Prompt:
     return read_question(solved, students_copy(path, solved, variables), words)
+
+
+@lru_cache(maxsize=64)
+def _unanswered(course: Course, question: Marked) -> Written:
+    """What every student's answer has beside it."""
+    path, prompt = _notebook_and_prompt(course, question)
+    given = {f"reference/{name}": data for name, data in course.given.items()}
+    solved = IllustratedNotebook(path, {**given, **course.files})
+    asked = [solved.cell(cell.number, cell.source) for cell in prompt.cells]
+    model = [solved.cell(cell.number, cell.source) for cell in prompt.model_cells]
+    return Written(
+        prompt=as_markdown(asked),
+        model_answer=as_markdown(model),
+        rubric=[RubricItem(points(worth), comment) for worth, comment in question.rubric],
+        found=False,
+        prompt_cells=asked,
+        model_cells=model,
+        pictures=solved.pictures,
+    )
 
 
 def notebooks_of(work: Work) -> list[str]:
@@ -50,11 +75,7 @@ def left_for_a_person(course: Course, question: Marked, work: Work) -> Judged:
     )
     if not course.has_reference or work.live:
         return Judged(verdict)
-    prompt = prompt_of(course, question)
-    rubric = [RubricItem(points(worth), comment) for worth, comment in question.rubric]
-    written = Written(
-        prompt=prompt.text, model_answer=prompt.model_answer, rubric=rubric, found=False
-    )
+    prompt, written = prompt_of(course, question), copy(_unanswered(course, question))
     verdict.written = written
     notebooks = notebooks_of(work)[:5]
     answers = [
@@ -64,7 +85,11 @@ def left_for_a_person(course: Course, question: Marked, work: Work) -> Judged:
         cause = f"The answer to {question.id} was not found. Look for it in the whole submission."
         return Judged(verdict, attention=[cause])
     verdict.file, found = min(answers, key=lambda answer: answer[1].untouched)
-    written.found, written.untouched, written.text = True, found.untouched, found.text
+    notebook = IllustratedNotebook(verdict.file, {**course.given, **work.files})
+    written.found, written.untouched, written.prompt_cell = True, found.untouched, found.prompt_cell
+    written.cells = [notebook.cell(cell.number, cell.source) for cell in found.cells]
+    written.text = as_markdown(written.cells)
+    written.pictures = written.pictures | notebook.pictures
     written.code_cells = found.code_cells if verdict.file == notebooks[0] else []
     return Judged(verdict)
 

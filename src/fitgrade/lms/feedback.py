@@ -10,23 +10,23 @@ import msgspec
 from msgspec.structs import replace
 
 from fitgrade.files import zipped
-from fitgrade.reports.pages import plots, student_page
+from fitgrade.reports.pages import LoadPicture, no_picture, plots, student_page
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import as_text, is_right, printable, why_ungraded
 from fitgrade.results.record import Result
 from fitgrade.results.standing import outcome
 
 
-def feedback_zip(title: str, results: Sequence[Result]) -> bytes:
+def feedback_zip(title: str, results: Sequence[Result], load: LoadPicture = no_picture) -> bytes:
     """Without students whose score still waits for a person."""
     ready = [r for r in results if not r.held and outcome(r) != "unmarked"]
     paths = [(result.origin.feedback_path, result) for result in ready]
     claims = Counter(path for path, _ in paths)  # as in the gradebook, a disputed place is left
-    members = ((p, _feedback(title, result, p)) for p, result in paths if p and claims[p] == 1)
+    members = ((p, _feedback(title, r, p, load)) for p, r in paths if p and claims[p] == 1)
     return zipped((path, data) for path, data in members if data)
 
 
-def _feedback(title: str, result: Result, path: str) -> bytes:
+def _feedback(title: str, result: Result, path: str, load: LoadPicture) -> bytes:
     """Canvas returns a file under the student's own file name, so it must open as that kind."""
     if result.status != "graded":
         cause = [] if result.override else [why_ungraded(result)]
@@ -37,9 +37,9 @@ def _feedback(title: str, result: Result, path: str) -> bytes:
         case ".ipynb":
             return _notebook(title, told)
         case ".html":
-            return student_page(title, result).encode()
+            return student_page(title, result, load).encode()
         case ".zip":
-            return zipped([("feedback.html", student_page(title, result).encode())])
+            return zipped([("feedback.html", student_page(title, result, load).encode())])
         case ".py" | ".txt" | "":
             return "".join(f"# {line}\n" for line in as_text(told).split("\n")).encode()
     return b""

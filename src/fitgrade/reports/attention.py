@@ -19,6 +19,9 @@ class Notices(Struct):
     general: list[str] = []
     gradebook: list[str] = []
     left_out: dict[str, str] = {}  # of the gradebook's lines, each student's own
+    typed: dict[str, str] = {}  # by student, a grade in the LMS that keeps the score out
+    scaled: dict[str, str] = {}  # by student, the score on the gradebook's scale, if that differs
+    absent: list[str] = []  # those in the gradebook who handed in nothing
     uploads: list[str] = []
 
 
@@ -35,7 +38,7 @@ def concerns(results: Sequence[Result], notices: Notices) -> list[Concern]:
     """Those that stop a grade come first."""
     found: dict[tuple[tuple[str, ...], bool], Concern] = {}
     for result in results:
-        if result.attention or _is_stopped(result):
+        if _needs_a_look(result, notices):
             lines = [*result.attention, *next_steps(result)]
             left_out = notices.left_out.get(result.student)
             if left_out and not _is_stopped(result):
@@ -47,7 +50,7 @@ def concerns(results: Sequence[Result], notices: Notices) -> list[Concern]:
 
 def gradebook_lines(results: Sequence[Result], notices: Notices) -> list[str]:
     """Less those about students who are among the concerns."""
-    listed = [result for result in results if result.attention or _is_stopped(result)]
+    listed = [result for result in results if _needs_a_look(result, notices)]
     told = {notices.left_out.get(result.student) for result in listed}
     return [line for line in notices.gradebook if line not in told]
 
@@ -58,6 +61,10 @@ def next_steps(result: Result) -> list[str]:
         return []
     has_remedy = any("the total" in line for line in result.attention[:1])
     return [] if has_remedy else [NEXT_STEP[result.status]]
+
+
+def _needs_a_look(result: Result, notices: Notices) -> bool:
+    return bool(result.attention) or _is_stopped(result) or result.student in notices.typed
 
 
 def _is_stopped(result: Result) -> bool:

@@ -24,11 +24,13 @@ from fitgrade.reports import attention, evidence, terminal
 from fitgrade.reports.attention import Notices
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import is_right, printable
-from fitgrade.results.groups import Group, wrong_alike
-from fitgrade.results.record import Plot, Result, Verdict, parts_of
+from fitgrade.results.groups import Group, wrong_alike, wrong_answers
+from fitgrade.results.record import Plot, Result, Verdict, parts_of, rounded
 from fitgrade.results.standing import outcome
+from fitgrade.submission.pictures import ShownCell
 
 TEMPLATES = Path(__file__).with_name("templates")
+LoadPicture = Callable[[str], str]  # from a digest to a data URL
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Overview:
 
     results: Sequence[Result]
     concerns: list[attention.Concern]
-    general: list[str]
+    notices: Notices
     gradebook: list[str]
     percentages: list[float]
     passes: dict[str, list[bool]]
@@ -63,6 +65,12 @@ class Links:
     def student(self, result: Result, part: str = "") -> str:
         return f"feedback/{quote(file_name(result.student))}.html{fragment(part)}"
 
+    def absent_name(self, name: str) -> str:
+        return name
+
+    def notice(self, line: str) -> Markup:
+        return prose(line)
+
 
 def environment(*folders: Path) -> jinja2.Environment:
     """With the templates in `folders` beside the shared ones."""
@@ -76,6 +84,7 @@ def environment(*folders: Path) -> jinja2.Environment:
     )
     filters: dict[str, Callable[..., Any]] = {
         "adjustments": terminal.adjustments,
+        "cells": _cells,
         "corrections": terminal.corrections,
         "earned": terminal.earned,
         "fragment": fragment,
@@ -83,9 +92,11 @@ def environment(*folders: Path) -> jinja2.Environment:
         "label": terminal.label,
         "lost": terminal.lost,
         "outcome": outcome,
+        "mistakes": _mistakes,
         "parts_of": parts_of,
         "prose": prose,
         "rows": evidence.rows,
+        "rounded": rounded,
         "shows_failure": terminal.shows_failure,
         "svg": svg,
         "unadjusted": terminal.unadjusted,
@@ -100,8 +111,24 @@ def _templates() -> jinja2.Environment:
     return environment()
 
 
-def student_page(title: str, result: Result) -> str:
-    return printable(_templates().get_template("student.html").render(title=title, result=result))
+def _cells(cells: Sequence[ShownCell], load: LoadPicture) -> list[Markup]:
+    from fitgrade.reports import markup  # slow to import, and only for written answers
+
+    return markup.cells(cells, load)
+
+
+def _mistakes(result: Result) -> str:
+    """Also those that a person has given credit for."""
+    return " ".join(f"{part} {v.mistake or ''}" for part, _, v in wrong_answers(result))
+
+
+def no_picture(digest: str) -> str:
+    return ""
+
+
+def student_page(title: str, result: Result, load: LoadPicture = no_picture) -> str:
+    template = _templates().get_template("student.html")
+    return printable(template.render(title=title, result=result, load=load))
 
 
 def class_page(title: str, results: Sequence[Result], notices: Notices) -> str:
@@ -126,7 +153,7 @@ def overview(results: Sequence[Result], notices: Notices) -> Overview:
     return Overview(
         results=results,
         concerns=attention.concerns(results, notices),
-        general=notices.general,
+        notices=notices,
         gradebook=attention.gradebook_lines(results, notices),
         percentages=[100 * r.score / (r.max_score or 1) for r in results if r.score is not None],
         passes=_passes([result for result in results if result.status == "graded"]),

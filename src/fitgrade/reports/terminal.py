@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from fitgrade.results.record import Points, Result, Verdict, points
+from fitgrade.results.record import Points, Result, Verdict, rounded
 
 _CONTROL = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -36,8 +36,8 @@ def label(verdict: Verdict) -> str:
 
 
 def earned(verdict: Verdict) -> str:
-    score = "?" if label(verdict) == "unmarked" else verdict.score
-    return f"{score}/{verdict.max_score}"
+    score = "?" if label(verdict) == "unmarked" else rounded(verdict.score)
+    return f"{score}/{rounded(verdict.max_score)}"
 
 
 def remark(verdict: Verdict) -> str:
@@ -69,7 +69,7 @@ def overview(verdicts: Mapping[str, Verdict]) -> list[str]:
 
 def as_text(result: Result) -> str:
     """A whole result, for a student."""
-    blocks = [f"Score: {result.score}/{result.max_score}"]
+    blocks = [f"Score: {rounded(result.score or 0)}/{rounded(result.max_score)}"]
     if result.score is None and result.status == "graded":
         blocks = ["No total yet: a person has still to mark part of this."]
     elif result.score is None:
@@ -104,13 +104,15 @@ def corrections(result: Result, with_marks: bool = True) -> list[str]:
             statement = f"{name} was set to {unadjusted(each)} by the instructor"
             lines.append(_with_reason(statement, each.override.reason))
         elif each.override and with_marks:
-            lines.append(_with_reason(f"{name} was marked {each.score}", each.override.reason))
+            lines.append(
+                _with_reason(f"{name} was marked {unadjusted(each)}", each.override.reason)
+            )
     return lines + adjustments(result)
 
 
 def adjustments(result: Result) -> list[str]:
     return [
-        _with_reason(f"The total was adjusted by {each.points:+}", each.reason)
+        _with_reason(f"The total was adjusted by {rounded(each.points):+}", each.reason)
         for each in result.adjustments
     ]
 
@@ -122,7 +124,7 @@ def comments(result: Result) -> list[str]:
 
 def unadjusted(scored: Result | Verdict) -> Points:
     changes = scored.adjustments if isinstance(scored, Result) else []
-    return points((scored.score or 0) - sum(change.points for change in changes))
+    return rounded((scored.score or 0) - sum(change.points for change in changes))
 
 
 def _with_reason(statement: str, reason: str) -> str:
@@ -147,5 +149,5 @@ def lost(result: Result) -> str:
             words.append(f"{name}: {verdict.mistake or verdict.status}")
     if not_started:
         words.append(f"{not_started} not started")
-    words += [f"total: {each.points}" for each in result.adjustments if each.points < 0]
+    words += [f"total: {rounded(each.points)}" for each in result.adjustments if each.points < 0]
     return ", ".join(words)

@@ -1,4 +1,4 @@
-"""Decisions that reach many students at once: a rubric's items, and a group's credit."""
+"""Decisions that reach many students at once: rubrics, groups' credit and the late rule."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,14 +7,15 @@ from msgspec.structs import replace
 
 from fitgrade.results.decisions import THE_CLASS, Decision, Item, short_id, topic
 from fitgrade.results.groups import Membership
-from fitgrade.results.record import Points, Verdict, points
+from fitgrade.results.record import Verdict, points
 
 
 class Classwide:
     def __init__(self, decisions: Sequence[Decision], grouped: Iterable[Membership]) -> None:
         """Both come oldest first."""
         self.in_force = {d.topic: d for d in decisions if d.student == THE_CLASS and not d.undone}
-        self._last_worth = _last_worth(decisions)
+        added = [d for d in decisions if d.kind == "item" and not d.undone]
+        self._first_item = {d.exercise: d.points or 0 for d in reversed(added)}
         self._labels: dict[tuple[str, str, str], list[str]] = defaultdict(list)
         for each in grouped:
             self._labels[each.student, each.work, each.part].append(each.label)
@@ -52,19 +53,23 @@ class Classwide:
         if mark.points is not None:
             amounts.append(mark.points)
         lines = [*(item.comment for item in items), mark.reason]
-        start = verdict.max_score if self._counts_down(mark, items) else 0
+        start = verdict.max_score if mark.counts_down else 0
         total = points(min(verdict.max_score, max(0, start + sum(amounts)))) if amounts else None
         return replace(mark, points=total, reason="\n".join(filter(None, lines)))
 
-    def is_deduction(self, question: str, item: Item) -> bool:
-        """One that has been set to 0 is forgiven, and must not cost the whole question."""
-        return (item.points or self._last_worth.get((question, item.id), 0)) < 0
+    def counts_down(self, question: str, verdict: Verdict) -> bool:
+        """Unless a marker has said, it does if it began as mostly deductions."""
+        if said := self.in_force.get(topic("direction", question)):
+            return said.counts_down
+        amounts = [item.points for item in _course_items(verdict)]
+        if not amounts:
+            return self._first_item.get(question, 0) < 0
+        return sum(amounts) < 0 and sum(max(0, each) for each in amounts) < verdict.max_score
 
-    def _counts_down(self, mark: Decision, items: list[Item]) -> bool:
-        """Deductions alone do. Removed items have a say, or removing an award would add points."""
-        given = {item.id: item for item in [*(mark.items or []), *items]}
-        deducts = all(self.is_deduction(mark.exercise or "", item) for item in given.values())
-        return deducts and (mark.points is None or mark.points < 0)
+    @property
+    def late_rule(self) -> Decision | None:
+        rule = self.in_force.get(topic("late-rule"))
+        return rule if rule and rule.points else None
 
     def credit(self, answer: Membership) -> Decision | None:
         """Its group's, or else what it had before a regrade. Late work gets what the rest have."""
@@ -89,16 +94,3 @@ def _course_items(verdict: Verdict) -> list[Item]:
             id = short_id(id)
         items[id] = Item(id, item.points, item.comment)
     return list(items.values())
-
-
-def _last_worth(decisions: Iterable[Decision]) -> dict[tuple[str | None, str], Points]:
-    """By question and item, the last points other than 0 that it was set to or given with."""
-    worth = {}
-    for decision in decisions:
-        items = decision.items or []
-        if decision.kind == "item":
-            items = [Item(decision.subject, decision.points or 0, decision.reason)]
-        for item in items:
-            if item.points and not decision.undone:
-                worth[decision.exercise, item.id] = item.points
-    return worth

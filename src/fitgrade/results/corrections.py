@@ -1,15 +1,16 @@
 """What people's decisions make of a result.
 
-In order: a group's credit, an exercise's own points or mark, the total, and adjustments.
+In order: a group's credit, an exercise's own points or mark, the total, and adjustments, among
+them the rule for late work.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from fitgrade.results.attempts import Student
 from fitgrade.results.classwide import Classwide
-from fitgrade.results.decisions import Decision, answer_in, is_unmarked, scored_part
+from fitgrade.results.decisions import Decision, amount_of, answer_in, is_unmarked, scored_part
 from fitgrade.results.groups import Membership, label_of
 from fitgrade.results.record import Adjustment, Override, Points, Result, Verdict, points
 
@@ -34,7 +35,10 @@ def corrected(graded: Result, student: Student, classwide: Classwide) -> Result:
         result.score, result.override = total.points, Override(total.reason, graded.score)
         outdated = [decision for decision in outdated if not decision.exercise]
         rescaled = [decision for decision in rescaled if not decision.exercise]
-    _adjust(result, [decision for decision in given if decision.kind == "adjustment"])
+    adjustments = [decision for decision in given if decision.kind == "adjustment"]
+    if classwide.late_rule and result.origin.late and "late-exemption" not in student.decisions:
+        adjustments.append(classwide.late_rule)
+    _adjust(result, adjustments)
     if outdated:
         old = "; ".join(map(_in_short, outdated))
         hold(result, f"the work has changed since it was overridden ({old})", KEEP_OR_DROP)
@@ -90,7 +94,7 @@ def doubts(graded: Result, decision: Decision) -> list[str]:
 
 def _in_short(decision: Decision) -> str:
     if decision.kind == "adjustment":
-        return f"{decision.points:+} {decision.unit}"
+        return amount_of(decision)
     return f"{decision.exercise or 'total'} {decision.points}"
 
 
@@ -98,7 +102,7 @@ def _score_exercises(
     result: Result, student: Student, decisions: Sequence[Decision], classwide: Classwide
 ) -> None:
     own = {decision.exercise: decision for decision in decisions if decision.kind == "points"}
-    before, overridden = dict(result.exercises), set()
+    before = dict(result.exercises)
     for name, verdict in before.items():
         decision = own.get(name)
         if decision and decision.is_mark:
@@ -107,12 +111,11 @@ def _score_exercises(
             was = None if verdict.status == "unmarked" else verdict.score
             override = Override(decision.reason, was)
             result.exercises[name] = replace(verdict, score=decision.points, override=override)
-            overridden.add(name)
         else:
             result.exercises[name] = _with_credit(name, verdict, student, classwide)
     if result.exercises != before:
         result.score = _total(result)
-        _notify_dependent_exercises(result, overridden)
+        _notify_dependent_exercises(result)
 
 
 def _with_credit(part: str, verdict: Verdict, student: Student, classwide: Classwide) -> Verdict:
@@ -183,9 +186,10 @@ def _total(result: Result) -> Points | None:
     return points(min(result.max_score, sum(verdict.score for verdict in verdicts)))
 
 
-def _notify_dependent_exercises(result: Result, overridden: Collection[str]) -> None:
+def _notify_dependent_exercises(result: Result) -> None:
+    overridden = {name for name, verdict in result.exercises.items() if verdict.override}
     for name, verdict in result.exercises.items():
-        causes = sorted({cause.partition(".")[0] for cause in verdict.causes} & set(overridden))
+        causes = sorted({cause.partition(".")[0] for cause in verdict.causes} & overridden)
         if not causes or name in overridden:
             continue
         names = " and ".join(causes)

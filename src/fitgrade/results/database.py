@@ -13,6 +13,7 @@ WAIT_SECONDS = 60  # for another process's transaction
 
 # A `student` is the key of attempts.Student, and a `work` the digest of an attempt's files.
 # `details`, `result` and `value` hold JSON, and `data` is compressed with zlib.
+# `contents` holds the files, and also the pictures of written answers, as data URLs.
 TABLES = f"""
 CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB);
 CREATE TABLE contents (digest TEXT PRIMARY KEY, data BLOB);
@@ -49,11 +50,14 @@ class Database:
             self._connection = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None)
             if new:
                 self._connection.executescript(f"BEGIN; {TABLES} COMMIT;")
-        [(found,)] = self.run("PRAGMA user_version")
+        found = self.format()
         if found > FORMAT:
             raise Refusal(f"{path} has format {found}. Upgrade fitgrade to read it.")
-        if found < FORMAT:
+        if found < 2:
             raise Refusal(f"{path} is damaged or not ours. Restore it from a backup.")
+
+    def format(self) -> int:
+        return int(self.run("PRAGMA user_version")[0][0])
 
     def close(self) -> None:
         self._connection.close()
@@ -90,4 +94,4 @@ class Database:
         except sqlite3.OperationalError as error:  # such as a full disk
             raise OSError(f"{self.path} cannot be used: {error}") from error
         except sqlite3.DatabaseError as error:
-            raise Refusal(f"{self.path} is damaged ({error}). Restore it from a backup.") from error
+            raise Refusal(f"{self.path} is damaged. Restore it from a backup.") from error

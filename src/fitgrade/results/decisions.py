@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from fitgrade.files import digest
 from fitgrade.results.record import Points, Result, Verdict
 
-THE_CLASS = ""  # in place of a student, for a rubric item or a group's credit
+THE_CLASS = ""  # in place of a student, for a rubric, a group's credit or the late rule
 
 Kind = Literal[
     "points",  # for an exercise or the total; with `items`, a mark
@@ -22,6 +22,10 @@ Kind = Literal[
     "old-score",
     "item",  # of a rubric
     "group",  # credit for those who are wrong in one way
+    "direction",  # in which a rubric counts
+    "late-rule",  # an adjustment of all late work
+    "late-exemption",
+    "overwrite",  # a grade that was typed into the LMS
 ]
 Unit = Literal["points", "% of the maximum", "% of the score"]
 
@@ -57,6 +61,7 @@ class Decision(Struct, kw_only=True):
     points: Points | None = None  # None takes earlier points back; in a mark, beside the items'
     unit: Unit = "points"  # of an adjustment
     items: list[Item] | None = None  # of a mark, as they were at the time
+    counts_down: bool = False  # of a mark or a rubric: from the maximum, and not up from 0
     was: Points | None = None  # what the graders gave at the time
     out_of: Points | None = None  # the maximum at the time
     reason: str = ""
@@ -69,6 +74,7 @@ class Decision(Struct, kw_only=True):
     replaces: int | None = None
     id: int = 0
     undone: str | None = None  # by whom and when
+    set_aside: bool = False  # whether it gave way in a clash, and so was undone from the start
 
     @property
     def topic(self) -> str:
@@ -108,7 +114,11 @@ def answer_in(result: Result, exercise: str | None) -> str | None:
     verdict = result.exercises.get(exercise or "")
     if not verdict or result.status != "graded" or (verdict.written and not verdict.written.found):
         return None
-    text = verdict.written.text if verdict.written else ""
+    text = ""
+    if verdict.written:  # spaces at a line's end and empty lines change no answer
+        lines = [line.rstrip() for line in verdict.written.text.split("\n") if line.strip()]
+        pictures = [each for cell in verdict.written.cells for each in cell.pictures.values()]
+        text = "\n".join(lines + pictures)
     return digest({"answer": ascii((verdict.status, verdict.code, text)).encode()})
 
 
@@ -120,6 +130,11 @@ def is_unmarked(verdict: Verdict) -> bool:
     return verdict.status == "unmarked" and not verdict.override
 
 
+def amount_of(adjustment: Decision) -> str:
+    space = " " if adjustment.unit == "points" else ""
+    return f"{adjustment.points:+}{space}{adjustment.unit}"
+
+
 def describe(decision: Decision) -> str:
     """What the person did, to follow their name."""
     subject, given = decision.exercise or "the total", decision.points
@@ -127,8 +142,9 @@ def describe(decision: Decision) -> str:
         case "points" if decision.items is not None:
             parts = [f"{item.points:+} {item.comment}" for item in decision.items]
             if given is not None:
-                parts.append(f"{given:+} points" if parts else f"{given} points")
-            return f"marked {subject}: {'; '.join(parts)}"
+                parts.append(f"{given:+} points")
+            start = ", down from the maximum" if decision.counts_down else ""
+            return f"marked {subject}{start}: {'; '.join(parts)}"
         case "points" if given is None:
             return f"left {subject} to the graders"
         case "points":
@@ -136,8 +152,17 @@ def describe(decision: Decision) -> str:
         case "adjustment" if given is None:
             return "took an adjustment back"
         case "adjustment":
-            space = " " if decision.unit == "points" else ""
-            return f"adjusted the total by {given:+}{space}{decision.unit}"
+            return f"adjusted the total by {amount_of(decision)}"
+        case "late-rule" if given is None:
+            return "ended the rule for late work"
+        case "late-rule":
+            return f"made the rule that late work gets {amount_of(decision)}"
+        case "late-exemption":
+            return "made an exemption from the rule for late work"
+        case "overwrite":
+            return f"let the score replace the gradebook's {decision.subject}"
+        case "direction":
+            return f"made the rubric of {subject} count {'down' if decision.counts_down else 'up'}"
         case "comment":
             return f"commented on {decision.exercise or 'the work'}"
         case "item" if given is None:

@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-FORMAT = 2
+from fitgrade.submission.pictures import ShownCell
+
+FORMAT = 3
 
 Points = int | float
 Status = Literal["passed", "failed", "not-started", "crashed", "timed-out", "blocked", "unmarked"]
@@ -48,6 +50,11 @@ class Written(Struct, kw_only=True):
     untouched: bool = False  # whether it is still as it was handed out
     text: str = ""  # the answer as Markdown, with its code fenced
     code_cells: list[int] = []  # where in the executed notebook its outputs are, counted from 0
+    cells: list[ShownCell] = []  # of the answer
+    prompt_cells: list[ShownCell] = []
+    model_cells: list[ShownCell] = []
+    prompt_cell: int | None = None  # where the question starts in the student's notebook
+    pictures: dict[str, str] = {}  # data URLs by digest, until the store takes them out
 
 
 class Verdict(Struct, kw_only=True):
@@ -111,3 +118,8 @@ def points(value: float) -> Points:
     """A score as people write it: 90, not 90.0, and no float dust."""
     value = round(value, 4)
     return int(value) if value == int(value) else value
+
+
+def rounded(value: float) -> Points:
+    """For people to read. Sums are made before it."""
+    return points(round(value, 2))

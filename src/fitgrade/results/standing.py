@@ -14,34 +14,42 @@ INHERITED = (
     "Graded by an earlier version of fitgrade, which kept no files. "
     "Give the download again to regrade it."
 )
-BLANK_REMEDY = (
-    "If the download is another assignment's, run `fitgrade drop --download`. "
+KEEP = "To accept it, run `fitgrade keep`."
+CHOOSE = "`fitgrade choose` changes which counts."
+CHOOSE_OR_KEEP = (
     "Else count the earlier attempt with `fitgrade choose`, or this one with `fitgrade keep`."
+)
+BLANK_REMEDY = (
+    f"If the download is another assignment's, run `fitgrade drop --download`. {CHOOSE_OR_KEEP}"
 )
 
 
 def standing(
-    graded: Graded | None, assignment: Assignment, student: Student, classwide: Classwide
+    graded: Graded | None,
+    assignment: Assignment,
+    student: Student,
+    classwide: Classwide,
+    is_late: bool,
 ) -> Result:
-    """`graded` is the result of the attempt that counts."""
+    """`graded` is the result of the attempt that counts. Only the gradebook may say `is_late`."""
     attempt = student.counted
     graded = graded or _not_yet_graded(assignment)
-    result = corrected(as_handed_in(graded.result, student, attempt), student, classwide)
+    handed_in = as_handed_in(graded.result, student, attempt)
+    handed_in.origin = replace(attempt.origin, late=attempt.origin.late or is_late)
+    result = corrected(handed_in, student, classwide)
     result.attention = _with_answers_to_look_for(result)
     if attempt.is_inherited:
         result.attention.append(INHERITED)
     is_settled = result.score is None or result.override or result.held
     if not is_settled and not is_up_to_date(graded, assignment, student):
-        remedy = "To accept it, run `fitgrade keep`." if attempt.is_inherited else "Run `grade`."
+        remedy = KEEP if attempt.is_inherited else "Run `grade`."
         hold(result, "its score is from other graders than the rest", remedy)
     elif not is_settled and _is_blank_over_earlier_work(graded.result, student):
         hold(result, "it starts no exercise, and has replaced earlier work", BLANK_REMEDY)
     elif result.status == "unreadable" and not result.override and _replaces_work(student):
-        result.attention.append("It has replaced earlier work. `fitgrade choose` counts that.")
+        result.attention.append(f"It has replaced earlier work. {CHOOSE}")
     if _has_lapsed_choice(student):
-        result.attention.append(
-            "Newer work has replaced the attempt that was chosen. `fitgrade choose` settles it."
-        )
+        result.attention.append(f"Newer work has replaced the attempt that was chosen. {CHOOSE}")
     return result
 
 

@@ -112,6 +112,27 @@ class Store:
         query = "SELECT path, data FROM files JOIN contents USING (digest) WHERE work = ?"
         return {path: zlib.decompress(data) for path, data in sorted(self._run(query, work))}
 
+    def file(self, work: str, path: str) -> bytes:
+        query = "SELECT data FROM files JOIN contents USING (digest) WHERE work = ? AND path = ?"
+        rows = self._run(query, work, path)
+        return zlib.decompress(rows[0][0]) if rows else b""
+
+    def keep_pictures(self, result: Result) -> Result:
+        """Returns the result without them, so that a whole class fits in memory."""
+        exercises = dict(result.exercises)
+        for name, verdict in exercises.items():
+            if verdict.written:
+                for digest, url in verdict.written.pictures.items():
+                    if not self._run("SELECT 1 FROM contents WHERE digest = ?", digest):
+                        packed = zlib.compress(url.encode(), 1)
+                        self._run("INSERT INTO contents VALUES (?, ?)", digest, packed)
+                exercises[name] = replace(verdict, written=replace(verdict.written, pictures={}))
+        return replace(result, exercises=exercises)
+
+    def picture(self, digest: str) -> str:
+        rows = self._run("SELECT data FROM contents WHERE digest = ?", digest)
+        return zlib.decompress(rows[0][0]).decode() if rows else ""
+
     # Downloads and attempts
 
     def downloads(self) -> list[Download]:
@@ -160,8 +181,8 @@ class Store:
 
     def save(self, student: str, work: str, result: Result, terms: str) -> None:
         notebook = zlib.compress(result.executed.encode(errors="replace"))
-        record = json.encode(replace(result, executed=""))
         with self.transaction():
+            record = json.encode(replace(self.keep_pictures(result), executed=""))
             self._run("REPLACE INTO results VALUES (?, ?, ?, ?)", student, work, terms, record)
             self._run("REPLACE INTO notebooks VALUES (?, ?, ?)", student, work, notebook)
             for part, label, _ in wrong_answers(result):

@@ -1,36 +1,32 @@
-"""One request: who is marking, the class as it is now, and what they save."""
+"""One request: who is marking, the class as it is now, and what they typed."""
 
+import dataclasses
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-from flask import abort, g, redirect, render_template, request, url_for
-from msgspec.structs import replace
-from werkzeug import Response
+from flask import abort, g, render_template, request, url_for
+from markupsafe import Markup
 
 from fitgrade.errors import Refusal
-from fitgrade.reports.pages import Links, fragment
+from fitgrade.reports.attention import Notices
+from fitgrade.reports.pages import Links, fragment, prose
 from fitgrade.reports.terminal import one_line, printable
-from fitgrade.results.decisions import Decision, account
+from fitgrade.results.decisions import Decision
 from fitgrade.results.record import Points, Result, points
 from fitgrade.results.store import Store
 from fitgrade.results.upkeep.inputs import read_in_overrides
+from fitgrade.results.upkeep.publish import reported
+from fitgrade.results.upkeep.uploads import fill_gradebook
+from fitgrade.review.notices import for_the_app
 from fitgrade.review.open_answers import OpenAnswers
 from fitgrade.review.publisher import Publisher
-from fitgrade.review.snapshot import Snapshot, SnapshotCache, StudentEntry
+from fitgrade.review.snapshot import Question, Snapshot, SnapshotCache, StudentEntry
 from fitgrade.spreadsheet import number
 
 LONGEST_TEXT = 10_000
-
-
-class Clash(Exception):
-    """Somebody else decided first. `theirs` is None if they undid what this was to replace."""
-
-    def __init__(self, mine: Decision, theirs: Decision | None) -> None:
-        self.mine, self.theirs = mine, theirs
 
 
 @dataclass
@@ -62,7 +58,9 @@ class Context(Links):
         self.shared = shared
         self.store = Store(shared.folder)
         self.given_name = one_line(request.cookies.get("fitgrade-marker", ""))
-        self.marker = self.given_name or account()
+        # Markers who give no name are still told apart, by their browsers.
+        self.browser = one_line(request.cookies.get("fitgrade-browser", "")) or secrets.token_hex(3)
+        self.marker = self.given_name or f"Marker {self.browser}"
         self.hides_names = request.cookies.get("fitgrade-names") == "hidden"
 
     @cached_property
@@ -73,7 +71,35 @@ class Context(Links):
     def entry(self, id: str) -> StudentEntry:
         return self.snapshot.by_id.get(id) or abort(404, "That student is not in these results.")
 
-    # How students are named
+    def question(self, name: str) -> Question:
+        return self.snapshot.questions.get(name) or abort(404, f"No person marks {name}.")
+
+    @cached_property
+    def notices(self) -> Notices:
+        """Those of the last writing of the reports, with the gradebook's as they are now."""
+        notices, entries = (
+            self.store.setting("notices", Notices) or Notices(),
+            self.snapshot.entries,
+        )
+        if self.snapshot.book:
+            students = [entry.student for entry in entries.values()]
+            results = {key: entry.result for key, entry in entries.items()}
+            fill_gradebook(self.store, self.snapshot.book, students, results, notices)
+        if self.hides_names:
+            hidden = len(notices.general + notices.gradebook)
+            line = f"Notices that may hold names, and are not shown: {hidden}."
+            notices.general, notices.gradebook = [line] if hidden else [], []
+            notices.left_out = dict.fromkeys(notices.left_out, "The gradebook is left as it was.")
+        return notices
+
+    def result_with(self, entry: StudentEntry, decision: Decision) -> Result:
+        """As it would be if that decision about the student were saved."""
+        decisions = entry.student.decisions | {decision.topic: decision}
+        student, now = dataclasses.replace(entry.student, decisions=decisions), self.snapshot
+        graded = self.store.graded(student.key, student.counted.work)
+        return reported(graded, now.assignment, student, now.classwide, now.book)
+
+    # How students are named, and notices worded
 
     def name(self, result: Result) -> str:
         if self.hides_names:
@@ -86,30 +112,11 @@ class Context(Links):
     def student(self, result: Result, part: str = "") -> str:
         return url_for("students.one", id=self.snapshot.by_name[result.student].id) + fragment(part)
 
-    # Saving
+    def absent_name(self, name: str) -> str:
+        return "A student" if self.hides_names else name
 
-    def about(self, entry: StudentEntry, decision: Decision) -> Decision:
-        """The decision, tied to the student's work. That must be the work that the form showed."""
-        if request.form.get("work") != entry.work:
-            raise Refusal("Other work by this student has come in meanwhile. Look at that first.")
-        return decision.renewed(entry.work, entry.graded.result if entry.graded else None)
-
-    def save(self, decision: Decision) -> list[int]:
-        """In place of the decision that the form showed, and of no other."""
-        with self.store.transaction():
-            theirs = self.store.in_force(decision.student, decision.topic)
-            if (theirs.id if theirs else 0) != request.form.get("seen", 0, type=int):
-                raise Clash(decision, theirs)
-            return self.save_all([(decision, theirs)])
-
-    def save_all(self, decisions: Sequence[tuple[Decision, Decision | None]]) -> list[int]:
-        """Each with the one that it replaces. All are saved, or none."""
-        batch = secrets.token_hex(8)
-        with self.store.transaction():
-            return [
-                self.store.decide(replace(new, who=self.marker, batch=batch), old)
-                for new, old in decisions
-            ]
+    def notice(self, line: str) -> Markup:
+        return prose(for_the_app(line))
 
 
 def context() -> Context:
@@ -118,14 +125,6 @@ def context() -> Context:
 
 def page(template: str, **values: Any) -> str:
     return printable(render_template(template, **values))
-
-
-def after_saving(saved: Sequence[int], endpoint: str, **values: Any) -> Response:
-    """On to a page that confirms the decisions, which are on disk by now, and offers an undo."""
-    context().shared.publisher.soon()
-    if saved:
-        values |= {"saved": saved[0], "count": len(saved)}
-    return redirect(url_for(endpoint, **values), 303)
 
 
 def own_page(address: str) -> str:
@@ -139,6 +138,11 @@ def typed_text(name: str) -> str:
     if len(text) > LONGEST_TEXT:
         raise Refusal(f"That text is longer than {LONGEST_TEXT:,} characters. Shorten it.")
     return text
+
+
+def is_edited(*names: str) -> bool:
+    """Whether any of these fields differs from what the page first showed in it."""
+    return any(typed_text(name) != typed_text(f"shown:{name}") for name in names)
 
 
 def typed_points(name: str, least: float, most: float) -> Points | None:

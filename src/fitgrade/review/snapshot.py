@@ -40,6 +40,10 @@ class Question:
     def verdict(self, entry: StudentEntry) -> Verdict:
         return entry.result.exercises[self.name]
 
+    @property
+    def example(self) -> Verdict:
+        return self.verdict(self.entries[0])
+
     @cached_property
     def unmarked(self) -> list[StudentEntry]:
         """Less those whose total is set, which need no mark."""
@@ -109,11 +113,12 @@ class SnapshotCache:
         with self._lock:
             if not self._snapshot or self._snapshot.revision != store.revision():
                 with store.transaction():  # so that all is of one moment
-                    self._snapshot = _read(store, self._snapshot)
+                    self._snapshot = read_snapshot(store, self._snapshot)
             return self._snapshot
 
 
-def _read(store: Store, old: Snapshot | None) -> Snapshot:
+def read_snapshot(store: Store, old: Snapshot | None) -> Snapshot:
+    """Within a transaction. What has not changed is taken from `old`."""
     revision = store.revision()
     if old and old.revision[:3] != revision[:3]:  # another set-up, or other attempts
         old = None

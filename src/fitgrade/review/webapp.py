@@ -1,19 +1,20 @@
 """Puts the app together: its pages, its guard, and what it says when it cannot save."""
 
 from pathlib import Path
+from typing import get_args
 
 from flask import Flask, g, request, send_from_directory
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
 from fitgrade.errors import Refusal
-from fitgrade.reports import pages
-from fitgrade.results.decisions import describe, short_id, topic
-from fitgrade.review import markup
-from fitgrade.review.context import Clash, Context, Shared, context, own_page, page
+from fitgrade.reports import markup, pages
+from fitgrade.results.decisions import Unit, amount_of, describe, short_id, topic
+from fitgrade.review.context import Context, Shared, context, own_page, page
 from fitgrade.review.guard import guarded
 from fitgrade.review.publisher import Publisher
-from fitgrade.review.views import history, home, marking, mistakes, students
+from fitgrade.review.saving import Clash, Unconfirmed
+from fitgrade.review.views import adjustments, history, home, marking, mistakes, rubric, students
 
 HERE = Path(__file__).parent
 LARGEST_FORM = 2**21
@@ -21,6 +22,7 @@ ASSETS = {
     "page.css": pages.TEMPLATES,
     "table.js": pages.TEMPLATES,
     "review.css": HERE / "static",
+    "forms.js": HERE / "static",
     "review.js": HERE / "static",
 }
 
@@ -30,16 +32,18 @@ def create_app(folder: Path, secret: str, publisher: Publisher) -> Flask:
     app.config["MAX_FORM_MEMORY_SIZE"] = LARGEST_FORM
     app.jinja_env = pages.environment(HERE / "templates")  # type: ignore[assignment]
     app.jinja_env.filters.update(
-        describe=describe, markdown=markup.markdown, python=markup.python, short_id=short_id
+        amount_of=amount_of, describe=describe, python=markup.python, short_id=short_id
     )
     app.jinja_env.globals.update(
-        url_for=app.url_for,
-        request=request,
+        cells_of=marking.cells_of,
         context=context,
-        topic=topic,
         just_saved=history.just_saved,
+        request=request,
+        topic=topic,
+        units=get_args(Unit),
+        url_for=app.url_for,
     )
-    for module in home, history, marking, mistakes, students:
+    for module in adjustments, history, home, marking, mistakes, rubric, students:
         app.register_blueprint(module.views)
     shared = Shared(folder, publisher)
 
@@ -47,6 +51,14 @@ def create_app(folder: Path, secret: str, publisher: Publisher) -> Flask:
     def begin() -> None:
         if request.endpoint != "asset":
             g.context = Context(shared)
+
+    @app.after_request
+    def finish(response: Response) -> Response:
+        if "context" in g and "fitgrade-browser" not in request.cookies:
+            home.remember(response, "browser", context().browser)
+        if response.status_code == 303 and "X-Fetch" in request.headers:
+            response.status_code = 200  # forms.js goes there itself, so the page is made once
+        return response
 
     @app.teardown_request
     def end(error: BaseException | None) -> None:
@@ -59,6 +71,7 @@ def create_app(folder: Path, secret: str, publisher: Publisher) -> Flask:
         return send_from_directory(ASSETS[name], name, max_age=86_400)
 
     app.register_error_handler(Clash, _clash)
+    app.register_error_handler(Unconfirmed, _confirm)
     for kind in Refusal, OSError, HTTPException:
         app.register_error_handler(kind, _refusal)
     app.wsgi_app = guarded(app.wsgi_app, secret)  # type: ignore[method-assign, assignment]
@@ -66,12 +79,18 @@ def create_app(folder: Path, secret: str, publisher: Publisher) -> Flask:
 
 
 def _clash(clash: Clash) -> tuple[str, int]:
-    onward = own_page(request.referrer or "")
-    return page("clash.html", mine=clash.mine, theirs=clash.theirs, onward=onward), 409
+    entry = context().snapshot.entries.get(clash.mine.student)
+    return page("clash.html", mine=clash.mine, theirs=clash.theirs, entry=entry), 409
+
+
+def _confirm(asked: Unconfirmed) -> tuple[str, int]:
+    onward = own_page(request.form.get("onward") or request.referrer or "")
+    changes = sorted(asked.changes, key=lambda change: context().name(change.before.result))
+    return page("confirm.html", asked=asked, changes=changes, onward=onward), 409
 
 
 def _refusal(error: Exception) -> tuple[str, int]:
+    cause, status = str(error), 400 if isinstance(error, Refusal) else 503
     if isinstance(error, HTTPException):
-        return page("refusal.html", cause=error.description, typed=""), error.code or 400
-    status = 400 if isinstance(error, Refusal) else 503
-    return page("refusal.html", cause=str(error), typed=request.form.get("comment")), status
+        cause, status = error.description or "", error.code or 400
+    return page("refusal.html", cause=cause, typed=request.form.get("comment")), status

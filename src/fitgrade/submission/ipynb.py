@@ -31,7 +31,7 @@ def read_json(data: bytes, name: str) -> Json:
         ]
     except json.JSONDecodeError as error:
         cause = "is cut off or damaged" if source[0] == "{" else "is not a notebook"
-        raise Unreadable(f"{name} {cause} ({error.msg}, line {error.lineno}).") from error
+        raise Unreadable(f"{name} {cause}.") from error
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise Unreadable(f"{name} is JSON, but not a notebook.") from error
     return {**notebook, "cells": cells}
@@ -44,3 +44,8 @@ def kind_of(cell: Json) -> str:
 
 def source_of(cell: Json) -> str:
     return str(cell["source"]).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def joined(lines: object) -> str:
+    """Text, which a notebook may hold as a list of lines."""
+    return "".join(map(str, lines)) if isinstance(lines, list) else str(lines)

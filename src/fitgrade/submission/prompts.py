@@ -8,30 +8,51 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from fitgrade.errors import CourseError, Unreadable
-from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.ipynb import Json, all_cells, kind_of, read_json, source_of
 from fitgrade.submission.landmarks import Handout, Traced, lines_of, read_handout, trace, words_of
 from fitgrade.submission.markers import MARKER, STARTER
+from fitgrade.submission.pictures import ShownCell, as_markdown, attachments_of
 
 MOST_LINES = 100_000
 MOST_CHARACTERS = 20_000_000
+# Every pasted picture may be called image.png. This tells a line that shows another picture
+# from the handout's line with the same text.
+OWN_ATTACHMENT = "own\0attachment:"
 
 Cells = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class Prompt:
-    text: str
-    model_answer: str
+    cells: list[ShownCell]
+    model_cells: list[ShownCell]
     handout: Handout = field(repr=False)
     span: range  # the handout's lines from the prompt's first to the end of the answer's place
     wants_code: bool
+    pictures: frozenset[str] = field(repr=False)  # those attached to the handout
+
+    @property
+    def text(self) -> str:
+        return as_markdown(self.cells)
+
+    @property
+    def model_answer(self) -> str:
+        return as_markdown(self.model_cells)
 
 
 @dataclass(frozen=True)
 class Found:
-    text: str
+    cells: list[ShownCell]  # of each, the part that the student wrote; of code, all
     untouched: bool
-    code_cells: list[int]
+    prompt_cell: int
+
+    @property
+    def text(self) -> str:
+        return as_markdown(self.cells)
+
+    @property
+    def code_cells(self) -> list[int]:
+        return [cell.number for cell in self.cells if cell.kind == "code"]
 
 
 @dataclass(frozen=True)
@@ -57,20 +78,25 @@ def read_question(solved: bytes, handed_out: bytes, words: str) -> Prompt:
     place = _answer_place(handout, passage, words)
     asked = [line for line in handout.lines[passage.start : place.start] if line.kind != "code"]
     parts = [
-        "\n".join(line.text for line in lines).strip()
-        for _, lines in groupby(asked, lambda line: line.cell)
+        ShownCell("markdown", "\n".join(line.text for line in lines).strip(), cell)
+        for cell, lines in groupby(asked, lambda line: line.cell)
     ]
     wants_code = any(handout.lines[position].kind == "code" for position in place)
     span = range(passage.start, place.stop)
-    prompt = Prompt("\n\n".join(parts).strip(), "", handout, span, wants_code)
+    given = read_json(handed_out, "")["cells"]
+    pictures = frozenset(url for cell in given for url in attachments_of(cell).values())
+    prompt = Prompt(
+        [part for part in parts if part.source], [], handout, span, wants_code, pictures
+    )
+    solved_cells = _with_own_attachments(prompt, read_json(solved, ""))
     model = _find(prompt, [(kind, _without_markers(source)) for kind, source in solved_cells])
-    return replace(prompt, model_answer=model.text if model else "")
+    return replace(prompt, model_cells=model.cells if model else [])
 
 
 def find_answer(prompt: Prompt, notebook: bytes) -> Found | None:
     """None where it cannot be told what the student's answer is, or whether there is one."""
     try:
-        cells = all_cells(notebook)
+        cells = _with_own_attachments(prompt, read_json(notebook, ""))
     except Unreadable:
         return None
     sources = [source for _, source in cells]
@@ -79,6 +105,17 @@ def find_answer(prompt: Prompt, notebook: bytes) -> Found | None:
     if sum(map(len, sources)) > MOST_CHARACTERS:
         return None
     return _find(prompt, cells)
+
+
+def _with_own_attachments(prompt: Prompt, notebook: Json) -> Cells:
+    cells = []
+    for cell in notebook["cells"]:
+        source = source_of(cell)
+        for name, url in attachments_of(cell).items():
+            if url not in prompt.pictures:
+                source = source.replace(f"attachment:{name}", OWN_ATTACHMENT + name)
+        cells.append((kind_of(cell), source))
+    return cells
 
 
 def _without_markers(source: str) -> str:
@@ -156,10 +193,10 @@ def _find(prompt: Prompt, cells: Cells) -> Found | None:
     if not is_answered and any(_has_stray_work(prompt, stretch) for stretch in others):
         return None
     if any(line.own and not _is_touch_up(line) for line in lines):
-        return _found(lines, cells)
+        return Found(_own_cells(lines, cells), untouched=False, prompt_cell=lines[0].line.cell)
     if any(line.is_edited for line in lines) or not any(line.is_placeholder for line in lines):
         return None
-    return Found("", untouched=True, code_cells=[])
+    return Found([], untouched=True, prompt_cell=lines[0].line.cell)
 
 
 def _stretches(handout: Handout, traced: list[Traced]) -> list[_Stretch]:
@@ -230,20 +267,15 @@ def _has_stray_work(prompt: Prompt, stretch: _Stretch) -> bool:
     return len(work) > len(expected) or not expected.issuperset(work.values())
 
 
-def _found(lines: list[Traced], cells: Cells) -> Found:
-    parts = []
-    code_cells: list[int] = []
+def _own_cells(lines: list[Traced], cells: Cells) -> list[ShownCell]:
+    own = []
     for cell, group in groupby(lines, lambda line: line.line.cell):
         in_cell = list(group)
         kind, source = cells[cell]
-        if not any(line.own for line in in_cell):
-            continue
-        if kind != "code":
-            parts.append(_prose(in_cell))
-        elif cell not in code_cells[-1:]:
-            code_cells.append(cell)
-            parts.append(_fenced(source))
-    return Found("\n\n".join(parts), untouched=False, code_cells=code_cells)
+        if any(line.own for line in in_cell):
+            part = source if kind == "code" else _prose(in_cell)
+            own.append(ShownCell(kind, part.replace(OWN_ATTACHMENT, "attachment:"), cell))
+    return own
 
 
 def _prose(lines: list[Traced]) -> str:
@@ -256,10 +288,3 @@ def _prose(lines: list[Traced]) -> str:
         elif any(line.own for line in run):
             kept += [line.own or line.line.text for line in run]
     return "\n".join(kept).strip("\n")
-
-
-def _fenced(source: str) -> str:
-    longest = max(map(len, re.findall(r"`+", source)), default=0)
-    fence = "`" * max(3, longest + 1)
-    code = source.strip("\n")
-    return f"{fence}python\n{code}\n{fence}"

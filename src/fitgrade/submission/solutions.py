@@ -63,7 +63,7 @@ def _clean_cell(cell: Json, source: str, number: int) -> Json:
     shown = {
         file: content
         for file, content in (cell.get("attachments") or {}).items()
-        if re.search(rf"attachment:{re.escape(file)}(?![\w.-])", unquote(source))
+        if re.search(rf"attachment:{re.escape(unquote(file))}(?![\w.-])", unquote(source))
     }
     return {**clean, "attachments": shown} if shown else clean
 

@@ -15,7 +15,7 @@ function isWanted(row) {
 function show() {
   const words = plain(search.value).split(/[\s,]+/);
   for (const row of rows) {
-    const text = plain(row.textContent);
+    const text = plain(`${row.textContent} ${row.dataset.mistakes}`);
     row.hidden = !isWanted(row) || !words.every((word) => text.includes(word));
   }
   const shown = rows.filter((row) => !row.hidden).length;
@@ -41,4 +41,6 @@ for (const heading of roll.tHead.rows[0].cells) {
 search.addEventListener("input", show);
 filter.addEventListener("input", show);
 document.getElementById("tools").hidden = false;
+// After Back, the browser fills the two fields in again only once this script has run.
+window.addEventListener("pageshow", () => setTimeout(show));
 show();

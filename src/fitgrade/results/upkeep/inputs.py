@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 
 from fitgrade.lms.gradebook import Gradebook
+from fitgrade.lms.sheets import Sheet
 from fitgrade.results import overrides
 from fitgrade.results.attempts import Student
 from fitgrade.results.lookup import StudentLookup
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep.opening import sheet_in
+
+
+def sheet_in(store: Store) -> Sheet | None:
+    return store.setting("gradebook", Sheet)
 
 
 def gradebook_in(store: Store) -> Gradebook | None:

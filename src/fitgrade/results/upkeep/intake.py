@@ -14,8 +14,9 @@ from fitgrade.lms.listing import name_of
 from fitgrade.lms.roster import HandIn
 from fitgrade.reports.terminal import some
 from fitgrade.results.attempts import Age, Attempt, lms_order
+from fitgrade.results.standing import CHOOSE
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep import migrate
+from fitgrade.results.upkeep import format1
 
 AT_ONCE = 8 * MB  # of files in one transaction
 
@@ -93,7 +94,7 @@ class _Intake:
             attempt = replace(attempt, student=before.student, name=before.name)
         attempt.age = self._age_in_view_of_the_past(hand_in, attempt, before)
         for old in self.earlier[attempt.student]:
-            if old.is_inherited and migrate.is_same_work(
+            if old.is_inherited and format1.is_same_work(
                 old, hand_in, files, left_out, self.limits
             ):
                 self.store.keep_files({work: files})
@@ -141,7 +142,7 @@ def _set_aside(store: Store, given: Sequence[Attempt]) -> list[str]:
     if older:
         lines.append(
             f"The folder has newer work than that given, which stays, by: {some(older, 20)}. "
-            "`fitgrade attempts` shows both, and `fitgrade choose` changes which counts."
+            f"`fitgrade attempts` shows both. {CHOOSE}"
         )
     if dropped:
         lines.append(f"Dropped, and left out: {some(dropped, 20)}. `fitgrade choose` undoes that.")
@@ -163,5 +164,5 @@ def _unconfirmed(store: Store, given: Sequence[Attempt]) -> list[str]:
         return []
     return [
         "Not recognised as the work that the earlier version of fitgrade graded, and taken as "
-        f"newer: {some(names, 20)}. `fitgrade choose` changes which counts."
+        f"newer: {some(names, 20)}. {CHOOSE}"
     ]

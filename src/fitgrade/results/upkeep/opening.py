@@ -20,7 +20,8 @@ from fitgrade.results.attempts import Student
 from fitgrade.results.database import Database
 from fitgrade.results.record import FORMAT
 from fitgrade.results.store import DATABASE, Store
-from fitgrade.results.upkeep import migrate
+from fitgrade.results.upkeep import format1, format2
+from fitgrade.results.upkeep.inputs import sheet_in
 
 # What a run would overwrite, and the mark of a handout, which must never hold results.
 IN_THE_WAY = "grades.csv", "gradebook.csv", "index.html", "feedback", "feedback.zip", "graders"
@@ -46,15 +47,11 @@ def look_into(folder: Path) -> FolderContents:
         with Store(folder) as store:
             students = store.students()
             return FolderContents(store.assignment(), sheet_in(store), students, not students)
-    if old := migrate.read_old(folder):
+    if old := format1.read_old(folder):
         return FolderContents(old.assignment, old.sheet, is_empty=not old.stored)
     if taken := [name for name in IN_THE_WAY if (folder / name).exists()]:
         raise Refusal(f"{folder} holds {taken[0]}, and is not a results folder. Name a new one.")
     return FolderContents()
-
-
-def sheet_in(store: Store) -> Sheet | None:
-    return store.setting("gradebook", Sheet)
 
 
 def new_sheet(path: Path | None, column: str | None, earlier: FolderContents) -> Sheet | None:
@@ -129,7 +126,7 @@ def is_being_graded(folder: Path) -> bool:
 def open_results(folder: Path) -> Store:
     """A folder that has been graded into. `grade` may be running on it."""
     if not (folder / DATABASE).exists():
-        old = migrate.read_old(folder)
+        old = format1.read_old(folder)
         if not old:
             raise Refusal(f"{folder} is not a results folder. Give the --out of `fitgrade grade`.")
         with grading_lock(folder):
@@ -143,11 +140,11 @@ def open_or_create(folder: Path, assignment: Assignment) -> Store:
         draft = folder / f"{DATABASE}.part"
         for left_by_a_kill in draft.parent.glob(f"{draft.name}*"):
             left_by_a_kill.unlink()
-        old = migrate.read_old(folder)
+        old = format1.read_old(folder)
         with Store(folder, Database(draft, new=True)) as store, store.transaction():
             store.put("assignment", old.assignment if old else assignment)
             if old:
-                migrate.fill(store, old)
+                format1.fill(store, old)
         draft.replace(folder / DATABASE)
     return _open(folder)
 
@@ -159,4 +156,7 @@ def _open(folder: Path) -> Store:
         files.write(run, mark, durable=True)
     if not (folder / "overrides.csv").exists():
         files.write(folder / "overrides.csv", overrides.TEMPLATE)
-    return Store(folder)
+    store = Store(folder)
+    if store.database.format() == 2:
+        format2.upgrade(store)
+    return store

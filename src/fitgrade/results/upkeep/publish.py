@@ -40,7 +40,8 @@ def reported(
     book: Gradebook | None,
 ) -> Result:
     """A student as every report shows them."""
-    result = standing(graded, assignment, student, classwide)
+    people = book.people(student.name, student.counted.origin) if book else []
+    result = standing(graded, assignment, student, classwide, any(p.is_late for p in people))
     if book:
         result = book.informed(result)
     result.attention = [line for line in result.attention if not is_seen(line, student)]
@@ -59,12 +60,10 @@ def publish(store: Store, remarks: Sequence[str] = ()) -> Report:
             for s in students
         }
         listed = list(results.values())
-        filled = write_gradebook(store, book, students, results)
         unplaced = store.setting("not placed", list[str]) or []
         notices = Notices([*_set_up_problems(listed), *unplaced, *remarks, *unapplied])
-        if filled:
-            notices.gradebook, notices.left_out = filled.lines, filled.left_out
-        has_feedback = write_feedback(store.folder / "feedback.zip", assignment.title, listed)
+        filled = write_gradebook(store, book, students, results, notices)
+        has_feedback = write_feedback(store, assignment.title, listed)
         notices.uploads = upload_steps(store.folder, book, filled, listed, has_feedback)
         store.put("notices", notices)
         store.put("remarks", remarks)
@@ -105,7 +104,7 @@ def _write_reports(
         files.student_file(out / "feedback", name, ".html").unlink(missing_ok=True)
     for result in results:
         page = files.student_file(out / "feedback", result.student, ".html")
-        files.write(page, pages.student_page(title, result))
+        files.write(page, pages.student_page(title, result, store.picture))
     files.write(out / "index.html", pages.class_page(title, results, notices))
     record = {
         "format": FORMAT,

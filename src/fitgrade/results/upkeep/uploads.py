@@ -9,7 +9,9 @@ from fitgrade.errors import Refusal
 from fitgrade.lms.feedback import feedback_zip
 from fitgrade.lms.gradebook import Filled, Gradebook, scaled, share_of
 from fitgrade.lms.sheets import Sheet
+from fitgrade.reports.attention import Notices
 from fitgrade.results.attempts import Student
+from fitgrade.results.decisions import topic
 from fitgrade.results.record import Result
 from fitgrade.results.store import Store
 from fitgrade.results.upkeep.inputs import gradebook_in, lookup_in
@@ -34,24 +36,55 @@ def allow_overwriting(store: Store, names: Sequence[str]) -> None:
     store.note_exported(shares, book.sheet.maximum)
 
 
+def fill_gradebook(
+    store: Store,
+    book: Gradebook,
+    students: Sequence[Student],
+    results: Mapping[str, Result],
+    notices: Notices,
+) -> Filled:
+    """It writes nothing, and adds to `notices` what the gradebook has to say."""
+    by_name, exported = {student.name: student for student in students}, store.exported()
+    notices.typed, notices.scaled = {}, {}
+
+    def may_replace(result: Result, grade: float | None) -> bool:
+        student = by_name[result.student]
+        for share, maximum in exported.get(student.key, []):
+            most = maximum or book.sheet.maximum
+            if grade in (scaled(share, most), round(share * most, 4)):
+                return True
+        typed = "text" if grade is None else f"{grade:g}"
+        if topic("overwrite", subject=typed) in student.decisions:
+            return True
+        notices.typed[student.name] = typed
+        return False
+
+    downloads = {s.name: {attempt.download for attempt in s.attempts} for s in students}
+    filled = book.filled(list(results.values()), may_replace, downloads)
+    notices.gradebook, notices.left_out = filled.lines, filled.left_out
+    present, most = set(), book.sheet.maximum
+    for result in results.values():
+        present |= {person.line for person in book.people(result.student, result.origin)}
+        if result.score is not None and result.max_score != most:
+            notices.scaled[result.student] = f"{scaled(share_of(result), most):g}/{most:g}"
+    notices.absent = [person.name for person in book.sheet.people if person.line not in present]
+    return filled
+
+
 def write_gradebook(
-    store: Store, book: Gradebook | None, students: Sequence[Student], results: Mapping[str, Result]
+    store: Store,
+    book: Gradebook | None,
+    students: Sequence[Student],
+    results: Mapping[str, Result],
+    notices: Notices,
 ) -> Filled | None:
     path = store.folder / "gradebook.csv"
     if not book:
         if path.exists():  # of format 1, with a column that could not be told
             path.replace(store.folder / "state" / "gradebook-format-1.csv")
         return None
+    filled = fill_gradebook(store, book, students, results, notices)
     keys = {result.student: key for key, result in results.items()}
-    exported = store.exported()
-
-    def is_ours(result: Result, grade: float | None) -> bool:
-        sent = exported.get(keys[result.student], [])
-        maxima = [(share, maximum or book.sheet.maximum) for share, maximum in sent]
-        return any(grade in (scaled(s, most), round(s * most, 4)) for s, most in maxima)
-
-    downloads = {s.name: {attempt.download for attempt in s.attempts} for s in students}
-    filled = book.filled(list(results.values()), is_ours, downloads)
     # Noted first: a grade that has left without a note would later pass for one typed by hand.
     store.note_exported(
         ((keys[r.student], share_of(r)) for r in filled.entered), book.sheet.maximum
@@ -60,12 +93,13 @@ def write_gradebook(
     return filled
 
 
-def write_feedback(path: Path, title: str, results: Sequence[Result]) -> bool:
+def write_feedback(store: Store, title: str, results: Sequence[Result]) -> bool:
     """Returns whether there is any to upload."""
+    path = store.folder / "feedback.zip"
     if not any(result.origin.feedback_path for result in results):
         path.unlink(missing_ok=True)
         return False
-    files.write(path, feedback_zip(title, results))
+    files.write(path, feedback_zip(title, results, store.picture))
     with zipfile.ZipFile(path) as archive:
         return bool(archive.namelist())
 

@@ -28,6 +28,8 @@ function setUpMarking() {
   const chips = all(".chip");
   const oneKey = document.getElementById("one-key");
   const maximum = Number(mark.dataset.maximum);
+  const start = mark.elements.direction.value === "down" ? maximum : 0;
+  let level; // the last one chosen, which is still ticked if its save has failed
   const worth = (item) => Number(item.dataset.points);
   const sum = (amounts) => amounts.reduce((total, amount) => total + amount, 0);
 
@@ -36,14 +38,8 @@ function setUpMarking() {
     return typedNumber(points) === null ? ticked : [...ticked, typedNumber(points)];
   }
 
-  function countsDown() {
-    const deducts = items.every((item) => !item.checked || "deducts" in item.dataset);
-    return deducts && (typedNumber(points) === null || typedNumber(points) < 0);
-  }
-
   function showTotal() {
     const given = amounts();
-    const start = countsDown() ? maximum : 0;
     const total = Math.min(maximum, Math.max(0, start + sum(given)));
     const isKnown = given.length && !Number.isNaN(total);
     document.getElementById("total").value = isKnown ? Number(total.toFixed(4)) : "–";
@@ -63,8 +59,8 @@ function setUpMarking() {
 
   function giveFull() {
     const awards = items.filter((item) => worth(item) > 0);
-    if (sum(awards.map(worth)) === maximum) give(awards, "");
-    else give([], maximum);
+    if (!start && sum(awards.map(worth)) === maximum) give(awards, "");
+    else give([], maximum - start);
   }
 
   function offerComments() {
@@ -78,21 +74,21 @@ function setUpMarking() {
     if (oneKey.checked && !event.shiftKey) {
       chooseLevel(item);
     } else {
-      item.checked = !item.checked;
-      showTotal();
+      item.click();
     }
   }
 
   // It takes the place of the saved mark, and goes with whatever has been entered since.
-  function chooseLevel(level) {
-    const ticked = items.filter((item) => item.checked && !item.defaultChecked);
+  function chooseLevel(chosen) {
+    const ticked = items.filter((item) => item.checked && !item.defaultChecked && item !== level);
+    level = chosen;
     give([level, ...ticked], points.value === points.defaultValue ? "" : points.value);
   }
 
   function onKey(event) {
     // By position, so that Shift and the keyboard's layout make no difference.
     const item = items[Number(event.code.match(/^(?:Digit|Numpad)([1-9])$/)?.[1]) - 1];
-    const isOnControl = event.target.matches("a, button, summary") || isTyping(event);
+    const isOnControl = event.target.matches("a, button, summary, #rubric *") || isTyping(event);
     if (event.key === "Enter") {
       const isInComment = event.target === comment && !event.shiftKey && !event.isComposing;
       if (event.repeat || (isOnControl && !isInComment)) return;
@@ -111,13 +107,13 @@ function setUpMarking() {
     chip.addEventListener("click", () => {
       comment.value = chip.textContent;
       chip.blur();
-      offerComments();
+      comment.dispatchEvent(new Event("input", { bubbles: true }));
     });
   }
   const stored = localStorage.getItem(oneKey.dataset.question);
   if (stored) oneKey.checked = stored === "true";
   oneKey.addEventListener("change", () => localStorage.setItem(oneKey.dataset.question, oneKey.checked));
-  document.getElementById("none").addEventListener("click", () => give([], 0));
+  document.getElementById("none").addEventListener("click", () => give([], 0 - start));
   document.getElementById("full").addEventListener("click", giveFull);
   document.addEventListener("keydown", onKey);
   comment.addEventListener("input", offerComments);
@@ -125,9 +121,7 @@ function setUpMarking() {
   mark.addEventListener("submit", (event) => {
     if (amounts().length) return;
     event.preventDefault();
-    points.setCustomValidity("Tick an item, or give points.");
-    points.reportValidity();
-    points.blur();
+    warn("Not saved: nothing is ticked. Tick an item, or press f for full credit or 0 for none.");
   });
   showTotal();
 }
@@ -137,14 +131,6 @@ if (mark) setUpMarking();
 document.addEventListener("keydown", (event) => {
   if (isPlainKey(event)) all("[data-key]").find((each) => each.dataset.key === event.key)?.click();
 });
-
-// A second press while the first is on its way must not send the form twice.
-let isSending = false;
-document.addEventListener("submit", (event) => {
-  if (isSending) event.preventDefault();
-  else isSending = !event.defaultPrevented;
-});
-window.addEventListener("pageshow", () => (isSending = false));
 
 for (const field of all(".points")) field.addEventListener("input", () => checkPoints(field));
 for (const button of all("[data-back]")) button.addEventListener("click", () => history.back());

@@ -10,6 +10,7 @@ from werkzeug import Response
 from fitgrade.errors import Refusal
 from fitgrade.results.decisions import Decision
 from fitgrade.review.context import context, own_page, page
+from fitgrade.review.saving import confirmed_transaction
 
 PAGE = 100
 views = Blueprint("history", __name__, url_prefix="/history")
@@ -17,7 +18,7 @@ views = Blueprint("history", __name__, url_prefix="/history")
 
 @dataclass
 class Batch:
-    """One decision, or the same one for many students at once."""
+    """The decisions of one save: the same for many students, or a few for one or for the class."""
 
     decisions: list[Decision]
     replaced: Decision | None
@@ -26,6 +27,10 @@ class Batch:
     @property
     def first(self) -> Decision:
         return self.decisions[0]
+
+    @property
+    def is_for_many(self) -> bool:
+        return self.first.student != self.decisions[-1].student
 
 
 def batches(decisions: Iterable[Decision]) -> list[Batch]:
@@ -63,7 +68,7 @@ def undo() -> Response:
     decisions = [decision for decision in context().snapshot.decisions if decision.id in ids]
     if any(decision.row_name for decision in decisions):
         raise Refusal("That is a line of overrides.csv. Delete it there, or set other points here.")
-    with store.transaction():
+    with confirmed_transaction(decisions):
         for decision in decisions:
             current = store.in_force(decision.student, decision.topic)
             if not current or current.id != decision.id:

@@ -7,7 +7,6 @@ from werkzeug import Response
 
 from fitgrade.errors import Refusal
 from fitgrade.files import zipped
-from fitgrade.reports.attention import Notices
 from fitgrade.reports.pages import overview
 from fitgrade.review.context import context, own_page, page, typed_text
 
@@ -17,16 +16,11 @@ views = Blueprint("home", __name__)
 
 @views.get("/")
 def index() -> str:
-    snapshot = context().snapshot
-    notices = context().store.setting("notices", Notices) or Notices()
-    hidden = len(notices.general + notices.gradebook) if context().hides_names else 0
-    if hidden:
-        notices = Notices([f"Notices that may hold names, and are not shown: {hidden}."])
-    results = [entry.result for entry in snapshot.entries.values()]
+    notices = context().notices
+    results = [entry.result for entry in context().snapshot.entries.values()]
     return page(
         "home.html",
         overview=overview(results, notices),
-        uploads=notices.uploads,
         has_feedback_zip=any(result.origin.feedback_path for result in results),
     )
 
@@ -59,6 +53,9 @@ def settings() -> Response:
     context().shared.open_answers.leave(context().marker)  # the name may be about to change
     for name in "marker", "names":
         if name in request.form:
-            value = typed_text(name)[:60]
-            response.set_cookie(f"fitgrade-{name}", value, YEAR, httponly=True, samesite="Lax")
+            remember(response, name, typed_text(name)[:60])
     return response
+
+
+def remember(response: Response, name: str, value: str) -> None:
+    response.set_cookie(f"fitgrade-{name}", value, YEAR, httponly=True, samesite="Lax")

@@ -1,17 +1,16 @@
-"""Marking one question across the class, and its rubric."""
+"""Marking one question across the class."""
 
-import secrets
 from collections import Counter
 
 from flask import Blueprint, abort, redirect, request, url_for
-from markupsafe import Markup
 from werkzeug import Response
 
 from fitgrade.errors import Refusal
-from fitgrade.results.decisions import THE_CLASS, Decision, Item, topic
-from fitgrade.results.record import Verdict
-from fitgrade.review import markup, notebooks
-from fitgrade.review.context import after_saving, context, page, typed_points, typed_text
+from fitgrade.results.decisions import Decision, Item, short_id, topic
+from fitgrade.results.record import Points, Verdict, points
+from fitgrade.review.context import context, page, typed_points, typed_text
+from fitgrade.review.notebooks import RenderedCell, answer_cells
+from fitgrade.review.saving import about, after_saving, save, save_for_many
 from fitgrade.review.snapshot import Question, StudentEntry
 
 MOST_COMMENTS = 300
@@ -25,20 +24,19 @@ def index() -> str:
 
 @views.get("/<name>/")
 def question(name: str) -> str:
-    asked = _question(name)
+    asked = context().question(name)
     taken = context().shared.open_answers.of_others(context().marker, name)
     return page(
         "question.html",
         in_other_hands=len([entry for entry in asked.unmarked if entry.id in taken]),
         question=asked,
-        example=asked.verdict(asked.entries[0]),
         untouched=[entry for entry in asked.unmarked if asked.is_untouched(entry)],
     )
 
 
 @views.get("/<name>/next")
 def next_unmarked(name: str) -> Response:
-    asked, after = _question(name), request.args.get("after", "")
+    asked, after = context().question(name), request.args.get("after", "")
     following = _following(name, after)
     if not following and not after:  # whoever has the last ones open may have walked away
         following = next((e for e in asked.unmarked if not asked.is_untouched(e)), None)
@@ -50,28 +48,29 @@ def next_unmarked(name: str) -> Response:
 @views.get("/<name>/answers/<id>")
 def answer(name: str, id: str) -> str:
     asked, entry = _answer(name, id)
-    verdict, classwide, open_answers = (
-        asked.verdict(entry),
-        context().snapshot.classwide,
-        context().shared.open_answers,
-    )
+    verdict, classwide = asked.verdict(entry), context().snapshot.classwide
+    open_answers = context().shared.open_answers
     open_answers.take(context().marker, name, id)
     decision = entry.student.decisions.get(topic("points", name))
-    is_current = bool(decision and verdict.override)
-    given = classwide.items_of(decision, verdict) if decision and is_current else []
+    current = decision if verdict.override else None
+    shown = current or _just_undone(name, entry)
+    counts_down = classwide.counts_down(name, verdict)
+    lapsed = _lapsed_mark(name, entry)
     place = [other.id for other in asked.entries].index(id)
     return page(
         "answer.html",
         question=asked,
         entry=entry,
         verdict=verdict,
-        text=_text(entry, verdict),
-        outputs=_outputs(entry, verdict),
-        rubric=_rubric(name, entry),
+        rubric={_version(item): item for item in _rubric(name, entry)},
+        counts_down=counts_down,
         is_additive=_is_additive(verdict),
-        given=[item.id for item in given],
-        decision=decision,
-        is_current=is_current,
+        current=current,
+        ticked=[item.id for item in shown.items or []] if shown else [],
+        other_points=_other_points(shown, counts_down, verdict.max_score) if shown else None,
+        comment=shown.reason if shown else "",
+        lapsed=lapsed,
+        earlier_answer=cells_of(name, entry, lapsed.work) if lapsed else [],
         comments=_comments(asked),
         other_marker=open_answers.of_others(context().marker, name).get(id),
         place=place,
@@ -83,7 +82,10 @@ def answer(name: str, id: str) -> str:
 @views.post("/<name>/answers/<id>")
 def mark(name: str, id: str) -> Response:
     asked, entry = _answer(name, id)
-    saved = context().save(context().about(entry, _typed_mark(asked, entry)))
+    decision = _lapsed_mark(name, entry) if "keep" in request.form else _typed_mark(asked, entry)
+    if not decision:
+        raise Refusal("Somebody has settled that mark meanwhile.")
+    saved = save(about(entry, decision))
     following = _following(name, id)
     if not following:
         return after_saving(saved, ".question", name=name)
@@ -93,48 +95,27 @@ def mark(name: str, id: str) -> Response:
 @views.post("/<name>/untouched")
 def mark_untouched(name: str) -> Response:
     """Only those that the page listed, and that nobody has marked or changed since."""
-    asked, listed = _question(name), set(request.form.getlist("listed"))
+    asked, listed = context().question(name), set(request.form.getlist("listed"))
     marks = [
-        (
-            _typed_mark(asked, entry).renewed(entry.work, entry.graded.result),
-            entry.student.decisions.get(topic("points", name)),
-        )
+        _typed_mark(asked, entry).renewed(entry.work, entry.graded.result)
         for entry in asked.unmarked
         if entry.id in listed and entry.graded and asked.is_untouched(entry)
     ]
     if not marks:
         raise Refusal("Those answers have been marked meanwhile.")
-    return after_saving(context().save_all(marks), ".question", name=name)
+    return after_saving(save_for_many(marks), ".question", name=name)
 
 
-@views.post("/<name>/rubric")
-def edit_item(name: str) -> Response:
-    asked = _question(name)
-    most = asked.verdict(asked.entries[0]).max_score
-    item = Decision(
-        student=THE_CLASS,
-        kind="item",
-        work="",
-        exercise=name,
-        subject=typed_text("item") or secrets.token_hex(6),
-        reason=typed_text("comment"),
-    )
-    if "remove" not in request.form:
-        item.points = typed_points("points", -most, most)
-        if item.points is None or not item.reason:
-            raise Refusal("A rubric item needs both its points and its comment.")
-    saved = context().save(item)
-    if id := request.form.get("answer"):
-        return after_saving(saved, ".answer", name=name, id=id)
-    return after_saving(saved, ".question", name=name)
-
-
-def _question(name: str) -> Question:
-    return context().snapshot.questions.get(name) or abort(404, f"No person marks {name}.")
+def cells_of(name: str, entry: StudentEntry, work: str) -> list[RenderedCell]:
+    """The student's answer to that question, in this work of theirs."""
+    store, student = context().store, entry.student.key
+    graded = entry.graded if work == entry.work else store.graded(student, work)
+    verdict = graded.result.exercises.get(name) if graded else None
+    return answer_cells(store, student, work, verdict) if verdict and verdict.written else []
 
 
 def _answer(name: str, id: str) -> tuple[Question, StudentEntry]:
-    asked, entry = _question(name), context().entry(id)
+    asked, entry = context().question(name), context().entry(id)
     if all(other is not entry for other in asked.entries):
         abort(404, "That student's work is not graded, so it has no answer to mark.")
     return asked, entry
@@ -155,12 +136,39 @@ def _following(name: str, after: str) -> StudentEntry | None:
         return following
 
 
+def _lapsed_mark(name: str, entry: StudentEntry) -> Decision | None:
+    """The points that were given for an earlier answer, and do not count for this one."""
+    decision = entry.student.decisions.get(topic("points", name))
+    if not decision or not entry.graded or decision.is_about(entry.work, entry.graded.result):
+        return None
+    return decision if decision.is_mark or decision.points is not None else None
+
+
+def _just_undone(name: str, entry: StudentEntry) -> Decision | None:
+    """An undone mark is offered again, so that a slip costs no typing."""
+    id = request.args.get("undone", 0, type=int)
+    found = (d for d in context().snapshot.decisions if d.id == id) if id else ()
+    return next((d for d in found if (d.student, d.exercise) == (entry.student.key, name)), None)
+
+
+def _other_points(mark: Decision, counts_down: bool, maximum: Points) -> Points | None:
+    """Those with which a mark keeps its total, though it was given in the other direction."""
+    if mark.counts_down == counts_down:
+        return mark.points
+    return points((mark.points or 0) + (maximum if mark.counts_down else -maximum))
+
+
 def _rubric(name: str, entry: StudentEntry) -> list[Item]:
     """With any item that this answer was given, and that the course has since lost."""
     classwide, verdict = context().snapshot.classwide, entry.result.exercises[name]
     earlier = entry.student.decisions.get(topic("points", name))
     kept = classwide.items_of(earlier, verdict) if earlier else []
     return list(dict.fromkeys(classwide.rubric(name, verdict) + kept))
+
+
+def _version(item: Item) -> str:
+    """What a tick sends. It changes with the item, so that no unseen points are saved."""
+    return short_id(repr(item))
 
 
 def _is_additive(verdict: Verdict) -> bool:
@@ -170,11 +178,12 @@ def _is_additive(verdict: Verdict) -> bool:
 
 
 def _typed_mark(asked: Question, entry: StudentEntry) -> Decision:
+    """It counts in the direction that the form showed."""
     ticked, most = set(request.form.getlist("item")), asked.verdict(entry).max_score
-    items = [item for item in _rubric(asked.name, entry) if item.id in ticked]
+    items = [item for item in _rubric(asked.name, entry) if _version(item) in ticked]
     extra = typed_points("points", -most, most)
     if len(items) < len(ticked):
-        raise Refusal("An item that you ticked has been removed from the rubric meanwhile.")
+        raise Refusal("An item that you ticked was changed meanwhile. Check the total, and save.")
     if not items and extra is None:
         raise Refusal("Tick a rubric item, or give points. For no credit, give 0.")
     return Decision(
@@ -184,6 +193,7 @@ def _typed_mark(asked: Question, entry: StudentEntry) -> Decision:
         exercise=asked.name,
         items=items,
         points=extra,
+        counts_down=request.form.get("direction") == "down",
         reason=typed_text("comment"),
     )
 
@@ -194,18 +204,3 @@ def _comments(asked: Question) -> list[str]:
     marks = (entry.student.decisions.get(own) for entry in asked.entries)
     counts = Counter(mark.reason for mark in marks if mark and mark.reason)
     return [comment for comment, _ in counts.most_common(MOST_COMMENTS)]
-
-
-def _text(entry: StudentEntry, verdict: Verdict) -> Markup:
-    text = verdict.written.text if verdict.written else ""
-    if "attachment:" in text:
-        text = notebooks.with_pictures(text, context().store.files(entry.work))
-    return markup.markdown(text)
-
-
-def _outputs(entry: StudentEntry, verdict: Verdict) -> list[Markup]:
-    if not verdict.written or not verdict.written.code_cells:
-        return []
-    cells = notebooks.cells_of(context().store.executed(entry.student.key, entry.work))
-    own = [cell for number, cell in enumerate(cells) if number in verdict.written.code_cells]
-    return [output for cell in own for output in cell.shown_outputs]

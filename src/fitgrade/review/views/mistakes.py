@@ -3,9 +3,10 @@
 from flask import Blueprint, abort
 from werkzeug import Response
 
-from fitgrade.results.decisions import THE_CLASS, Decision, topic
+from fitgrade.results.decisions import THE_CLASS, Decision
 from fitgrade.results.groups import Group, Membership
-from fitgrade.review.context import after_saving, context, page, typed_points, typed_text
+from fitgrade.review.context import context, page, typed_points, typed_text
+from fitgrade.review.saving import after_saving, save
 from fitgrade.review.snippet import as_mistake
 
 views = Blueprint("mistakes", __name__, url_prefix="/mistakes")
@@ -32,7 +33,6 @@ def one(part: str, label: str) -> str:
         "group.html",
         group=group,
         credit=credit,
-        own=snapshot.in_force(THE_CLASS, topic("group", part, label)),
         snippet=snippet,
         following=snapshot.groups[place + 1] if place + 1 < len(snapshot.groups) else None,
     )
@@ -51,7 +51,7 @@ def give(part: str, label: str) -> Response:
         out_of=most,
         reason=typed_text("comment"),
     )
-    return after_saving(context().save(credit), ".one", part=part, label=label)
+    return after_saving(save(credit), ".one", part=part, label=label)
 
 
 def _group(part: str, label: str) -> Group:

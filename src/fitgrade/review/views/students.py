@@ -1,7 +1,6 @@
 """The class table, one student's work, and corrections to it."""
 
 from pathlib import PurePosixPath
-from typing import cast, get_args
 
 from flask import Blueprint, abort, request
 from msgspec.structs import replace
@@ -11,11 +10,12 @@ from fitgrade.errors import Refusal
 from fitgrade.files import text
 from fitgrade.reports.attention import next_steps
 from fitgrade.reports.terminal import one_line
-from fitgrade.results.decisions import Decision, Kind, Unit, short_id
-from fitgrade.results.record import Points
+from fitgrade.results.attempts import Attempt
+from fitgrade.results.decisions import Decision, Kind, short_id
 from fitgrade.results.standing import by_the_graders, unsettled
-from fitgrade.review import notebooks
-from fitgrade.review.context import after_saving, context, page, typed_points, typed_text
+from fitgrade.review.context import context, is_edited, page, typed_points, typed_text
+from fitgrade.review.notebooks import whole_notebook
+from fitgrade.review.saving import about, after_saving, save
 from fitgrade.review.snapshot import StudentEntry
 from fitgrade.review.views.history import batches
 from fitgrade.review.views.home import attachment
@@ -26,9 +26,8 @@ views = Blueprint("students", __name__, url_prefix="/students")
 
 @views.get("/")
 def index() -> str:
-    entries = context().snapshot.entries.values()
-    listed = sorted(entries, key=lambda entry: context().name(entry.result))
-    return page("students.html", results=[entry.result for entry in listed], units=get_args(Unit))
+    results = [entry.result for entry in context().snapshot.entries.values()]
+    return page("students.html", results=sorted(results, key=context().name))
 
 
 @views.get("/<id>")
@@ -42,14 +41,13 @@ def one(id: str) -> str:
         entry=entry,
         result=entry.result,
         next_steps=next_steps(entry.result),
-        unsettled=_unsettled(entry),
+        unsettled=[(decision, _dropped(decision)) for decision in _unsettled(entry)],
         attempts=[
-            (attempt, by_the_graders(each.result) if each else "not graded")
-            for attempt, each in zip(attempts, graded, strict=True)
+            (attempt, by_the_graders(g.result) if g else "not graded", _choice(entry, attempt))
+            for attempt, g in zip(attempts, graded, strict=True)
         ],
         # Two people who adjust at once then clash, and do not both take a penalty off.
         new_adjustment=str(len([d for d in own if d.kind == "adjustment"])),
-        units=get_args(Unit),
         batches=batches(own),
     )
 
@@ -58,66 +56,59 @@ def one(id: str) -> str:
 def work(id: str) -> str:
     entry = context().entry(id)
     files = context().store.files(entry.work)
-    texts = {"": context().store.executed(entry.student.key, entry.work)}
-    if not texts[""]:
-        texts = {p: text(data) for p, data in files.items() if p.lower().endswith(".ipynb")}
-    cells = {path: notebooks.cells_of(notebook) for path, notebook in texts.items()}
-    for cell in (cell for own in cells.values() for cell in own if "attachment:" in cell.text):
-        cell.source = notebooks.with_pictures(cell.text, files)
+    executed = context().store.executed(entry.student.key, entry.work)
+    questions = {
+        name: (verdict.file, verdict.written.prompt_cell)
+        for name, verdict in entry.result.exercises.items()
+        if verdict.written
+    }
+    answering = {path for path, _ in questions.values()}
+    notebooks = {
+        path: whole_notebook(path, files, executed)
+        for path in files
+        if path.lower().endswith(".ipynb") or path in answering
+    }
     scripts = {
         p: text(d) for p, d in files.items() if p.endswith(".py") and len(d) < LONGEST_SCRIPT
     }
-    return page("work.html", entry=entry, notebooks=cells, scripts=scripts, paths=list(files))
+    return page(
+        "work.html",
+        entry=entry,
+        notebooks=notebooks,
+        questions=questions,
+        scripts=scripts,
+        paths=list(files),
+    )
 
 
 @views.get("/<id>/files/<int:number>")
 def file(id: str, number: int) -> Response:
-    files = list(context().store.files(context().entry(id).work).items())
+    entry = context().entry(id)
+    files = list(context().store.files(entry.work).items())
     if number >= len(files):
         abort(404, "There is no such file.")
-    path, data = files[number]
-    return attachment(one_line(PurePosixPath(path).name), data)
+    path, data = PurePosixPath(files[number][0]), files[number][1]
+    if context().hides_names:
+        path = PurePosixPath(f"{context().name(entry.result)} file {number + 1}{path.suffix}")
+    return attachment(one_line(path.name), data)
 
 
-@views.post("/<id>/points")
-def set_points(id: str) -> Response:
-    entry = context().entry(id)
-    decision = _decision(entry, "points")
-    scored = entry.result.exercises[decision.exercise] if decision.exercise else entry.result
-    decision.points = typed_points("points", 0, scored.max_score)
-    if decision.points is None and decision.topic not in entry.student.decisions:
-        raise Refusal("Give the new points. To change none, leave a comment instead.")
-    return _saved(entry, decision)
-
-
-@views.post("/<id>/comment")
-def comment(id: str) -> Response:
-    entry = context().entry(id)
-    return _saved(entry, _decision(entry, "comment"))
-
-
-@views.post("/<id>/adjustment")
-def adjust(id: str) -> Response:
-    entry = context().entry(id)
-    return _saved(entry, _adjustment(entry, typed_text("subject")))
-
-
-@views.post("/adjustment")
-def adjust_many() -> Response:
-    """Whoever has had an adjustment for this reason keeps it, so it can be sent again."""
-    entries = list(context().snapshot.entries.values())
-    if request.form.get("whom") != "everyone":
-        entries = [entry for entry in entries if entry.result.origin.late]
-    subject = short_id(typed_text("comment").casefold())
-    wanted = [(entry, _adjustment(entry, subject)) for entry in entries]
-    due = [
-        (decision, entry.student.decisions.get(decision.topic))
-        for entry, decision in wanted
-        if not _has_the_like(entry, decision)
-    ]
-    if not due:
-        raise Refusal("Nobody there is without an adjustment for that reason.")
-    return after_saving(context().save_all(due), ".index")
+@views.post("/<id>/correction")
+def correct(id: str) -> Response:
+    """The points and the comment are two decisions. Only what was edited is saved."""
+    entry, decisions = context().entry(id), []
+    if is_edited("points", "reason"):
+        given = _decision(entry, "points", typed_text("reason"))
+        scored = entry.result.exercises[given.exercise] if given.exercise else entry.result
+        given.points = typed_points("points", 0, scored.max_score)
+        if given.points is None and given.topic not in entry.student.decisions:
+            raise Refusal("Give the new points. To change none, leave a comment instead.")
+        decisions.append(given)
+    if is_edited("comment"):
+        decisions.append(_decision(entry, "comment", typed_text("comment")))
+    if not decisions:
+        raise Refusal("Nothing was changed.")
+    return _saved(entry, *decisions)
 
 
 @views.post("/<id>/settle")
@@ -127,9 +118,7 @@ def settle(id: str) -> Response:
     found = [d for d in _unsettled(entry) if d.topic == request.form.get("topic")]
     if not found:
         raise Refusal("Somebody has settled that meanwhile.")
-    if "drop" in request.form:
-        return _saved(entry, replace(found[0], points=None, items=None, reason="", row_name=""))
-    return _saved(entry, found[0])
+    return _saved(entry, _dropped(found[0]) if "drop" in request.form else found[0])
 
 
 @views.post("/<id>/seen")
@@ -138,55 +127,50 @@ def dismiss(id: str) -> Response:
     lines = [line for line in entry.result.attention if short_id(line) == request.form.get("line")]
     if not lines:
         raise Refusal("Somebody has settled that meanwhile.")
-    seen = replace(_decision(entry, "seen"), subject=short_id(lines[0]), reason=lines[0])
-    return _saved(entry, seen)
+    return _saved(entry, replace(_decision(entry, "seen", lines[0]), subject=short_id(lines[0])))
+
+
+@views.post("/<id>/overwrite")
+def overwrite(id: str) -> Response:
+    """Only the grade that the page showed. Another one that is typed in later stays."""
+    entry = context().entry(id)
+    return _saved(entry, replace(_decision(entry, "overwrite"), subject=typed_text("grade")))
 
 
 @views.post("/<id>/attempt")
 def choose(id: str) -> Response:
-    entry, attempt = context().entry(id), request.form.get("attempt", type=int)
-    if all(each.id != attempt for each in entry.student.attempts):
+    entry = context().entry(id)
+    found = [a for a in entry.student.attempts if a.id == request.form.get("attempt", type=int)]
+    if not found:
         raise Refusal("That attempt's download has been dropped meanwhile.")
-    choice = context().about(entry, replace(_decision(entry, "attempt"), attempt=attempt))
-    choice.work = entry.student.newest.work
-    return after_saving(context().save(choice), ".one", id=id)
+    choice = _choice(entry, found[0])
+    return after_saving(save(replace(about(entry, choice), work=choice.work)), ".one", id=id)
 
 
-def _decision(entry: StudentEntry, kind: Kind) -> Decision:
+def _decision(entry: StudentEntry, kind: Kind, reason: str = "") -> Decision:
     exercise = request.form.get("exercise") or None
     if exercise and exercise not in entry.result.exercises:
         raise Refusal(f"This work has no exercise {exercise}.")
-    reason = typed_text("comment")
     return Decision(
         student=entry.student.key, kind=kind, work=entry.work, exercise=exercise, reason=reason
     )
 
 
-def _adjustment(entry: StudentEntry, subject: str) -> Decision:
-    unit, sign = request.form.get("unit"), {"off": -1, "on": 1}.get(request.form.get("way", ""))
-    most: Points = entry.result.max_score if unit == "points" else 100
-    amount, decision = typed_points("points", 0, most), _decision(entry, "adjustment")
-    if not amount or not sign or unit not in get_args(Unit) or not decision.reason:
-        raise Refusal("An adjustment needs an amount, and a reason for the student to read.")
-    return replace(decision, subject=subject, points=sign * amount, unit=cast(Unit, unit))
+def _choice(entry: StudentEntry, attempt: Attempt) -> Decision:
+    newest = entry.student.newest.work
+    return Decision(student=entry.student.key, kind="attempt", work=newest, attempt=attempt.id)
 
 
-def _has_the_like(entry: StudentEntry, new: Decision) -> bool:
-    return any(
-        old.kind == "adjustment" and old.reason.casefold() == new.reason.casefold()
-        for old in entry.student.decisions.values()
-    )
+def _dropped(decision: Decision) -> Decision:
+    return replace(decision, points=None, items=None, reason="", row_name="")
 
 
 def _unsettled(entry: StudentEntry) -> list[Decision]:
-    return (
-        unsettled(entry.graded, context().snapshot.assignment, entry.student)
-        if entry.graded
-        else []
-    )
+    assignment = context().snapshot.assignment
+    return unsettled(entry.graded, assignment, entry.student) if entry.graded else []
 
 
-def _saved(entry: StudentEntry, decision: Decision) -> Response:
-    saved = context().save(context().about(entry, decision))
-    anchor = f"exercise-{decision.exercise}" if decision.exercise else None
+def _saved(entry: StudentEntry, *decisions: Decision) -> Response:
+    saved = save(*(about(entry, decision) for decision in decisions))
+    anchor = f"exercise-{decisions[0].exercise}" if decisions[0].exercise else None
     return after_saving(saved, ".one", id=entry.id, _anchor=anchor)

@@ -107,7 +107,7 @@ def _read(path: Path, kind: type[Kept]) -> Kept | None:
             )
         return msgspec.json.decode(data, type=kind)
     except msgspec.DecodeError as error:
-        raise Refusal(f"{path} is damaged or not ours ({error}). Move it away.") from error
+        raise Refusal(f"{path} is damaged or not ours. Move it away.") from error
 
 
 def _without_overrides(result: Result) -> Result:
