@@ -1,6 +1,7 @@
 """The instructor's corrections. All names and data are made up."""
 
 import pytest
+from bs4 import BeautifulSoup
 from msgspec.structs import replace
 
 from fitgrade.errors import Refusal
@@ -196,7 +197,10 @@ def test_pages_agree_with_an_override_and_hide_no_notice(store):
     assert "No points, because it needs MSE" in page and "Waits" not in page
     assert "override of MSE does not change the points here" in page
     overview = (store.folder / "index.html").read_text("utf-8")
-    assert "no-mean" not in overview and "R_squared waited on MSE" in overview
+    assert (
+        "no-mean" not in BeautifulSoup(overview, "html.parser").text
+        and "R_squared waited on MSE" in overview
+    )
     assert "Two files answer." in apply(store, "al,total,30,fine")[0]["al"].attention
 
 

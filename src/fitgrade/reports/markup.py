@@ -32,7 +32,7 @@ MATH_ATTRIBUTES = """accent columnalign display displaystyle fence form linethic
     movablelimits notation stretchy"""
 REMOVED_TAGS = "a big center details figcaption figure font script style summary"
 _TAG_NAMES = "|".join(f"{TAGS} {MATH_TAGS} {REMOVED_TAGS}".split())
-# As in `residual<RMSE and area>100`, or in `a<b and c>d`, where no attribute has a value.
+# As in `error<limit and size>100`, or in `a<b and c>d`, where no attribute has a value.
 _NOT_A_TAG = re.compile(
     rf"<(?!!--|/?(?:{_TAG_NAMES})(?:\s*/?>|\s+(?:[\w-]+\s+)?[\w:-]+\s*=))", re.IGNORECASE
 )
