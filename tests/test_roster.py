@@ -338,12 +338,12 @@ def test_a_download_is_opened_once(tmp_path, monkeypatch):
         (["part-1.ipynb", "part-2.ipynb"], (), ["part-1.ipynb", "part-2.ipynb"]),
         (["part-2.ipynb"], ("part-1.ipynb", "part-2.ipynb"), ["part-2.ipynb"]),
         (["part-1-3.ipynb", "part-2-1.ipynb"], (), ["part-1.ipynb", "part-2.ipynb"]),
-        (["of data-1.csv a.py", "data-1.csv"], (), ["data-1.csv", "of data-1.csv a.py"]),
+        (["hw-1.py", "data-1.csv"], (), ["data-1.csv", "hw.py"]),
     ],
 )
 def test_canvas_keeps_a_number_that_is_part_of_the_name(tmp_path, uploaded, course, expected):
     names = [f"doejo_4101_{9001 + n}_{name}" for n, name in enumerate(uploaded)]
-    download = make(tmp_path / "d", [*names, "roeal_4102_9100_hw.ipynb"])
+    download = make(tmp_path / "d", dict.fromkeys([*names, "roeal_4102_9100_a.py"], "data-1.csv"))
     assert list(find_students([download], course)[0][0].read()[0]) == expected
 
 

@@ -47,9 +47,7 @@ def settings_for(title: str, originals: list[Original], given: Files) -> Setting
     slow = (LIBRARIES | {"matplotlib"}) - sys.stdlib_module_names - {"nose", "numpy"}
     return Settings(
         title=title,
-        requirements=[
-            each for each in dict.fromkeys(listed) if each and requirements.is_needed(each)
-        ],
+        requirements=[each for each in dict.fromkeys(listed) if requirements.is_needed(each)],
         preload=sorted(module for module in imported if module.partition(".")[0] in slow),
     )
 

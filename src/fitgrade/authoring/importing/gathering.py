@@ -137,7 +137,10 @@ def _read_requirements(original: Original, root: Path) -> None:
         ]
         for line in for_pip if is_conda else content.splitlines():
             line = re.sub(r"(^|\s)#.*", "", line).strip()
-            (unused if line.startswith(("-", ".")) else original.requirements).append(line)
+            if line.startswith(("-", ".")):
+                unused.append(line)
+            elif line:
+                original.requirements.append(line)
         if unused:
             original.notes.append(
                 f"These lines of {name} have no effect: {', '.join(unused)}. What the solution "
@@ -176,7 +179,7 @@ def given_files(
             for path in [root] if takes_all else _listed_by(original, root):
                 found = [each for each in [path, *path.rglob("*")] if each.is_file()]
                 paths |= {each.relative_to(root).as_posix(): each for each in found}
-    made = [pattern for original in originals for pattern in original.students_files]
+    made = [name.removeprefix("./") for each in originals for name in each.students_files]
     kept = {
         name: path
         for name, path in sorted(paths.items())

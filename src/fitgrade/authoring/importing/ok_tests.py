@@ -36,8 +36,10 @@ def read_question(id: str, tests: Any, original: Original) -> Question:
         if any(c.get("locked") or s.get("type", "doctest") != "doctest" for s, c in cases):
             raise Refusal(f"{where} are locked, or are no doctests. Give the unlocked ones.")
         trials = [_trial(suite, case, original.tool, where) for suite, case in cases]
-    except (SyntaxError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise Refusal(f"{where} are not in OK's format or Otter's ({error!r}).") from error
+    except KeyError as error:
+        raise Refusal(f"{where} are not in OK's format: they lack {error}. Mend them.") from error
+    except (SyntaxError, ValueError, TypeError, AttributeError) as error:
+        raise Refusal(f"{where} cannot be read: {error}. Mend them.") from error
     stated = spec.get("points")
     question = Question(id, share_out(stated, trials, where) if trials else 0, trials)
     if isinstance(stated, int | float) and question.points < stated - 1e-6:
