@@ -3,7 +3,7 @@
     python benchmarks/data_lab.py DIR    # DIR keeps nbgrader's environment between runs
 
 nbgrader runs one fixed test an exercise on the given data. fitgrade checks the given data and
-three variations of it, and runs each whole notebook for the person who marks it.
+a variation of it, and runs each whole notebook for the person who marks it.
 """
 
 import json

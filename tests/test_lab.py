@@ -131,3 +131,19 @@ def test_what_jupyter_would_do(graded, exercise, cell, score):
 def test_a_model_that_is_fitted_again_further_down_is_flagged(graded):
     result = graded(after={"model": ["model.fit(test[['area', 'rooms', 'age']], test.rent)"]})
     assert result.exercises["model"].score == 5 and "model is right only" in result.attention[0]
+
+
+def test_a_model_is_told_which_input_it_lacks_and_keeps_its_error(graded):
+    cells = {
+        "model": "F = ['area', 'rooms']\n"
+        "model = LinearRegression().fit(train[F].values, train.rent)",
+        "test_rmse": "e = model.predict(test[F].values) - test.rent\n"
+        "test_rmse = (e**2).mean() ** 0.5",
+    }
+    exercises = graded(cells).exercises
+    assert exercises["model"].summary == "The model leaves out age."
+    assert exercises["test_rmse"].status == "passed"
+    assert (
+        "not been fitted"
+        in graded({"model": "model = LinearRegression()"}).exercises["model"].summary
+    )

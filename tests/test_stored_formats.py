@@ -126,7 +126,7 @@ def test_a_handout_of_format_1(tmp_path):
 
 def test_a_later_format_is_refused_and_left_alone(tmp_path):
     with pytest.raises(Refusal, match="Upgrade"):
-        Cases.load(zlib.compress(msgpack.encode({"format": 3})), "cases.bin")
+        Cases.load(zlib.compress(msgpack.encode({"format": 4})), "cases.bin")
     write(tmp_path, {"class/a.py": WORDS_ANSWER, "out/results.json": '{"format": 4}'})
     assert "Upgrade" in run("fitgrade", "grade", "class", "--out", "out", cwd=tmp_path, expect=2)
     assert (tmp_path / "out/results.json").read_text() == '{"format": 4}'

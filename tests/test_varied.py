@@ -1,170 +1,163 @@
-import contextlib
-import csv
+"""Variations of the data: what they keep, in which formats, and which of them are kept."""
+
 import io
-import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from lab_class import LAB
 
-from fitgrade.cases.varied import vary_csv
-from fitgrade.errors import CourseError
+from fitgrade.cases.draw import draw
+from fitgrade.cases.table_files import rearranged
+from fitgrade.cases.varied import sources
+from fitgrade.course.folder import Course
 
 RENTALS = (LAB / "exercises/rentals.csv").read_bytes()
-SIZES = np.random.default_rng(0).uniform(120, 900, 60)
+HOMES = pd.read_csv(io.BytesIO(RENTALS))
 
 
-def statistics(data):
-    homes = pd.read_csv(io.BytesIO(data)).dropna()
-    measured = homes[["area", "age", "rent"]]
-    inputs = homes[["area", "rooms", "age"]].assign(one=1)
-    weights, squares, *_ = np.linalg.lstsq(inputs, homes.rent)
-    return np.concatenate(
-        [
-            measured.agg(["mean", "median", "std", "min", "max"]).values.ravel(),
-            measured.groupby(homes.district).mean().values.ravel(),
-            homes[["area", "rooms", "age"]].corrwith(homes.rent),
-            np.polyfit(homes.area, homes.rent, 1),
-            weights,
-            np.sqrt(squares),
-        ]
-    )
+def vary(data, seed=0, name="d.csv", keeps_categories=True):
+    plan = partial(sources, rng=np.random.default_rng(seed), keeps_categories=keeps_categories)
+    return rearranged(name, data, plan)
 
 
-def column_after(title, cells, delimiter=","):
-    """The cells, varied as one column of a file that has another to vary."""
-    file = io.StringIO()
-    rows = [[title, "size"], *zip(cells, SIZES.round(1), strict=False)]
-    csv.writer(file, delimiter=delimiter).writerows(rows)
-    varied = vary_csv(file.getvalue().encode(), 1).decode()
-    header, *rows = csv.reader(io.StringIO(varied, newline=""), delimiter=delimiter)
-    assert header == [title, "size"]
-    assert all(float(size) != round(old, 1) for (_, size), old in zip(rows, SIZES, strict=False))
-    return [cell for cell, _ in rows]
+def varied(table, *arguments, **options):
+    data = table.to_csv(index=False).encode()
+    return pd.read_csv(io.BytesIO(vary(data, *arguments, **options)))
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_every_statistic_moves_and_the_relations_stay(seed):
-    varied = vary_csv(RENTALS, seed)
-    assert np.abs(statistics(varied) / statistics(RENTALS) - 1).min() > 0.03
-    old, new = (pd.read_csv(io.BytesIO(data)) for data in (RENTALS, varied))
-    assert (new.corr(numeric_only=True) - old.corr(numeric_only=True)).abs().max().max() < 0.15
-    assert new[["rooms", "district"]].equals(old[["rooms", "district"]])
-    assert new.dtypes.equals(old.dtypes)
-    assert new.isna().equals(old.isna())
+def assert_is_a_variation(new):
+    assert new.district.tolist() == HOMES.district.tolist()
+    assert np.array_equal(new.isna(), HOMES.isna())
+    assert not new.duplicated().any()
+    for column in "area", "rooms", "age", "rent":
+        assert set(new[column].dropna()) <= set(HOMES[column])
+    assert new.rent.mean() != HOMES.rent.mean() and new.rent.max() < HOMES.rent.max()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_measurements_move_within_what_the_columns_hold(seed):
+    new = pd.read_csv(io.BytesIO(vary(RENTALS, seed)))
+    assert_is_a_variation(new)
+    assert new.dtypes.equals(HOMES.dtypes) and set(new.rooms) == set(HOMES.rooms)
+    assert abs(new.area.corr(new.rent) - HOMES.area.corr(HOMES.rent)) < 0.1
 
 
 def test_the_seed_decides():
-    assert vary_csv(RENTALS, 1) == vary_csv(RENTALS, 1) != vary_csv(RENTALS, 2)
+    assert vary(RENTALS, 1) == vary(RENTALS, 1) != vary(RENTALS, 2)
+
+
+@pytest.mark.parametrize("keeps_categories", [True, False])
+def test_exact_relations_stay(keeps_categories):
+    table = HOMES.assign(total=HOMES.rent * HOMES.rooms, more=HOMES.area + HOMES.rent)
+    new = varied(
+        table.assign(dear=np.where(HOMES.rent > 1000, "yes", "no")), 0, "d.csv", keeps_categories
+    )
+    assert new.total.sum() != table.total.sum()
+    assert new.total.equals(new.rent * new.rooms) and np.allclose(new.more, new.area + new.rent)
+    assert (new.dear == "yes").equals(new.rent > 1000)
+    assert new.district.equals(HOMES.district) == keeps_categories
 
 
 @pytest.mark.parametrize(
-    ("title", "cells"),
+    "keys",
     [
-        ("n", [f"{i + 1}" for i in range(60)]),
-        ("customerID", [f"{size * 97:.0f}" for size in SIZES]),
-        ("built", [f"{1900 + size / 8:.0f}" for size in SIZES]),
-        ("sold", ["0", "1", "NA"] * 20),
-        ("dose", ["0.5", "1", "2"] * 20),
-        ("postal", [f"{size * 20:05.0f}" for size in SIZES]),
-        ("day", [f"{i % 28 + 1}" for i in range(0, 180, 3)]),
-        ("when", [f"2024-01-{i % 28 + 1:02}" for i in range(60)]),
-        ("when", [f"{i % 28 + 1}.10.2024" for i in range(60)]),
-        ("when", [f"2024{i % 12 + 1:02}{i % 28 + 1:02}" for i in range(60)]),
-        ("lat", [f"{size / 20:.4f}" for size in SIZES]),
-        ("ticket", [f"{'PC ' * (i % 2)}{size:.0f}" for i, size in enumerate(SIZES)]),
-        ("note", ['said "1,5"\nthen; left', "café, 12"] * 30),
+        {"n": range(300)},
+        {"customerID": np.random.default_rng(0).permutation(9000)[:300]},
+        {"day": pd.date_range("2024-01-01", periods=300).astype(str)},
+        {"town": np.repeat(list("abcdefghij"), 30), "year": np.tile(np.arange(1990, 2020), 10)},
     ],
 )
-def test_what_is_not_a_measurement_stays(title, cells):
-    assert column_after(title, cells) == cells
-
-
-@pytest.mark.parametrize(
-    ("written", "pattern", "delimiter"),
-    [
-        (lambda x: f"{x:.0f}", r"\d+", "\t"),
-        (lambda x: f"{x:.0f}.0", r"\d+\.0", "|"),
-        (lambda x: f" {-x:.3f}", r" -\d+\.\d{3}", ","),
-        (lambda x: f"{x:.2f} €".replace(".", ","), r"\d+,\d\d €", ";"),
-        (lambda x: f"${x * 100:,.2f}", r"\$\d+,\d{3}\.\d\d", ","),
-        (lambda x: f"{x * 100:_.0f}".replace("_", "\xa0"), r"\d+\xa0\d{3}", ";"),
-        (lambda x: f"{x * 100:_.1f}".replace(".", ",").replace("_", "."), r"\d+\.\d{3},\d", ";"),
-        (lambda x: f"{x / 9:.1f}%", r"\d\d?\.\d%", ","),
-        (lambda x: f"{x / 901:.3f}", r"0\.\d{3}", ","),
-        (lambda x: f"{x / 1e9:.3E}", r"\d\.\d{3}E-0\d", ","),
-    ],
-)
-def test_measurements_change_but_keep_their_format_and_gaps(written, pattern, delimiter):
-    gaps = ["", "NA", "?", "n/a", "-"]
-    cells = [written(size) for size in SIZES[5:]]
-    varied = column_after("x", gaps + cells, delimiter)
-    assert varied[:5] == gaps
-    for old, new in zip(cells, varied[5:], strict=True):
-        assert new != old
-        assert re.fullmatch(pattern, new)
-
-
-def test_signs_zeros_and_gap_codes_stay():
-    cells = ["0", "-999", *(f"{size / 50 - 9:.0f}" for size in SIZES[2:])]
-    varied = column_after("change", cells)
-    assert varied[:2] == cells[:2]
-    assert varied != cells
-    assert np.array_equal(np.sign(np.array(varied, float)), np.sign(np.array(cells, float)))
+def test_what_identifies_a_row_stays(keys):
+    table = pd.DataFrame(keys).join(HOMES)
+    new = varied(table, keeps_categories=False)
+    assert new[list(keys)].to_dict() == table[list(keys)].to_dict()
+    assert new.rent.mean() != HOMES.rent.mean()
 
 
 def test_a_sorted_column_stays_sorted():
-    varied = column_after("time", [f"{size:.2f}" for size in sorted(SIZES)])
-    assert varied == sorted(varied, key=float)
-
-
-def test_an_unnamed_index_column_is_part_of_the_header():
-    varied = vary_csv(pd.Series(SIZES, name="size").to_csv().encode(), 0)
-    sizes = pd.read_csv(io.BytesIO(varied), index_col=0)["size"]
-    assert list(sizes.index) == list(range(60))
-    assert np.abs(sizes / SIZES - 1).min() > 0.04
-
-
-def test_duplicate_rows_stay_duplicates():
-    lines = RENTALS.splitlines()
-    varied = vary_csv(b"\r\n".join(lines + lines[1:4]), 0).splitlines()
-    assert varied[-3:] == varied[1:4] != lines[1:4]
+    new = varied(HOMES.sort_values("rent"))
+    assert new.rent.is_monotonic_increasing and new.rent.mean() != HOMES.rent.mean()
 
 
 @pytest.mark.parametrize(
-    "resave",
+    ("name", "kind", "options", "needs"),
     [
-        lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"),
-        lambda data: b"Rents, made up\n\n" + data + b"\n,,,,\nshort\n",
-        lambda data: data.replace(b",", b";").replace(b".", b",").replace(b"Centre", b"Cit\xe9"),
-        lambda data: re.sub(rb"[^,\n]+", rb'"\g<0>"', data),
-        lambda data: data.replace(b"Old Mill", b'12" Mill').rstrip(),
+        ("d.csv", "csv", {"sep": ";", "decimal": ",", "encoding": "cp1252"}, "csv"),
+        ("d.csv", "csv", {"quoting": 1, "encoding": "utf-8-sig"}, "csv"),
+        ("d.tsv.gz", "csv", {"sep": "\t"}, "csv"),
+        ("d.csv.zip", "csv", {}, "csv"),
+        ("d.json", "json", {}, "json"),
+        ("d.json", "json", {"orient": "index"}, "json"),
+        ("d.json", "json", {"orient": "split"}, "json"),
+        ("d.json.xz", "json", {"orient": "records"}, "json"),
+        ("d.json", "json", {"orient": "records", "lines": True}, "json"),
+        ("d.parquet", "parquet", {}, "pyarrow"),
+        ("d.xlsx", "excel", {}, "openpyxl"),
     ],
 )
-def test_only_digits_change(resave):
-    data = resave(RENTALS)
-    varied = vary_csv(data, 0)
-    assert re.sub(rb"\d+", b"0", varied) == re.sub(rb"\d+", b"0", data)
-    assert len(set(varied.splitlines()) & set(data.splitlines())) <= 5
+def test_a_table_is_varied_in_its_own_format(tmp_path, name, kind, options, needs):
+    pytest.importorskip(needs)
+    path = tmp_path / name
+    getattr(HOMES, f"to_{kind}")(path, **options, **({} if kind == "json" else {"index": False}))
+    path.write_bytes(vary(path.read_bytes(), name=name))
+    assert_is_a_variation(getattr(pd, f"read_{kind}")(path, **options).round(1))
 
 
-@pytest.mark.parametrize(
-    "data", [b"", b"a,b\n", b"id,name\n1,x\n2,y\n3,z\n", RENTALS.decode().encode("utf-16")]
-)
-def test_a_file_with_nothing_to_vary_is_refused(data):
-    with pytest.raises(CourseError, match="give a strategy"):
-        vary_csv(data, 0)
+def test_titles_notes_and_line_endings_stay():
+    above, below = b"Rents at the Cit\xe9,,,,\r\n\r\n", b"\r\n,,,,\r\nmade up"
+    data = vary(above + RENTALS.replace(b"\n", b"\r\n") + below)
+    assert data.startswith(above) and data.endswith(below)
+    assert data.count(b"\n") == data.count(b"\r\n")
+    assert_is_a_variation(pd.read_csv(io.BytesIO(data[len(above) : -len(below)])))
 
 
-def test_any_bytes_are_varied_or_refused():
+def test_any_text_keeps_its_lines():
     rng = np.random.default_rng(0)
-    bits = [*'0123456789,,,,\n\n\n.-;" ', "1e999", "1e-320", "9" * 30, "NA", "\r\n"]
-    changed = 0
-    for seed in range(150):
-        data = "".join(rng.choice(bits, rng.integers(1, 60))).encode()
-        with contextlib.suppress(CourseError):
-            varied = vary_csv(data, seed)
-            assert varied.count(b"\n") == data.count(b"\n")
-            changed += varied != data
-    assert changed > 10
+    bits = [*"0123456789,,,,\n\n\n.-; ", "1e999", "1e-320", "9" * 30, "NA", "\r\n"]
+    texts = ["".join(rng.choice(bits, rng.integers(0, 60))).encode() for _ in range(60)]
+    pairs = [(data, vary(data)) for data in texts]
+    assert all(old.count(b"\n") == new.count(b"\n") for old, new in pairs)
+    assert sum(old != new for old, new in pairs) > 2
+
+
+ANSWERS = {
+    "mean": "d.rent.mean()",
+    "rooms": "d.rooms.mean()",
+    "central": "(d.district == 'Centre').sum()",
+    "rows": "len(d)",
+    "columns": "d.shape[1]",
+    "ranking": "d.sort_values('size', kind='stable').name.tolist()",
+}
+
+
+@pytest.fixture(scope="module")
+def drawn(launcher):
+    table = HOMES.assign(name=[f"home {n}" for n in HOMES.index], size=np.sin(HOMES.index))
+    lines = [f"{name} = {code}" for name, code in ANSWERS.items()]
+    graders = [f"{name} = Variable('{name}', points=1)" for name in ANSWERS]
+    files = {
+        "graders/course.toml": 'title = "Made up"',
+        "graders/test_a.py": "\n".join(["from fitgrade.course import *", *graders]).replace(
+            "'columns', ", "'columns', data=GIVEN, "
+        ),
+        "reference/a.py": "\n".join(["import pandas as pd", "d = pd.read_csv('d.csv')", *lines]),
+        "exercises/d.csv": table.to_csv(index=False),
+    }
+    return draw(Course({name: text.encode() for name, text in files.items()}), 0, launcher=launcher)
+
+
+def test_one_variation_moves_every_answer_and_the_others_are_spare(drawn):
+    firsts = set()
+    for id in "mean", "rooms", "central":
+        given, first, *spare = drawn.exercises[id].checks[0]
+        assert first.student.answers != given.student.answers and not first.is_spare
+        assert spare and all(case.is_spare for case in spare)
+        firsts.add(first.variation)
+    assert len(firsts) == 1
+
+
+def test_answers_that_cannot_move_or_that_would_rest_on_ties_are_named(drawn):
+    assert drawn.unmoved == ["rows", "ranking"]
+    assert [len(drawn.exercises[id].checks[0]) for id in ("rows", "ranking")] == [1, 1]

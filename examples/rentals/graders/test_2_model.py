@@ -1,7 +1,8 @@
 """Any split will do, so each of these answers is judged against the student's own others."""
 
 from collections import Counter
-from itertools import permutations
+from itertools import combinations, permutations
+from operator import itemgetter
 
 import numpy as np
 
@@ -22,9 +23,16 @@ def rows(table, name):
     return list(map(tuple, cells.to_numpy()))
 
 
+def is_orderly(is_chosen):
+    """Whether the chosen rows are a block, or come at even steps."""
+    steps = np.diff(np.flatnonzero(is_chosen))
+    return len(steps) > 10 and len(set(steps)) <= 2
+
+
 @split.check()
 def each_row_once(student, reference):
-    """Each row of homes is in just one of train and test, and test has 20% of them."""
+    """Each row of homes is in just one of train and test, and test has a random 20% of them."""
+    in_file = rows(reference.homes, "homes")
     every = Counter(rows(student.homes, "homes"))
     train, test = Counter(rows(student.train, "train")), Counter(rows(student.test, "test"))
     shared = sum((train & test & (train + test - every)).values())
@@ -39,6 +47,13 @@ def each_row_once(student, reference):
     require(not extra, f"{extra} rows of train and test are repeated, or are not rows of homes.")
     share = f"test has {test.total()} of the {every.total()} rows, which is not 20%."
     require(abs(test.total() - 0.2 * every.total()) < 1.5, share, mistake="wrong-share")
+    orders = [in_file, *(sorted(in_file, key=itemgetter(n)) for n in range(len(COLUMNS)))]
+    require(
+        not any(is_orderly([row in test for row in order]) for order in orders),
+        "test is a block of rows, or rows at even steps, so the split is not random.",
+        mistake="not-shuffled",
+        hint="A file may be in some order, such as by date. What mixes the rows before the cut?",
+    )
 
 
 def predictors(model, table):
@@ -49,7 +64,8 @@ def predictors(model, table):
         require(not missing, f"The model takes {missing}, but its inputs are {FEATURES}.")
         yield lambda rows: model.predict(rows[list(names)])
         return
-    for order in map(list, permutations(FEATURES)):
+    count = getattr(model, "n_features_in_", len(FEATURES))
+    for order in map(list, permutations(FEATURES, min(count, len(FEATURES)))):
         yield lambda rows, order=order: model.predict(rows[order].to_numpy(dtype=float))
     yield lambda rows: model.predict(rows[FEATURES])
     yield lambda rows: model.predict(rows[FEATURES].assign(const=1.0)[["const", *FEATURES]])
@@ -67,12 +83,13 @@ def predictions(model, table):
             has_given = True
             yield values
     if not has_given:
+        require(error.kind != "NotFittedError", "The model has not been fitted. Call its fit.")
         raise error
 
 
-def least_squares(fitted_on, table):
+def least_squares(fitted_on, table, features=FEATURES):
     def inputs(rows):
-        return np.column_stack([np.ones(len(rows)), rows[FEATURES].to_numpy(dtype=float)])
+        return np.column_stack([np.ones(len(rows)), rows[list(features)].to_numpy(dtype=float)])
 
     known = fitted_on.dropna(subset=[*FEATURES, "rent"])
     return inputs(table) @ np.linalg.lstsq(inputs(known), known["rent"].to_numpy(dtype=float))[0]
@@ -99,6 +116,11 @@ def fitted_on_train(student, reference):
         if is_near(values, expected):
             return
         tried.append(values)
+    for used in [*combinations(FEATURES, 1), *combinations(FEATURES, 2)]:
+        require(
+            not any(is_near(values, least_squares(train, some, used)) for values in tried),
+            f"The model leaves out {' and '.join(name for name in FEATURES if name not in used)}.",
+        )
     for name, mistake, table in (
         ("all of homes", "fitted-on-all-rows", homes),
         ("test", "fitted-on-test", test),

@@ -48,6 +48,8 @@ def audit(course: Course, seeds: int, launcher: Launcher, pool: Executor) -> Ite
     cases = draw(course, 0, launcher=launcher)
     yield "The stubs score 0", _earning_stubs(course, cases, launcher)
     yield "The reference gives the same answers every time", _unseeded(course, cases, launcher)
+    if cases.variations or cases.unmoved:
+        yield "Varied data moves every answer that is not GIVEN", cases.unmoved_problems()
 
     count = len(_alternatives(course))
     per_seed = _on_each(pool, partial(_right_answers, course.files, launcher), range(seeds))

@@ -15,6 +15,7 @@ from fitgrade.authoring.secrecy import leaks
 from fitgrade.authoring.stubs import handed_out, stub_problems
 from fitgrade.authoring.wheel import CHECKING, declared, engine_wheel, package_of
 from fitgrade.cases.draw import draw
+from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import RECORDED, SETTINGS, Course
 from fitgrade.course.modules import is_secret
 from fitgrade.errors import CourseError, Refusal
@@ -22,14 +23,17 @@ from fitgrade.errors import CourseError, Refusal
 SET_UP = re.compile(r'(?m)^set_up\(".*"\)$')
 
 
-def write_handout(target: Path, course: Course, seed: int) -> None:
-    """One file if the name ends in .zip, and otherwise a folder."""
-    if target.suffix.lower() != ".zip":
-        files.write_new_folder(target, handout(course, seed))
-    elif target.exists():
+def write_handout(target: Path, course: Course, seed: int) -> list[str]:
+    """One file if the name ends in .zip, and otherwise a folder. Returns what is not sound."""
+    is_zip = target.suffix.lower() == ".zip"
+    if is_zip and target.exists():
         raise Refusal(f"{target} exists. Name a new file, so that nothing is overwritten.")
+    contents = handout(course, seed)
+    if is_zip:
+        files.write(target, _zipped_handout(course, contents))
     else:
-        files.write(target, _zipped_handout(course, seed))
+        files.write_new_folder(target, contents)
+    return Cases.load(contents[RECORDED], RECORDED).unmoved_problems()
 
 
 def handout(course: Course, seed: int) -> files.Files:
@@ -84,11 +88,11 @@ def _set_up_call(title: str) -> str:
     return f"set_up({json.dumps(title, ensure_ascii=False)})"
 
 
-def _zipped_handout(course: Course, seed: int) -> bytes:
+def _zipped_handout(course: Course, plain: files.Files) -> bytes:
     title = course.settings.title
     contents = {
         path: _with_set_up(data, title) if path.endswith(".ipynb") else data
-        for path, data in handout(course, seed).items()
+        for path, data in plain.items()
     }
     contents["engine/__main__.py"] = _template("unpack.py")
     buffer = io.BytesIO(files.zipped(contents.items()))

@@ -1,6 +1,7 @@
 """Draws a course's cases, and records the reference on them."""
 
 import contextlib
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,10 @@ from fitgrade.cases.recording import (
     without_answers,
 )
 from fitgrade.cases.reference import Reference
-from fitgrade.cases.sampling import draw_arguments, draw_variations, spread
+from fitgrade.cases.sampling import authors_variations, draw_arguments, spread
 from fitgrade.cases.settings import settings_of
 from fitgrade.cases.sources import Interrupted
+from fitgrade.cases.variations import Question, add_variations
 from fitgrade.course.exercise import Arguments, Check, Data, Exercise, Varied
 from fitgrade.course.folder import RECORDED, Course
 from fitgrade.course.functions import Grown
@@ -70,13 +72,18 @@ def draw(
             )
     with Reference(course, wanted, launcher, luck) as reference, course.disk.among_given():
         drawing = _Drawing(reference, seed, hidden)
+        drawing.record()
         recordings = {id: drawing.recording(each) for id, each in course.exercises.items()}
         # The judge can run a mistake itself only with a reference that needs no process.
         if mistakes and (not hidden or reference.is_apart or reference.variations):
             for id, trials in drawing.trials.items():
                 recordings[id].signatures = _signatures(reference, id, trials)
-        values = [drawing.values(n) for n in range(len(reference.variations) + 1)]
+        every = [case for each in recordings.values() for some in each.checks for case in some]
+        kept = sorted({case.variation for case in every} - {0})
+        values = [drawing.values(number) for number in [0, *kept]]
         settings = settings_of(reference)
+    for case in every:  # more variations were drawn than are kept
+        case.variation = case.variation and kept.index(case.variation) + 1
     return Cases(
         format=FORMAT,
         seed=seed,
@@ -85,9 +92,10 @@ def draw(
         exercises=recordings,
         variables=wanted.variables,
         given=wanted.given,
-        variations=reference.variations,
+        variations=[reference.variations[number - 1] for number in kept],
         values=values,
         settings=settings,
+        unmoved=drawing.unmoved(),
     )
 
 
@@ -103,12 +111,39 @@ class _Drawing:
         self.seed, self.hidden = seed, hidden
         self.trials: dict[str, list[Trial]] = {}
         self._drawn: dict[Data | Varied, tuple[Drawn, Drawn]] = {}
+        self._recorded: dict[Check, list[Case]] = {}
+        self._questions: dict[Varied, list[Question]] = defaultdict(list)
+
+    def record(self) -> None:
+        """Variations come last, since which ones are kept depends on all the answers."""
+        has_data = any(not name.endswith(".py") for name in self.course.given)
+        for exercise in self.course.exercises.values():
+            for check in self._checks(exercise):
+                cases = self._recorded[check] = self._cases(exercise, check)
+                if isinstance(check.data, Varied) and check.data.count and has_data:
+                    self._questions[check.data].append(Question(exercise, check, cases))
+        for data, questions in self._questions.items():
+            if data.is_automatic:
+                add_variations(self.reference, data, questions, self.seed)
+
+    def unmoved(self) -> list[str]:
+        questions = [question for some in self._questions.values() for question in some]
+        asked = {q.exercise.id for q in questions if not self._withholds(q.exercise)}
+        moved = {q.exercise.id for q in questions if any(map(q.is_moved_by, q.cases[1:]))}
+        return [id for id in self.course.exercises if id in asked - moved]
 
     def recording(self, exercise: Exercise) -> Recording:
         if isinstance(exercise, Tested):
             return Recording([], [], has_hidden=self._withholds(exercise))
-        checks = [check for check in exercise.checks if self.hidden or not check.hidden]
-        cases = [self._cases(exercise, check) for check in checks]
+        checks = self._checks(exercise)
+        cases = [self._recorded[check] for check in checks]
+        for check, some in zip(checks, cases, strict=True):
+            samples = some[:2] + some[-1:]
+            for case in samples:
+                require_replayable(exercise, check, case)
+            if all(has_slack(check, case) for case in samples):
+                for case in some:
+                    case.has_slack = True
         self.trials[exercise.id] = [
             (check, case) for check, some in zip(checks, cases, strict=True) for case in some
         ]
@@ -125,13 +160,18 @@ class _Drawing:
             exercise = self.course.exercises[id]
             if self._withholds(exercise):
                 continue
-            answers = Conversation(self.reference.source(exercise, variation, "student")).proxy
             for name in names:
                 objects: list[object] = []
-                with contextlib.suppress(Raised):
-                    value = wire.encode(getattr(answers, name), objects)
+                with contextlib.suppress(Raised, CourseError):  # it may not run on a variation
+                    source = self.reference.source(exercise, variation, "student")
+                    value = wire.encode(getattr(Conversation(source).proxy, name), objects)
                     found |= {} if objects else {name: value}
         return found
+
+    def _checks(self, exercise: Exercise) -> list[Check]:
+        if isinstance(exercise, Tested):
+            return []
+        return [check for check in exercise.checks if self.hidden or not check.hidden]
 
     def _withholds(self, exercise: Exercise) -> bool:
         return not self.hidden and any(check.hidden for check in exercise.checks)
@@ -141,14 +181,7 @@ class _Drawing:
             self._drawn[check.data] = self._draw(exercise, check)
         first, drawn = self._drawn[check.data]
         chosen = first + spread(drawn, check.cases)
-        cases = [record(self.reference, exercise, check, *each) for each in chosen]
-        samples = cases[:2] + cases[-1:]
-        for case in samples:
-            require_replayable(exercise, check, case)
-        if all(has_slack(check, case) for case in samples):
-            for case in cases:
-                case.has_slack = True
-        return cases
+        return [record(self.reference, exercise, check, *each) for each in chosen]
 
     def _draw(self, exercise: Exercise, check: Check) -> tuple[Drawn, Drawn]:
         """The cases that every check on this data has, and those of which it may take some."""
@@ -159,7 +192,7 @@ class _Drawing:
             drawn = draw_arguments(data, self.seed, exercise.grader, where)
             return [(each, 0) for each in data.ladder], [(each, 0) for each in drawn]
         known = self.reference.variations
-        new = draw_variations(self.course, data, self.seed, exercise.grader, where)
+        new = authors_variations(self.course, data, self.seed, exercise.grader, where)
         known += [variation for variation in new if variation not in known]
         return [((), 0)], [((), known.index(variation) + 1) for variation in new]
 

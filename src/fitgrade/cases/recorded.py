@@ -16,7 +16,7 @@ from fitgrade.submission.definitions import Wanted
 from fitgrade.submission.places import Outline
 
 ROUNDING = 1e-10  # of each number, relative to its size
-FORMAT = 2  # a file of format 1 only lacks fields, whose defaults are right for it
+FORMAT = 3  # a file of an earlier format only lacks fields, whose defaults are right for it
 
 
 class Tape(Struct, array_like=True, dict=True):
@@ -53,6 +53,11 @@ class Tape(Struct, array_like=True, dict=True):
             if reply != answer and (room is None or not _is_within(reply, *room)):
                 return False
         return True
+
+    def answers_of(self, names: list[str]) -> list[bytes | Error]:
+        """Less what the check read of other exercises' answers."""
+        pairs = zip(self.steps, self.answers, strict=False)
+        return [answer for step, answer in pairs if step.target is not None or step.name in names]
 
     def ignores(self, index: int) -> bool:
         return index < len(self.steps) and self.steps[index].is_ignored
@@ -110,6 +115,7 @@ class Case(Struct, array_like=True):
     variation: int = 0  # of the course's data files; 0 is as they are given
     live: bool = False  # whether its steps cannot be taken beforehand, in a batch
     has_slack: bool = False  # whether its check allows for errors of rounding
+    is_spare: bool = False  # taken only if the answer crashed on the variations before it
 
 
 Trial = tuple[Check, Case]
@@ -173,6 +179,15 @@ class Cases(Struct, dict=True):
         cases = (case for each in self.exercises.values() for some in each.checks for case in some)
         sizes = (sum(len(a) for a in c.student.answers if isinstance(a, bytes)) for c in cases)
         return max(sizes, default=0)
+
+    def unmoved_problems(self) -> list[str]:
+        """For `audit` and `handout` to show."""
+        return [
+            f"No variation of the data moves {id}, so a typed value passes. If it is meant to be "
+            "read off the data, give it data=GIVEN. Otherwise give it other data, with "
+            'Varied("a.csv", using="reference/b.csv").'
+            for id in self.unmoved
+        ]
 
     def trials(self, exercise: Exercise) -> list[Trial]:
         recorded = self.exercises.get(exercise.id)

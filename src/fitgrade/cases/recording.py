@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from fitgrade import wire
-from fitgrade.cases.proxies import Conversation, Function, Reply, run_check
+from fitgrade.cases.proxies import Conversation, Function, Reply, Source, run_check
 from fitgrade.cases.recorded import ROUNDING, Case, Signature, Tape, Trial
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.sources import Diverged, Interrupted, RecordedReference, Replayed, Trusted
@@ -88,14 +89,18 @@ def has_slack(check: Check, case: Case) -> bool:
 
 def _passes_when_spoilt(check: Check, case: Case, factor: float) -> bool:
     replies = [_spoilt_reply(answer, factor) for answer in case.student.answers]
-    student = Conversation(Replayed(case.student, replies), case.student)
+    return passes(check, case, Replayed(case.student, replies))
+
+
+def passes(check: Check, case: Case, source: Source) -> bool:
+    """Whether the check passes with that source in the student's place."""
     right = Conversation(RecordedReference(case.reference), case.reference)
     try:
         with np.errstate(all="ignore"):
-            run_check(check, case.arguments, student, right)
+            run_check(check, case.arguments, Conversation(source, case.student), right)
     except CourseError:
         raise
-    except (Exception, Diverged):
+    except (Exception, Diverged, Interrupted):
         return False
     return True
 
@@ -134,6 +139,8 @@ def missteps(
 ) -> Iterator[tuple[int, Mismatch | Error]]:
     """Each case that fails with a mistake's variant in the student's place, and how."""
     for index, (check, case) in enumerate(trials):
+        if case.is_spare:
+            continue
         student = Conversation(reference.mistaken(exercise, case.variation, wrong), case.student)
         right = Conversation(RecordedReference(case.reference), case.reference)
         try:
@@ -183,6 +190,4 @@ def without_answers(case: Case) -> Case:
         )
 
     blanks: list[Reply] = [wire.encode(blank(form)) for form in case.student.forms]
-    return Case(
-        case.arguments, Tape(case.student.steps, blanks), case.reference, case.variation, True
-    )
+    return replace(case, student=Tape(case.student.steps, blanks), live=True, has_slack=False)

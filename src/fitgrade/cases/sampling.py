@@ -9,7 +9,6 @@ import hypothesis
 from hypothesis.errors import Unsatisfiable
 from hypothesis.strategies import SearchStrategy
 
-from fitgrade.cases.varied import vary_csv
 from fitgrade.course.exercise import Arguments, Data, Varied
 from fitgrade.course.folder import Course
 from fitgrade.course.growing import size
@@ -39,37 +38,25 @@ def draw_arguments(data: Data, seed: int, grader: str, where: str) -> list[Argum
     return sorted(drawn, key=size)
 
 
-def draw_variations(
+def authors_variations(
     course: Course, data: Varied, seed: int, grader: str, where: str
 ) -> list[dict[str, bytes]]:
-    """For each variation, the files that differ from the given ones."""
+    """For each variation that the author's own file or strategy gives, the file that differs."""
     tables = [name for name in course.given if name.lower().endswith((".csv", ".tsv"))]
     names = [data.file.removeprefix("exercises/")] if data.file else tables
     if data.file and names[0] not in course.given:
         raise CourseError(f"{where} varies {data.file}, which is not in exercises/.")
-    if (data.using or data.strategy is not None) and len(names) != 1:
+    if data.is_automatic:
+        return []
+    if len(names) != 1:
         raise CourseError(f'{where} must name the file to replace, as in Varied("data.csv", …).')
-    if data.using:
-        if data.using not in course.files:
-            raise CourseError(f"{where} uses {data.using}, which the course does not have.")
-        return [{names[0]: course.files[data.using]}]
     if data.strategy is not None:
         # The first that Hypothesis draws is always the plainest.
         drawn = _sample(data.strategy, data.count + 1, seed, grader, where)[-data.count :]
         return [{names[0]: _as_file(content, where)} for content in drawn]
-    return [_varied(course, names, seed * 100 + n, where) for n in range(data.count) if names]
-
-
-def _varied(course: Course, names: list[str], seed: int, where: str) -> dict[str, bytes]:
-    varied, problem = {}, None
-    for name in names:
-        try:
-            varied[name] = vary_csv(course.given[name], seed)
-        except CourseError as error:  # a table of labels may stand beside one of measurements
-            problem = f"{where}: {name}: {error}"
-    if not varied:
-        raise CourseError(problem)
-    return varied
+    if data.using is None or data.using not in course.files:
+        raise CourseError(f"{where} uses {data.using}, which the course does not have.")
+    return [{names[0]: course.files[data.using]}]
 
 
 def _as_file(content: Any, where: str) -> bytes:

@@ -214,7 +214,8 @@ def handout(
     """Write what students receive: stubs, graders, cases and the engine, but no solutions."""
     from fitgrade.authoring import package
 
-    package.write_handout(target, _course(course)[1], _or_random(seed))
+    for problem in package.write_handout(target, _course(course)[1], _or_random(seed)):
+        print(f"Not sound yet: {problem}")
     if target.is_dir():
         print(f"Wrote {target}. Share the folder, or push it as a template repository.")
     else:

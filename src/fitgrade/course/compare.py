@@ -152,5 +152,5 @@ def shaped_like(value: Any, model: Any) -> Any:
 
 def is_undefined(value: Any) -> bool:
     """The trace of a division by zero, or by its rounding error."""
-    array = numbers(value)
+    array = None if isinstance(value, int) else numbers(value)
     return array is not None and not (np.abs(array) < 1e15).all()

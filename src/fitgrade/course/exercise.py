@@ -32,9 +32,9 @@ class Data:
 
 @dataclass(frozen=True)
 class Varied:
-    """The course's data as it is given, and then `count` variations of it.
+    """The course's data as it is given, and then a variation of it, with spares up to `count`.
 
-    With no `file`, every CSV file varies. A `strategy` draws whole tables in the file's place.
+    With no `file`, every table varies. A `strategy` draws `count` whole tables in the file's place.
     """
 
     file: str | None = None
@@ -42,6 +42,10 @@ class Varied:
     _: KW_ONLY
     count: int = 3
     using: str | None = None  # another file of the course, as the one variation
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.strategy is None and self.using is None
 
 
 GIVEN = Varied(count=0)

@@ -91,7 +91,7 @@ def _same_line(own: np.ndarray, line: np.ndarray, tolerance: float) -> bool:
     if min(len(own), len(line)) < 2 or not np.ptp(line[:, 0]) or not np.ptp(own[:, 0]):
         return False
     both = np.concatenate([line, own])
-    fitted = np.polynomial.Polynomial.fit(*line.T, deg=1)(both[:, 0])
+    fitted = np.polynomial.Polynomial.fit(line[:, 0], line[:, 1], 1)(both[:, 0])
     if np.abs(fitted - both[:, 1]).max() <= tolerance * np.abs(line[:, 1]).max():
         return True
     coarse, fine = (rows[np.argsort(rows[:, 0])] for rows in sorted([own, line], key=len))

@@ -13,7 +13,7 @@ import numpy as np
 from fitgrade import wire
 from fitgrade.cases.recorded import Cases, Recording
 from fitgrade.course.compare import Mismatch, Unmet, numbers
-from fitgrade.course.exercise import Exercise
+from fitgrade.course.exercise import Exercise, Varied
 from fitgrade.course.folder import Course
 from fitgrade.course.symptom import Miss, Symptom
 from fitgrade.course.tables import is_table
@@ -118,6 +118,10 @@ def unset_attributes(failure: Failure) -> list[str]:
             names.append(step.name)
         elif isinstance(reply, Error):
             break
+    # An error of the hidden checks has no text. Any other shows whether a read was what failed.
+    problem = failure.problem
+    if isinstance(problem, Error) and problem.text and problem.kind != "AttributeError":
+        return []
     return list(dict.fromkeys(names))
 
 
@@ -162,10 +166,14 @@ def _from_values(failures: list[Failure]) -> Diagnosis | None:
     values = [(a, e) for a, e in pairs if a is not None and e is not None]
     if len(values) < len(pairs):
         return None
-    if all(actual.ndim and not expected.ndim for actual, expected in values):
+    if all(np.isscalar(m.expected) for m in mismatches) and all(a.size > 1 for a, _ in values):
         return observed("not-reduced") if failures[0].index == 0 else None
-    if len(values) < 3 or any(a.shape != e.shape or not a.size for a, e in values):
+    # A variable has only two cases, but each is a measurement with many digits.
+    least = 2 if isinstance(failures[0].check.data, Varied) else 3
+    if len(values) < least or any(a.shape != e.shape or not a.size for a, e in values):
         return None
+    if all(np.allclose(e, np.round(e), rtol=0, atol=1e-9) for _, e in values):
+        return None  # a whole number that is one too small was not cut off
 
     def mostly(change: Callable[[np.ndarray], Any]) -> bool:
         misses = 0

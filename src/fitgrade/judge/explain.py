@@ -148,10 +148,9 @@ def _comparison(mismatch: Mismatch) -> Rows:
         return [*rows, ("note", "That is not plain data, so it cannot be passed to the check.")]
     actual, expected = numbers(mismatch.actual), numbers(mismatch.expected)
     if actual is not None and expected is not None:
-        if actual.shape != expected.shape:
-            shapes = getattr(mismatch.expected, "shape", expected.shape), actual.shape
-            wanted, yours = (str(shape or "a single number") for shape in shapes)
-            rows.append(("shape", f"expected {wanted}, yours is {yours}"))
+        if actual.shape != expected.shape or not distance(actual, expected):
+            wanted, yours = _shape(mismatch.expected), _shape(mismatch.actual)
+            rows += [("shape", f"expected {wanted}, yours is {yours}")] if wanted != yours else []
         elif distance(actual, expected) < 20 * mismatch.allowed:
             rows.append(("note", "Close, but not close enough. Is something rounded or cut short?"))
         elif actual.size > 8:
@@ -160,6 +159,13 @@ def _comparison(mismatch: Mismatch) -> Rows:
                 (f"at {list(map(int, at))}", f"{show(actual[at])}, not {show(expected[at])}")
             )
     return rows
+
+
+def _shape(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        inner = f", each {_shape(value[0])}" if value and not np.isscalar(value[0]) else ""
+        return f"a {type(value).__name__} of length {len(value)}{inner}"
+    return str(np.shape(value) or "a single number")
 
 
 def lay_out(summary: str, rows: Rows) -> str:

@@ -30,6 +30,7 @@ def matching(
     course: Course, cases: Cases, exercise: Exercise, failures: list[Failure]
 ) -> list[Signature]:
     """The closest comes first."""
+    failures = [failure for failure in failures if not failure.case.is_spare]
     defined = {failure.index: failure for failure in failures if not _divided_by_zero(failure)}
     undefined = {failure.index for failure in failures} - defined.keys()
     signatures = cases.exercises[exercise.id].signatures

@@ -72,7 +72,7 @@ def drawing_of(value: Any) -> Drawing | None:
         legend=[text.get_text() for text in legend.get_texts()] if legend else [],
         x_scale=axes.get_xscale(),
         y_scale=axes.get_yscale(),
-        images=[np.nan_to_num(np.ma.filled(each.get_array(), 0)) * 1.0 for each in images],
+        images=[np.nan_to_num(np.ma.asarray(each.get_array(), float).filled(0)) for each in images],
     )
     if len(bars):
         axis = axes.yaxis if _lie(bars) else axes.xaxis
