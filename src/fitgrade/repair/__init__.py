@@ -1,0 +1,1 @@
+"""Small edits of source text, and the search for one that makes a wrong answer right."""
