@@ -13,6 +13,7 @@ from itertools import combinations
 from typing import Any
 
 from fitgrade.repair.source import Edit, Source, Topic
+from fitgrade.repair.steps import HOLE, Step
 
 Kinds = dict[str, str]  # what each name was seen to hold, as student/candidates.py words it
 SIZED = "list", "empty", "vector", "matrix"
@@ -36,21 +37,6 @@ ARGUMENTS = {
     "ddof=0 ddof=1": "var std cov", "axis=0 axis=1": "mean sum min max concatenate drop",
     "reverse=True": "sort sorted", "ascending=False": "sort_values", "dtype=float": "array full",
 }  # fmt: skip
-# Steps that may be missing: the rank, what the code must work with, and where the value goes.
-STEPS = [
-    (3, "vector", "{}.mean(); {}.sum(); abs({}); {} ** 2; {} ** 0.5; {} / len(N)"),
-    (5, "vector", "{}[::-1]; {}[0]; 1 - {}; -{}; {} * len(N); {} - {}.mean()"),
-    (4, "matrix", "{}.T; np.linalg.inv({}); {}[1:]; {}.ravel(); {}.sum(axis=1)"),
-    (7, "vector", "{}[:, None]; {}.astype(float); {}.copy(); {} / 2; {} * 2; {}[0, 1]"),
-    (5, "list", "list({}); [{}]; len({}); {}[:]; {}[::-1]; sorted({}); tuple({}); sum({})"),
-    (7, "list", "{}[0]; {}[1:]; {}[:-1]; abs({}); {} / len(N); {} ** 2; {} ** 0.5; ({},)"),
-    (4, "table", "{}.dropna(); {}.mean(); {} ** 2; {} ** 0.5; abs({}); -{}"),
-]
-_STEPS = [
-    (rank, kind, step, ast.parse(step.format(*"xx"), mode="eval").body)
-    for rank, kind, steps in STEPS
-    for step in steps.split("; ")
-]
 
 
 def slips(source: Source, node: Any) -> Iterator[Edit]:
@@ -66,16 +52,17 @@ def slips(source: Source, node: Any) -> Iterator[Edit]:
         case ast.Constant(value=int(number) | float(number)):
             for other in number + 1, number - 1:
                 top = ast.USub() if other < 0 else None
-                yield source.replace(node, repr(other), Topic.CONSTANT, 2, top)
+                rank = 2 if number == int(number) else 9
+                yield source.replace(node, repr(other), Topic.CONSTANT, rank, top)
         case ast.Constant(value=str(words)):
             yield source.replace(node, '""' if words else '"x"', Topic.CONSTANT, 6)
         case ast.Tuple(elts=[first, second], ctx=ast.Load()):
             yield swap(source, first, second, 2)
         case ast.Call(func=function, args=arguments):
             if arguments and not isinstance(arguments[0], ast.Starred):
-                yield _unwrap(source, node, arguments[0], 2.5)
+                yield _unwrap(source, node, arguments[0], 4)
             elif isinstance(function, ast.Attribute):
-                yield _unwrap(source, node, function.value, 2.5)
+                yield _unwrap(source, node, function.value, 4)
             if len(arguments) > 1:
                 yield swap(source, arguments[0], arguments[1], 3)
 
@@ -87,13 +74,19 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
     for edits in _operators(source, node):
         yield from edits
     parts = _parts(node, kinds)
-    for part in parts:
-        yield _unwrap(source, node, part, 2.5)
+    for part in [] if isinstance(parent, ast.Expr) else parts:
+        is_offset = isinstance(node, ast.BinOp) and isinstance(node.right, ast.Constant)
+        yield _unwrap(source, node, part, 0.5 if is_offset and part is node.left else 2)
         for inner in _parts(part, kinds):  # as from f(g(x)) to g(f(x)), or a - b * c to (a - b) * c
             moved = source.within(node, part, source.of(inner), inner)
-            yield source.replace(node, source.within(part, inner, moved, node), Topic.STEPS, 3, part)
+            yield source.replace(
+                node, source.within(part, inner, moved, node), Topic.STEPS, 3, part
+            )
     for one, other in combinations(parts[:3], 2):
-        if not isinstance(getattr(node, "op", None), ast.Add | ast.Mult) or "list" in kinds.values():
+        if (
+            not isinstance(getattr(node, "op", None), ast.Add | ast.Mult)
+            or "list" in kinds.values()
+        ):
             yield swap(source, one, other, 3.5)
     match node:
         case ast.Name():
@@ -101,7 +94,10 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
         case ast.Attribute(value, attribute):
             others = {n.attr for n in source.nodes if _same_owner(n, value)} - {attribute}
             for name in _related(attribute) + sorted(others):
-                yield source.replace(node, text.removesuffix(attribute) + name, Topic.FUNCTION, 2.5)
+                yield source.replace(node, text.removesuffix(attribute) + name, Topic.FUNCTION, 2.8)
+            if source.of(value) == "self":
+                for name in (n for n in kinds if kinds[n] not in ("module", "function", "other")):
+                    yield source.replace(node, name, Topic.NAME, 2 if name == attribute else 5)
         case ast.Call():
             yield from _calls(source, node)
         case ast.Constant(str(word)):
@@ -109,7 +105,9 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
                 yield source.replace(node, repr(other), Topic.NAME, 1.5 + rank / 10)
         case ast.List(elements) | ast.Tuple(elements):
             inside = ", ".join(map(source.of, elements))
-            other = f"[{inside}]" if isinstance(node, ast.Tuple) else f"({inside}{',' * bool(inside)})"
+            other = (
+                f"[{inside}]" if isinstance(node, ast.Tuple) else f"({inside}{',' * bool(inside)})"
+            )
             yield source.replace(node, other, Topic.KIND, 3)
             yield from _without_one(source, elements, Topic.EXTRA)
             if elements and isinstance(getattr(elements[-1], "value", None), str):
@@ -118,8 +116,7 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
         case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [ast.List([]) | ast.Tuple([])]):
             sign = "==" if isinstance(test, ast.Eq) else "!="
             yield source.replace(node, f"len({source.of(left)}) {sign} 0", Topic.COMPARISON, 1)
-    is_called = getattr(parent, "func", None) is node
-    if not is_called and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+    if _is_value(node, parent) or isinstance(parent, ast.Expr):
         yield from _values(source, node, kinds)
 
 
@@ -191,9 +188,11 @@ def _names(source: Source, node: ast.Name, kinds: Kinds) -> Iterator[Edit]:
     name, kind = node.id, kinds.get(node.id)
     for other in _related(name) if hasattr(builtins, name) else []:
         yield source.replace(node, other, Topic.FUNCTION, 3)
-    if "self" in kinds and name != "self" and kind in (None, "number"):
-        yield source.replace(node, f"self.{name}", Topic.STORED, 4)
-    if kind is None and not hasattr(builtins, name):
+    if "self" in kinds and name != "self" and kind in (None, "number", "function"):
+        other = "self" if kind == "function" else f"self.{name}"
+        yield source.replace(node, other, Topic.STORED, 3)
+    is_called = getattr(source.parents[node], "func", None) is node
+    if kind is None and not (is_called and hasattr(builtins, name)):
         yield source.replace(node, f"np.{name}", Topic.FUNCTION, 4)
         for other in sorted(kinds, key=lambda other: -_likeness(other, name))[:8]:
             yield source.replace(node, other, Topic.NAME, 4 - 3 * _likeness(other, name))
@@ -231,9 +230,9 @@ def _without_one(source: Source, items: list[Any], topic: Topic) -> Iterator[Edi
 
 
 def _values(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
-    """A step that is missing, or another value in its place."""
+    """Other values in its place."""
     parent, text, kind = source.parents[node], source.of(node), _kind(node, kinds)
-    if kind in ("module", "function") or isinstance(node, ast.Slice | ast.Starred):
+    if kind in ("module", "function"):
         return
     sized = [name for name in kinds if kinds[name] in SIZED and name in source.text][:2]
     is_whole = isinstance(parent, ast.stmt)
@@ -250,24 +249,46 @@ def _values(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
             yield from (source.replace(node, f"{n}[{text}]", Topic.NAME, 5) for n in sized)
             yield source.replace(node, f"[{text}]", Topic.KIND, 5 - is_whole)
     if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Slice | ast.Tuple):
-        yield source.replace(node, source.of(node.slice), Topic.NAME, 5, node.slice)
+        index = source.of(node.slice)
+        yield source.replace(node, index, Topic.NAME, 5, node.slice)
+        if isinstance(node.value, ast.Attribute) or _kind(node.value, kinds) is None:
+            yield source.replace(node, f"{source.of(node.value)}({index})", Topic.FUNCTION, 3)
     if kind == "test":
         yield source.replace(node, f"not {source.operand(node)}", Topic.COMPARISON, 6)
-    if kind in ("int", "test") or isinstance(node, ast.Constant):
+
+
+def step_edits(source: Source, node: Any, kinds: Kinds, steps: list[Step]) -> Iterator[Edit]:
+    """Each step added to a value, and each of the reference's in the place of its last."""
+    parent, kind = source.parents[node], _kind(node, kinds)
+    is_count = kind == "int" and not isinstance(node, ast.BinOp)
+    if is_count or kind in ("test", "module", "function") or not _is_value(node, parent):
         return
-    for rank, needed, step, top in _STEPS:
-        if needed in kinds.values() and (sized or "N" not in step):
-            value = text if "({})" in step else source.operand(node, top)
-            new = step.replace("N", "".join(sized[:1])).format(value, value)
-            later = 0 if is_whole else 2 if isinstance(node, ast.Name) else 1
-            yield source.replace(node, new, Topic.MISSING, rank + later, top)
+    later = 0 if isinstance(parent, ast.stmt) else 2 if isinstance(node, ast.Name) else 1
+    inner = [part for part in _parts(node, kinds) if not isinstance(part, ast.Constant)]
+
+    def taken(step: Step, value: ast.AST, topic: Topic, rank: float) -> Edit:
+        text = source.operand(value, step.above) if step.above else source.of(value)
+        return source.replace(node, step.text.replace(HOLE, text), topic, rank, step.top)
+
+    for step in [] if isinstance(node, ast.Constant) else steps:
+        yield taken(step, node, Topic.MISSING, step.rank + later)
+        if len(inner) == 1 and (step.is_borrowed or step.text.startswith("np.")):
+            yield taken(step, inner[0], Topic.FUNCTION, step.rank + 2)
+
+
+def _is_value(node: ast.AST, parent: ast.AST) -> bool:
+    is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+    is_used = getattr(parent, "func", None) is not node and not isinstance(parent, ast.Expr)
+    return is_read and is_used and not isinstance(node, ast.Slice | ast.Starred)
 
 
 def _kind(node: ast.AST, kinds: Kinds) -> str | None:
     match node:
         case ast.Name(name):
             return kinds.get(name)
-        case ast.Constant(int()) | ast.Call(ast.Name("len") | ast.Attribute(attr="index" | "count")):
+        case ast.Constant(int()) | ast.Call(
+            ast.Name("len") | ast.Attribute(attr="index" | "count")
+        ):
             return "int"
         case ast.Attribute(attr="size") | ast.Subscript(ast.Attribute(attr="shape")):
             return "int"

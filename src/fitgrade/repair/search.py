@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fitgrade.repair.edits import Kinds, expression_edits
+from fitgrade.repair.edits import SIZED, Kinds, expression_edits, step_edits
 from fitgrade.repair.source import Edit, Source, applied, trimmed
 from fitgrade.repair.statements import statement_edits
+from fitgrade.repair.steps import Step, usual_steps
 
 MOST_RUNS = 900  # of one candidate on one case
 MOST_STEPS = 400_000  # lines of the student's, and calls of any Python function
@@ -40,6 +41,8 @@ class Observed:
     kinds: Kinds = field(default_factory=dict)
     words: list[str] = field(default_factory=list)
     crash: tuple[int, int] | None = None
+    borrowed: list[Step] = field(default_factory=list)  # from the reference, if it is at hand
+    spared: set[str] = field(default_factory=set)  # the functions that are other answers
 
 
 Run = Callable[[list[str], int], Result]
@@ -71,7 +74,9 @@ class Search:
         later = [(self._rank(change, None), [change], self._sample[0]) for change in waiting]
         for place, (*_, base, case, result) in enumerate(sorted(bases)[:MOST_BASES]):
             for change in (each for each in changes if not self._overlap(base, each)):
-                later.append((self._rank(change, result.crash, False) + place, [base, change], case))
+                later.append(
+                    (self._rank(change, result.crash, False) + place, [base, change], case)
+                )
         for _, candidate, case in sorted(later):
             if self._spent() > 1:
                 return
@@ -118,7 +123,9 @@ class Search:
         if self._passed[case]:
             return 0
         texts = self.texts([change])
-        return 2 + sum(self._result(texts, each).passed for each in self._sample[1:] if each != case)
+        return 2 + sum(
+            self._result(texts, each).passed for each in self._sample[1:] if each != case
+        )
 
     def _lines(self, change: Change) -> list[tuple[int, int]]:
         source = self._sources[change.statement]
@@ -152,8 +159,14 @@ class Search:
 
 
 def _edits(source: Source, seen: Observed) -> Iterator[Edit]:
-    for node in source.nodes:
+    kinds = seen.kinds
+    sized = next((name for name in kinds if kinds[name] in SIZED and name in source.text), "")
+    steps = list({s.text: s for s in [*usual_steps(kinds, sized), *seen.borrowed]}.values())
+    others = [n for n in source.nodes if isinstance(n, ast.FunctionDef) and n.name in seen.spared]
+    spared = {node for other in others for node in ast.walk(other)}
+    for node in (node for node in source.nodes if node not in spared):
         if isinstance(node, ast.expr):
-            yield from expression_edits(source, node, seen.kinds, seen.words)
+            yield from expression_edits(source, node, kinds, seen.words)
+            yield from step_edits(source, node, kinds, steps)
         elif isinstance(node, ast.stmt):
             yield from statement_edits(source, node, seen.kinds)

@@ -86,7 +86,7 @@ class Source:
 
     def operand(self, node: ast.AST, of: Any = None) -> str:
         """Its text, in brackets unless it binds tighter than the operator `of`, or than any."""
-        is_loose = binding(node) <= (binding(of) if of else len(_BINDING) - 2)
+        is_loose = binding(node) <= min(binding(of), len(_BINDING) - 2)
         return f"({self.of(node)})" if is_loose else self.of(node)
 
     def fitted(self, place: Any, text: str, top: Any) -> str:

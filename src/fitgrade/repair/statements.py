@@ -46,12 +46,13 @@ def statement_edits(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
                 yield Edit(start, start + len(word), other, Topic.WHEN, 4)
             if word == "elif" and not node.orelse:
                 yield Edit(start, source.span(test)[1], "else", Topic.COMPARISON, 4)
+            yield source.replace(test, "True", Topic.WHEN, 4)
             last = node.body[-1]
             if not isinstance(last, ast.Return):
                 yield _after(source, last, _margin(source, last) + "break", Topic.WHEN, 5)
-        case ast.For(iter=items) if not isinstance(items, ast.Call):
-            for other in f"range(len({source.of(items)}))", f"enumerate({source.of(items)})":
-                yield source.replace(items, other, Topic.COUNTING, 3)
+        case ast.For(iter=items) if not source.of(items).startswith("range"):
+            for other in "range(len({}))", "range({})", "enumerate({})":
+                yield source.replace(items, other.format(source.of(items)), Topic.COUNTING, 3)
         case ast.FunctionDef():
             yield from _function_edits(source, node, kinds)
 
@@ -81,7 +82,7 @@ def _moves(source: Source, node: Any) -> Iterator[Edit]:
     index, is_short = block.index(node), node.end_lineno - node.lineno < LONGEST
     above = block[index - 1] if index else None
     if is_short and not isinstance(node, ast.FunctionDef | ast.Return):
-        rank = 4 + node.end_lineno - node.lineno
+        rank = 4 if isinstance(node, ast.Assign | ast.For) else 1.9
         yield source.replace(node, "" if block[1:] else "pass", Topic.EXTRA, rank)
     if is_short and above and above.end_lineno - above.lineno < LONGEST:
         yield swap(source, above, node, 5)._replace(topic=Topic.STEPS)
