@@ -174,14 +174,16 @@ skips_a_point = on_rows(
     slice(-1),
 )
 
-arguments_swapped = r_squared(
-    Mistake(
-        "arguments-swapped",
-        "The estimates and the truth have changed places. Unlike scikit-learn, this course's "
-        "R_squared takes the estimates first. Whose variance belongs below the line?",
-    ),
-    lambda e, c: R_squared(c, e),
-)
+arguments_swapped = Mistake(
+    "arguments-swapped",
+    "The estimates and the truth have changed places. Unlike scikit-learn, this course's "
+    "R_squared takes the estimates first. Whose variance belongs below the line?",
+).of("R_squared", lambda e, c: R_squared(c, e))
+swapped_in_score = Mistake(
+    "arguments-swapped",
+    "The estimates and the truth have changed places. Whose variance belongs below the line? "
+    "If you call a function, which of the two does it take first?",
+).of(SCORE, lambda self, x, y: R_squared(y, self.predict(x)))
 spread_of_predictions = r_squared(
     Mistake(
         "spread-of-predictions",

@@ -9,6 +9,10 @@ from fitgrade.errors import CourseError
 from fitgrade.wire import Drawing, Opaque
 
 SAMPLING = 0.01  # of a curve's height: how far it may move when it is drawn through other points
+EMPTY = (
+    "The plot is empty. Did `plt.show()` come first? It closes the figure, and `plt.gca()` then "
+    "makes a new one."
+)
 LABELS = {
     "x_label": "The horizontal axis has no label.",
     "y_label": "The vertical axis has no label.",
@@ -34,6 +38,7 @@ def compare(actual: Any, right: list[Drawing], tolerance: float, labels: bool, s
     yours, right = [p for p in yours if p.has_data] or yours[:1], [p for p in right if p.has_data]
     if not right:
         raise CourseError("The solution's plot has no points, lines, bars or image to compare.")
+    require(yours[0].has_data, EMPTY)
     require(len(yours) == len(right), f"The figure has {len(yours)} plots, not {len(right)}.")
     for plot, wanted in zip(yours, right, strict=True):
         _compare_data(plot, wanted, tolerance, style)
@@ -49,6 +54,7 @@ def compare(actual: Any, right: list[Drawing], tolerance: float, labels: bool, s
 def shows_points(plot: Any, x: Any, y: Any) -> None:
     """The plot has a marker at each (x, y) and no other, in any order and however it is drawn."""
     require(isinstance(plot, Drawing), f"It should be a Matplotlib Axes, but it is {plot!r:.60}.")
+    require(plot.has_data, EMPTY)
     _compare_points(plot, np.column_stack([np.ravel(x), np.ravel(y)]).astype(float), TOLERANCE)
 
 

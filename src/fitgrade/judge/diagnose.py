@@ -30,7 +30,8 @@ OBSERVED = {
     "kept under other names, in local variables, or only returned?",
     "printed-not-returned": "A value was printed, but nothing was returned. Printing shows a "
     "value to a person; the caller gets only what is returned.",
-    "not-reduced": "Many numbers came back where one was asked for. What should combine them?",
+    "not-reduced": "Many numbers came back where one was asked for. Print the shape of each "
+    "step: where should the many become one?",
     "hard-coded": "The value does not follow the data: your code was also run on a table with "
     "other numbers. Is a number typed in, here or above, where it should be computed?",
     "rounded": "The result is right but rounded. Return it in full, and round only for display.",

@@ -1,5 +1,6 @@
 """Puts a failure into words that a first-year student can act on."""
 
+import os
 import textwrap
 from typing import Any
 
@@ -17,6 +18,7 @@ from fitgrade.sandbox.process import Stopped
 from fitgrade.sandbox.protocol import Error
 
 BY_HAND = 24  # numbers
+MOST_ITEMS, LONGEST_VALUE = 12, 300  # of a list that is shown whole, and characters
 LONGEST_CALL = 1500  # characters
 FARTHEST = 1e300  # in a plot; the difference of two heights must not overflow
 Rows = list[tuple[str, str]]
@@ -138,10 +140,8 @@ def _shows(failure: Failure) -> bool:
 def _comparison(mismatch: Mismatch) -> Rows:
     label = f"{mismatch.what} = " if mismatch.what else ""
     wanted = f"{mismatch.what} {mismatch.relation}".lstrip() if mismatch.relation else label
-    rows = [
-        ("expected", wanted + show(mismatch.expected)),
-        ("yours", label + show(mismatch.actual)),
-    ]
+    right, own = show_both(mismatch.expected, mismatch.actual, mismatch.allowed)
+    rows = [("expected", wanted + right), ("yours", label + own)]
     if mismatch.note:
         return [*rows, ("differs" if is_table(mismatch.expected) else "note", mismatch.note)]
     if isinstance(mismatch.actual, wire.Opaque):
@@ -177,20 +177,46 @@ def lay_out(summary: str, rows: Rows) -> str:
 
 
 def show(value: Any) -> str:
+    return _cut(_text(value), 0, LONGEST_VALUE * (2 if is_table(value) else 1))
+
+
+def show_both(expected: Any, actual: Any, allowed: float = 0) -> tuple[str, str]:
+    """Long values are cut around their first difference."""
+    if is_table(expected) or is_table(actual):
+        return show(expected), show(actual)
+    right, own, first = listed(expected), listed(actual), 0
+    if isinstance(right, list) and isinstance(own, list):
+        alike = (a == b or distance(a, b) <= allowed for a, b in zip(right, own, strict=False))
+        first = next((n for n, same in enumerate(alike) if not same), min(len(right), len(own)))
+    one, other = _text(expected, max(0, first - 3)), _text(actual, max(0, first - 3))
+    if max(len(one), len(other)) <= LONGEST_VALUE:
+        return one, other
+    start = max(0, len(os.path.commonprefix([one, other])) - 30)
+    return _cut(one, start, 70), _cut(other, start, 70)
+
+
+def _text(value: Any, start: int = 0) -> str:
+    """Of a long list, only some items from `start` on."""
     if is_table(value):
-        return describe(value)[:600]
+        return describe(value)
     if isinstance(value, np.random.Generator):
         return "a NumPy Generator"
-    value = (
-        value if isinstance(value, list | tuple) and any(map(is_table, value)) else listed(value)
-    )
+    if not (isinstance(value, list | tuple) and any(map(is_table, value))):
+        value = listed(value)
     if isinstance(value, list | tuple):
-        if len(value) > 12:
-            return f"[{', '.join(map(show, value[:6]))}, ... {len(value)} in all]"[:600]
-        return f"[{', '.join(map(show, value))}]"[:600]
+        if len(value) <= MOST_ITEMS:
+            return f"[{', '.join(map(_text, value))}]"
+        skipped = [f"... from [{start}]"] if start else []
+        items = [*skipped, *map(_text, value[start : start + 6]), f"... {len(value)} in all"]
+        return f"[{', '.join(items)}]"
     if isinstance(value, float):
         return "0" if abs(value) < 1e-13 else f"{value:.7g}"
-    return repr(value)[:300]
+    return repr(value)
+
+
+def _cut(text: str, start: int, length: int) -> str:
+    end = start + length
+    return "..." * (start > 0) + text[start:end] + "..." * (end < len(text))
 
 
 def plot(failure: Failure) -> Plot | None:

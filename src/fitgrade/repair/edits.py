@@ -22,8 +22,8 @@ SIZED = "list", "empty", "vector", "matrix"
 OPERATORS = {
     "+": "- *", "-": "+ /", "*": "/ ** @ + -", "/": "* // -", "**": "*", "@": "*", "//": "/ %",
     "%": "// /", "^": "** &", "|": "&", "&": "|", "and": "or", "or": "and", "<": "<= > >= ==",
-    "<=": "< >= > ==", ">": ">= < <= ==", ">=": "> <= < ==", "==": "!= <= >= < > in", "!=": "== < >",
-    "in": "not_in ==", "not in": "in", "is": "is_not ==", "is not": "is !=",
+    "<=": "< >= > ==", ">": ">= < <= ==", ">=": "> <= < ==", "==": "!= <= >= < > in",
+    "!=": "== < >", "in": "not_in ==", "not in": "in", "is": "is_not ==", "is not": "is !=",
 }  # fmt: skip
 _OPERATOR = re.compile(r"#.*|(is not|not in|[a-z]+|[-+*/@%^|&<>!=]+)")
 ORDERED = ast.Sub | ast.Div | ast.FloorDiv | ast.Mod | ast.Pow | ast.MatMult
@@ -31,7 +31,8 @@ ORDERED = ast.Sub | ast.Div | ast.FloorDiv | ast.Mod | ast.Pow | ast.MatMult
 FAMILIES = """mean sum median var std; max min; argmax argmin; sqrt square abs; zeros ones; sin cos
 column_stack hstack vstack; floor ceil; inv pinv; dot multiply outer; any all; loc iloc; corr cov
 head tail; keys values items; lower upper; append extend; pop remove; sort reverse; sorted reversed
-list tuple set; int float; len sum; count index; size count sum; log exp; scatter plot; split strip"""
+list tuple set; int float; len sum; count index; size count sum; log exp; scatter plot
+split strip"""
 _FAMILIES = [family.split() for family in re.split("[;\n]", FAMILIES)]
 ARGUMENTS = {
     "ddof=0 ddof=1": "var std cov", "axis=0 axis=1": "mean sum min max concatenate drop",

@@ -1,4 +1,4 @@
-"""Looks for the smallest change that passes the cases. Its budget is counted, so that it repeats."""
+"""Looks for the smallest change that passes the cases. Its budget is a count, so it repeats."""
 
 import ast
 from collections import defaultdict

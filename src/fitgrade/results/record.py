@@ -21,6 +21,17 @@ class Plot(Struct):
     right: Pairs
 
 
+class LineEdit(Struct, frozen=True):
+    """One line of a change that makes an answer right. Students are never shown `after`."""
+
+    file: str  # and, in a notebook, the cell
+    line: int
+    before: str
+    after: str  # no line, one or several
+    columns: tuple[int, int]  # where in `before` the changed tokens start and end
+    topic: str  # what to think about
+
+
 class Override(Struct):
     """An instructor's correction. `was` is the score that the graders gave."""
 
@@ -70,6 +81,7 @@ class Verdict(Struct, kw_only=True):
     code: str = ""
     file: str | None = None
     line: int | None = None
+    repair: list[LineEdit] = []
     plot: Plot | None = None
     parts: dict[str, Status] = {}
     methods: dict[str, "Verdict"] = {}  # of a class: each one's own verdict
