@@ -38,6 +38,7 @@ def test_it_holds_no_solution(handout):
                 assert len(line) < 25 or line.encode() not in everything, line
 
 
+@pytest.mark.slow
 def test_it_checks_work_with_its_own_engine(handout, tmp_path):
     write(tmp_path, {"a.ipynb": notebook(*SOLUTION, WRONG_MSE)})
     (wheel,) = (handout / "engine").glob("*.whl")

@@ -43,6 +43,7 @@ def test_a_course_has_its_options_from_any_folder(here):
     assert "Score: 10/10" in run("pytest", "--ignore=s", cwd=here.parent)
 
 
+@pytest.mark.slow
 def test_a_rename_within_hypothesis_breaks_nothing(here):
     copy = shutil.copytree(Path(hypothesis.__file__).parent, here / "site/hypothesis")
     (copy / "internal/constants_ast.py").rename(copy / "internal/renamed.py")
@@ -64,6 +65,7 @@ def test_a_seed_gives_the_same_cases_whatever_modules_are_loaded(tmp_path):
     assert len(drawn) == 1
 
 
+@pytest.mark.slow
 def test_a_failure_stays_readable_on_a_cp1252_console(here):
     write(here, {"exercises/counting.py": "def words(text):\n    raise ValueError('ŷ − é')"})
     environment = {"PYTHONIOENCODING": "cp1252"}
@@ -74,6 +76,7 @@ def test_a_failure_stays_readable_on_a_cp1252_console(here):
     )
 
 
+@pytest.mark.slow
 def test_what_is_deprecated_passes_with_a_warning(here):
     answer = "from old import old_way\ndef words(text):\n    old_way()\n    return right(text)\n"
     answer += WORDS_ANSWER.replace("def words", "def right")

@@ -48,6 +48,7 @@ def check(repository, *options, expect):
     return log, summary.read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_wrong_answer_is_annotated_and_the_pass_mark_decides(repository):
     commit(repository, {"exercises/counting.py": WRONG})
     log, summary = check(repository, expect=1)
@@ -122,6 +123,7 @@ def test_the_action_installs_what_the_base_branchs_course_requires(repository, t
     assert "pandas>=2.2" in installed("examples/rentals")
 
 
+@pytest.mark.slow
 def test_a_rerun_takes_the_base_branch_as_it_is_now(repository, tmp_path):
     commit(repository, {"exercises/counting.py": WRONG})
     run("git", "switch", "-q", "main", cwd=repository)

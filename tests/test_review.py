@@ -273,6 +273,7 @@ def test_two_markers_get_different_answers_and_a_clash_is_shown(ann, bo):
     assert "meanwhile" in ann.press(history, "Undo", 400).text
 
 
+@pytest.mark.slow
 def test_seven_markers_at_once_mark_each_answer_once(tmp_path):
     folder = create(tmp_path, {user: result_of() for user in range(1, 71)})
     app = create_app(folder, "secret", Publisher(folder))
@@ -514,6 +515,7 @@ def test_a_folder_of_format_1_opens(tmp_path):
     assert entered(out) == {41: 8, 42: 9, 43: 5}
 
 
+@pytest.mark.slow
 def test_the_reports_follow_and_a_confirmed_save_survives_a_kill(folder):
     def mark(link, user):
         form = urllib.parse.urlencode({"work": "first", "points": "5"}).encode()
