@@ -7,13 +7,28 @@ from warm import launcher_for, shared_launchers, stop_syncing
 from fitgrade.cases.draw import draw
 from fitgrade.course.folder import Course
 from fitgrade.judge.submission import grade as grade_files
+from fitgrade.sandbox import cores
 from fitgrade.sandbox.launch import ONE_THREAD
 from fitgrade.sandbox.limits import Containment, Limits
+
+# These start first, so that no core is left to finish one of them alone.
+LONGEST = "check_install", "test_gradescope", "test_lab", "test_audits", "test_verdicts"
 
 
 def pytest_configure():
     os.environ.update(ONE_THREAD)  # as the command does, which is too late in a fork
     stop_syncing()
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a time limit or a server."""
+    return min(cores.count() + 1, 6)
+
+
+def pytest_collection_modifyitems(items):
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path.stem not in LONGEST, item.path not in slow))
 
 
 @pytest.fixture(scope="session", autouse=True)

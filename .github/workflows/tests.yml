@@ -23,7 +23,7 @@ jobs:
             3.15
             3.13
             3.11
-      - run: pip install tox && tox
+      - run: pip install tox-uv && tox run-parallel --parallel-live
 
   student:
     strategy:

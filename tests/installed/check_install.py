@@ -1,4 +1,4 @@
-"""Run by `tox -e install`: fitgrade as users install it, in clean environments that uv makes."""
+"""Run by tox: fitgrade as users install it, in clean environments that uv makes."""
 
 import json
 import shutil
@@ -24,6 +24,8 @@ from helpers import (
     write,
 )
 from kernels import kernel_in
+
+pytestmark = pytest.mark.slow
 
 RENTALS = ROOT / "examples/rentals"
 # Only Run All can see this answer, so grading it starts a kernel.
