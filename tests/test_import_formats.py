@@ -85,6 +85,17 @@ def test_a_released_notebook_is_handed_out_as_it_was_released(read):
     assert "7001" not in "".join(handed_out(read(released(solved, tests))))
 
 
+def test_given_code_with_dots_runs_but_a_gap_that_was_deleted_does_not(read):
+    given, check = cell("print('Wait...')"), cell('grader.check("q1")')
+    blank = released([given, cell("n = ..."), check, cell("n = ...")], {"q1": spec(">>> n")})
+    solved = solved_notebook(read([given, cell("n = 4"), check], blank=blank))
+    code = [line for _, source in all_cells(solved) for line in source.split("\n")]
+    assert [line for line in code if line[0] != "#" and "fitgrade" not in line] == [
+        "print('Wait...')",
+        "n = 4",
+    ]
+
+
 def test_tests_in_files_are_read_and_never_run(read):
     functions = (
         "from otter.test_files import test_case\nraise SystemExit\npoints = 2\n"
@@ -153,6 +164,14 @@ def test_what_otter_keeps_back_is_not_handed_out(read, tmp_path):
     assert handed_out(original) == ["Set n.", "n = ...", 'fitgrade.check("q1")']
     assert list(given_files(tmp_path / "ps", [original])) == ["data/in.txt", "key.txt"]
     assert original.hidden_files == ["key.txt"]
+
+
+def test_a_file_is_hidden_only_if_nothing_but_a_hidden_test_mentions_it(read, tmp_path):
+    test = "### BEGIN HIDDEN TESTS\nf('data', 'data/a.csv', 'data/b.csv')\n### END HIDDEN TESTS"
+    cells = [md("Read `a.csv` from data."), answer("a", "n = 4"), graded("t", 1, test)]
+    original = read(cells, dict.fromkeys(["ps/data/a.csv", "ps/data/b.csv", "ps/data/c.csv"], "4"))
+    assert len(given_files(tmp_path / "ps", [original])) == 3
+    assert original.hidden_files == ["data/b.csv"]
 
 
 def test_nbgraders_own_settings_are_followed_or_reported(read):

@@ -104,10 +104,11 @@ def _points_follow(cells: list[Json]) -> bool:
 def _compared(solved: list[Json], blank: list[Json], name: str) -> Iterator[Block]:
     """The blank copy's text and checks, with the solved copy's code and written answers."""
     for given, own in _pairs(blank, solved):
-        if own is None:
+        if own is None or own is given:
             assert given
             lines = as_lines(source_of(given))
-            is_gap = kind_of(given) == "code" and "..." in source_of(given)
+            # Gaps that the solved copy has deleted must not run in it.
+            is_gap = own is None and kind_of(given) == "code" and "..." in source_of(given)
             yield _block(given, [starter(text) for text, _ in lines] if is_gap else lines)
         elif kind_of(own) == "code":
             given = given or {"cell_type": "code", "source": ""}
@@ -127,7 +128,10 @@ def _pairs(blank: list[Json], solved: list[Json]) -> Iterator[tuple[Json | None,
     """Each blank cell with the solved one that has changed it; and those that were added."""
     matcher = SequenceMatcher(None, [*map(_key, blank)], [*map(_key, solved)], autojunk=False)
     for change, start, stop, first, last in matcher.get_opcodes():
-        given, own = blank[start:stop], [] if change == "equal" else solved[first:last]
+        given, own = blank[start:stop], solved[first:last]
+        if change == "equal":
+            yield from zip(given, given, strict=True)
+            continue
         own = [{**cell, "source": CHECK.sub("", source_of(cell))} for cell in own]
         own = [cell for cell in own if source_of(cell).strip()]
         while given or own:
@@ -140,7 +144,7 @@ def _pairs(blank: list[Json], solved: list[Json]) -> Iterator[tuple[Json | None,
 
 
 def _key(cell: Json) -> tuple[str, str]:
-    return kind_of(cell), "".join(source_of(cell).split())
+    return kind_of(cell), re.sub(r"(?m)\s+$", "", source_of(cell)).strip()
 
 
 def _likeness(one: Json, other: Json) -> float:

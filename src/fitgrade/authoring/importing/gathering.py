@@ -220,9 +220,10 @@ def _find_hidden_files(originals: list[Original], given: dict[str, bytes]) -> No
     """Those that Otter keeps for its autograder, and those that only a hidden test names."""
     public = "\n".join(_text_of(original, hidden=False) for original in originals)
     public += "\n".join(text(data) for name, data in given.items() if name.endswith(".py"))
-    seen = _names_in(public)
     for original in originals:
-        unseen = _names_in(_text_of(original, hidden=True)) - seen
+        # Any mention counts, since a prompt may name a file, or code may put its path together.
+        named = _names_in(_text_of(original, hidden=True))
+        unseen = [name for name in named if Path(name).name.removesuffix(".py") not in public]
         listed = [os.path.normpath(name) for name in [*original.hidden_files, *unseen]]
         original.hidden_files = [
             name for name in given if any(Path(name).is_relative_to(each) for each in listed)
