@@ -8,10 +8,11 @@ from typing import Any
 
 import msgspec
 
+from fitgrade.course.declarations import exercises_in, problem_of, symptoms_in
 from fitgrade.course.disk import Disk
 from fitgrade.course.exercise import Exercise, Function, Mistake
-from fitgrade.course.modules import HIDDEN, MISTAKES, Modules, is_secret
-from fitgrade.course.questions import Marked, Variable
+from fitgrade.course.modules import MISTAKES, Modules
+from fitgrade.course.questions import Variable
 from fitgrade.course.symptom import Symptom
 from fitgrade.errors import CourseError
 from fitgrade.files import Files, digest, text
@@ -48,7 +49,7 @@ class Course:
         self.solutions = self.paths("reference/*.py") + self.solved_notebooks
         self.has_reference = bool(self.solutions)
         self.exercises = self._exercises()
-        self.symptoms = self._symptoms()
+        self.symptoms = symptoms_in(self._modules, self.paths("graders/*.py"), self.declared)
         for exercise in self.exercises.values():
             exercise.symptoms = [s for s in self.symptoms if not s.of or exercise.id in s.of]
         self.parts: dict[str, list[Exercise]] = defaultdict(list)
@@ -128,43 +129,15 @@ class Course:
             return notebooks
         return [path for path in notebooks if marks_solutions(self.files[path])]
 
-    def _symptoms(self) -> list[Symptom]:
-        found = []
-        for path in self.paths("graders/*.py"):
-            if is_secret(path):
-                continue
-            for value in vars(self._modules.load(path)).values():
-                if not isinstance(value, Symptom) or value in found:
-                    continue
-                if unknown := set(value.of) - self.declared:
-                    raise CourseError(
-                        f"{path}: {value.shows.__name__} is a symptom of {min(unknown)}, which no "
-                        "grader declares. Correct the name, or drop an exercise by giving it 0 "
-                        "points."
-                    )
-                found.append(value)
-        return found
-
     def _exercises(self) -> dict[str, Exercise]:
-        found: dict[str, Exercise] = {}
-        for path in self.paths("graders/*.py"):
-            for value in () if is_secret(path) else vars(self._modules.load(path)).values():
-                if isinstance(value, Mistake):
-                    raise CourseError(f"{path} goes to students. Move {value.id} to {MISTAKES}.")
-                if isinstance(value, Exercise):
-                    value.grader = value.grader or path
-                    if found.setdefault(value.id, value) is not value:
-                        raise CourseError(f"{path} declares {value.id} again. Remove one.")
-        for path in self.paths(f"{HIDDEN}*.py"):
-            for value in vars(self._modules.load(path)).values():
-                if isinstance(value, Exercise) and found.get(value.id) is not value:
-                    raise CourseError(f"{path} is hidden. Declare {value.id} in a test_ file.")
+        """Those that count, with the checks that need no writing."""
+        found = exercises_in(self._modules, self.paths("graders/*.py"))
         self.declared = set(found)
         for exercise in found.values():
             exercise.complete()
             if not self.has_reference:
                 exercise.checks = [check for check in exercise.checks if not check.hidden]
-            elif problem := _problem(exercise, self.declared):
+            elif problem := problem_of(exercise, self.declared):
                 raise CourseError(f"{exercise.grader}: {exercise.id} {problem}")
         required = self.settings.require_checks
         if isinstance(required, bool):
@@ -180,32 +153,6 @@ class Course:
         if not kept:
             raise CourseError("graders/ declares no Exercise with points. See docs/authoring.md.")
         return kept
-
-
-def _problem(exercise: Exercise, declared: set[str]) -> str | None:
-    if not exercise.grader.startswith("graders/test_"):
-        return "would not be found by pytest. Give the file a name that starts with test_."
-    if not exercise.checks and not isinstance(exercise, Marked):
-        return "has no check, so anything would pass. Add a function under its @….check(data)."
-    if not isinstance(exercise.points, int | float) or exercise.points < 0:
-        return "needs a number of points, 0 or more."
-    own_points = [check.points for check in exercise.checks if check.points is not None]
-    rest = round(exercise.points - sum(own_points), 6)
-    if (
-        own_points
-        and exercise.points
-        and (rest < 0 or (rest and own_points[len(exercise.checks) - 1 :]))
-    ):
-        return (
-            f"has {exercise.points} points, but its checks have {sum(own_points)}. Make them agree."
-        )
-    if isinstance(exercise, Variable) and not all(map(str.isidentifier, exercise.names)):
-        return "is not the name of a variable. Give the names with names=[…]."
-    if unknown := set(exercise.combines) - declared:
-        return f"combines {', '.join(sorted(unknown))}, which no grader declares. Correct the name."
-    if exercise.part_of and (exercise.points or exercise.part_of not in declared):
-        return f"is part of {exercise.part_of}, which must be declared, and hold all the points."
-    return None
 
 
 def files_of(root: Path) -> Files:
