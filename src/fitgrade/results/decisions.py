@@ -140,7 +140,7 @@ def describe(decision: Decision) -> str:
     subject, given = decision.exercise or "the total", decision.points
     match decision.kind:
         case "points" if decision.items is not None:
-            parts = [f"{item.points:+} {item.comment}" for item in decision.items]
+            parts = [f"{item.points:+} {item.comment.rstrip('.')}" for item in decision.items]
             if given is not None:
                 parts.append(f"{given:+} points")
             start = ", down from the maximum" if decision.counts_down else ""

@@ -1,5 +1,6 @@
 """Brings a database of format 2 up to format 3. No score changes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -68,7 +69,7 @@ def _split_into_cells(written: Written, path: str, files: Files) -> None:
 
     cells, rest = [], written.text
     for number, source in enumerate(sources[start:], start):
-        pasted = [line.strip() for line in source.split("\n") if "attachment:" in line]
+        pasted = re.findall(r"attachment:.*\S", source)
         if number in written.code_cells:
             code = notebook.cell(number)
             before, _, rest = rest.partition(as_markdown([code]))

@@ -15,6 +15,7 @@ function warn(message) {
   document.querySelector(".failure")?.remove();
   const alert = document.createElement("p");
   Object.assign(alert, { className: "failure", role: "alert", textContent: message });
+  alert.addEventListener("click", () => alert.remove());
   document.body.append(alert);
 }
 
