@@ -1,7 +1,6 @@
 """Gathers what a person needs to mark a question: the answer, and the notebook after Run All."""
 
 import contextlib
-import json
 from copy import copy
 from functools import cache, lru_cache
 
@@ -13,7 +12,7 @@ from fitgrade.judge.verdicts import Judged
 from fitgrade.results.record import RubricItem, Verdict, Written, points
 from fitgrade.sandbox.process import Stopped
 from fitgrade.submission.choose import Work
-from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.ipynb import all_cells, write_notebook
 from fitgrade.submission.pictures import IllustratedNotebook, as_markdown
 from fitgrade.submission.prompts import Prompt, find_answer, read_question
 from fitgrade.submission.solutions import students_copy
@@ -106,5 +105,5 @@ def executed_notebook(work: Work, processes: Processes) -> str:
             if kind == "code":
                 cell |= {"execution_count": None, "outputs": session.outputs.get(number, [])}
             cells.append(cell)
-        return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells})
+        return write_notebook(cells).decode()
     return ""

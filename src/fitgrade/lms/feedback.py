@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-import msgspec
 from msgspec.structs import replace
 
 from fitgrade.files import zipped
@@ -15,6 +14,7 @@ from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import as_text, is_right, printable, why_ungraded
 from fitgrade.results.record import Result
 from fitgrade.results.standing import outcome
+from fitgrade.submission.ipynb import write_notebook
 
 
 def feedback_zip(title: str, results: Sequence[Result], load: LoadPicture = no_picture) -> bytes:
@@ -55,8 +55,7 @@ def _notebook(title: str, result: Result) -> bytes:
         for plot in plots(verdict).values():
             picture = base64.b64encode(svg(plot).encode()).decode()
             texts.append(f"![Your curve and the right one](data:image/svg+xml;base64,{picture})")
-    cells = [{"cell_type": "markdown", "metadata": {}, "source": text} for text in texts]
-    return msgspec.json.encode({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells})
+    return write_notebook([{"cell_type": "markdown", "source": text} for text in texts])
 
 
 def _fenced(text: str) -> str:

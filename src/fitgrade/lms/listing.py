@@ -74,7 +74,7 @@ def from_zip(source: Path | IO[bytes], size: int, most: int) -> Folder:
         named = zip(_member_names(members), members, strict=True)
         return from_paths((name, _member(archive, member)) for name, member in named)
     except DAMAGE as error:
-        raise Unreadable(f"it is damaged, or is not a zip ({error})") from error
+        raise Unreadable("it is damaged, or is not a zip") from error
 
 
 def _member_names(members: list[zipfile.ZipInfo]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Reads the cells of an .ipynb file, however little of it is valid."""
+"""Reads the cells of an .ipynb file, however little of it is valid, and writes one."""
 
 import json
 from typing import Any
@@ -35,6 +35,15 @@ def read_json(data: bytes, name: str) -> Json:
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise Unreadable(f"{name} is JSON, but not a notebook.") from error
     return {**notebook, "cells": cells}
+
+
+def write_notebook(cells: list[Json], metadata: Json | None = None) -> bytes:
+    """As Jupyter saves it. A cell without an id gets one from its place."""
+    import nbformat  # slow to import, and students' processes do without it
+
+    whole = [{"id": f"cell-{n}", "metadata": {}, **cell} for n, cell in enumerate(cells, 1)]
+    notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": metadata or {}, "cells": whole}
+    return f"{nbformat.v4.writes(nbformat.from_dict(notebook))}\n".encode(errors="replace")
 
 
 def kind_of(cell: Json) -> str:

@@ -1,13 +1,12 @@
 """Makes the students' copy of a solved notebook."""
 
 import ast
-import json
 import re
 from collections.abc import Collection, Iterator
 from urllib.parse import unquote
 
 from fitgrade.errors import CourseError, Unreadable
-from fitgrade.submission.ipynb import Json, kind_of, read_json, source_of
+from fitgrade.submission.ipynb import Json, kind_of, read_json, source_of, write_notebook
 from fitgrade.submission.markers import solution_blocks, starter_lines
 
 YOUR_ANSWER = "*Your answer here.*"
@@ -17,7 +16,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _MAGIC = re.compile(r"^([ \t]*(?:[\w, ]+= *)?)(?:%{1,2}[a-zA-Z]|!(?!=)).*", re.MULTILINE)
 # Metadata can hold anything, such as a widget's state, so only what is known to be harmless stays.
 _CELL_METADATA = ("deletable", "editable", "slideshow")
-_KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 
 def students_copy(name: str, data: bytes, answers: Collection[str] = ()) -> bytes:
@@ -35,26 +34,16 @@ def students_copy(name: str, data: bytes, answers: Collection[str] = ()) -> byte
             f"{name} marks no solution, so students would get all of it. "
             "Put each between ### BEGIN SOLUTION and ### END SOLUTION."
         )
-    notebook = {
-        "cells": [
-            _clean_cell(cell, source, number)
-            for number, (cell, source) in enumerate(zip(solved, sources, strict=True), 1)
-        ],
-        "metadata": {"kernelspec": _KERNEL, "language_info": {"name": "python"}},
-        "nbformat": 4,
-        "nbformat_minor": 5,
-    }
-    written = json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
-    return written.encode(errors="replace")
+    cells = [_clean_cell(cell, source) for cell, source in zip(solved, sources, strict=True)]
+    return write_notebook(cells, {"kernelspec": KERNEL, "language_info": {"name": "python"}})
 
 
-def _clean_cell(cell: Json, source: str, number: int) -> Json:
+def _clean_cell(cell: Json, source: str) -> Json:
     metadata = cell.get("metadata") or {}
     clean: Json = {
         "cell_type": kind_of(cell),
-        "id": f"cell-{number}",
         "metadata": {key: metadata[key] for key in _CELL_METADATA if key in metadata},
-        "source": source.splitlines(keepends=True),
+        "source": source,
     }
     if "otter_ignore" in (metadata.get("tags") or []):  # a cell that grading skips
         clean["metadata"]["tags"] = ["otter_ignore"]

@@ -7,13 +7,13 @@ from itertools import groupby
 
 from fitgrade.authoring.importing.outside import Block, Lines, Original, Question, as_lines
 from fitgrade.errors import CourseError, Refusal
-from fitgrade.submission.ipynb import Json
+from fitgrade.submission.ipynb import Json, write_notebook
 from fitgrade.submission.landmarks import words_of
 from fitgrade.submission.markers import STARTER, solution_blocks
 from fitgrade.submission.mend import mend
 from fitgrade.submission.prompts import read_question
 from fitgrade.submission.released import CALLS_OF_THE_TOOL
-from fitgrade.submission.solutions import students_copy
+from fitgrade.submission.solutions import KERNEL, students_copy
 
 _LEFT_OVER = re.compile(
     r"(?i:^[\s#=]*(begin|end)[\s_]+(hidden[\s_]+)?"
@@ -41,11 +41,7 @@ def starter(text: str) -> tuple[str, bool]:
 
 def solved_notebook(original: Original) -> bytes:
     blocks = [Block("code", as_lines("import fitgrade")), *original.blocks]
-    cells = [_cell(block, number) for number, block in enumerate(blocks, 1)]
-    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
-    notebook = {"cells": cells, "metadata": {"kernelspec": kernel}}
-    written = json.dumps(notebook | {"nbformat": 4, "nbformat_minor": 5}, indent=1)
-    return f"{written}\n".encode()
+    return write_notebook([_cell(block) for block in blocks], {"kernelspec": KERNEL})
 
 
 def find_prompts(original: Original) -> dict[Question, str]:
@@ -83,7 +79,7 @@ def _words_for(original: Original, at: int) -> str | None:
     return phrase
 
 
-def _cell(block: Block, number: int) -> Json:
+def _cell(block: Block) -> Json:
     lines = block.lines
     if block.kind == "code":
         lines = [pair for pair in lines if not CALLS_OF_THE_TOOL.match(pair[0])]
@@ -98,7 +94,6 @@ def _cell(block: Block, number: int) -> Json:
         texts += [markers[0], *some, markers[1]] if is_secret else some
     cell: Json = {
         "cell_type": block.kind,
-        "id": f"cell-{number}",
         "metadata": {"editable": False} if block.is_locked else {},
         "source": "\n".join(texts).splitlines(keepends=True),
     }
