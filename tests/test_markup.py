@@ -50,6 +50,7 @@ def test_mathematics_tables_and_code(text, tag):
         ("`$a` and `$b` and $c$", ["c"], "$a and $b and"),
         ("```python\nprint('$a$')\n```\n$c$", ["c"], "print('$a$')"),
         ("Code:\n\n    $a<b$", [], "Code:\n$a<b$"),
+        ("$5\n```\nx\n```\n$6", [], "$5\nx\n\n$6"),
         ("$5, or 10% of $50", [], "$5, or 10% of $50"),
     ],
 )

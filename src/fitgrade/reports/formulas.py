@@ -31,7 +31,7 @@ def formulas_in(text: str) -> Iterator[Formula]:
     opener: re.Match[str] | None = None
     while token := _TOKEN.search(text, position):
         word, position = token[0], token.end()
-        if token["paragraph"]:
+        if token["paragraph"] or token["fence"]:
             opener = None
         elif not opener:
             closer = r"\end" + word[6:] if word.startswith(r"\begin") else _CLOSERS.get(word, "")
