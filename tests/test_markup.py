@@ -80,7 +80,7 @@ def test_plain_text_stays_whole(text):
     "latex", [r"x^", r"\left( x", r"\newcommand{\a}{\a\a}\a", "{" * 2000 + "x"]
 )
 def test_a_broken_formula_is_shown_as_typed(latex):
-    assert shown(f"${latex}$").code.text == latex
+    assert shown(f"${latex}$").text.strip() == f"${latex}$"
 
 
 @pytest.mark.parametrize(
