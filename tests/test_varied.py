@@ -33,7 +33,7 @@ def assert_is_a_variation(new):
     assert not new.duplicated().any()
     for column in "area", "rooms", "age", "rent":
         assert set(new[column].dropna()) <= set(HOMES[column])
-    assert new.rent.mean() != HOMES.rent.mean() and new.rent.max() < HOMES.rent.max()
+    assert new.rent.mean() != HOMES.rent.mean() and new.area.mean() != HOMES.area.mean()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -42,6 +42,10 @@ def test_measurements_move_within_what_the_columns_hold(seed):
     assert_is_a_variation(new)
     assert new.dtypes.equals(HOMES.dtypes) and set(new.rooms) == set(HOMES.rooms)
     assert abs(new.area.corr(new.rent) - HOMES.area.corr(HOMES.rent)) < 0.1
+
+
+def test_extremes_move_too():
+    assert sum(varied(HOMES, seed).rent.max() < HOMES.rent.max() for seed in range(5)) >= 3
 
 
 def test_the_seed_decides():
@@ -70,7 +74,7 @@ def test_exact_relations_stay(keeps_categories):
     ],
 )
 def test_what_identifies_a_row_stays(keys):
-    table = pd.DataFrame(keys).join(HOMES)
+    table = HOMES.join(pd.DataFrame(keys))
     new = varied(table, keeps_categories=False)
     assert new[list(keys)].to_dict() == table[list(keys)].to_dict()
     assert new.rent.mean() != HOMES.rent.mean()
@@ -86,6 +90,7 @@ def test_a_sorted_column_stays_sorted():
     [
         ("d.csv", "csv", {"sep": ";", "decimal": ",", "encoding": "cp1252"}, "csv"),
         ("d.csv", "csv", {"quoting": 1, "encoding": "utf-8-sig"}, "csv"),
+        ("d.csv", "csv", {"sep": " "}, "csv"),
         ("d.tsv.gz", "csv", {"sep": "\t"}, "csv"),
         ("d.csv.zip", "csv", {}, "csv"),
         ("d.json", "json", {}, "json"),

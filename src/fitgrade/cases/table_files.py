@@ -20,6 +20,7 @@ import pandas as pd
 Plan = Callable[[pd.DataFrame], np.ndarray]
 """For each cell of a table, the number of the row from which it takes its value."""
 
+MOST_ROWS = 100_000  # of a CSV file; those below them stay, which bounds time and memory
 COMPRESSIONS: dict[str, tuple[Callable[[bytes], bytes], Callable[[bytes], bytes]]] = {
     ".gz": (gzip.decompress, partial(gzip.compress, compresslevel=1, mtime=0)),
     ".bz2": (bz2.decompress, bz2.compress),
@@ -72,8 +73,9 @@ def _csv(data: bytes, plan: Plan) -> bytes:
         )
 
     delimiter = max("\t;,|", key=evenness)
+    delimiter = delimiter if evenness(delimiter) else " " if evenness(" ") > 1 else ","
     reader, rows, ends = csv.reader(lines, delimiter=delimiter), [], [0]
-    for row in reader:
+    for row in islice(reader, MOST_ROWS):
         rows.append(row)
         ends.append(reader.line_num)
     header, *body = _table_in(rows, bool) or [0]

@@ -6,6 +6,7 @@ exact. What identifies a row, and where the gaps are, does not change.
 
 import math
 import re
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ def sources(table: pd.DataFrame, rng: np.random.Generator, keeps_categories: boo
     plan[:, moves] = source[:, None]
     is_sorted = measured & ~has_few & _is_sorted(numbers)
     loose = _loosest(numbers, measured & ~is_sorted, has_few)
-    if loose is not None and _repeats(codes, plan).any() and not _repeats(codes, None).any():
+    if loose is not None and _repeats(codes, plan).any() and not _repeats(codes).any():
         # A student may drop repeated rows, since the given table has none.
         plan[:, loose] = _drawn(groups, gives, rng)
         while (repeats := _repeats(codes, plan) & (plan != rows[:, None]).any(axis=1)).any():
@@ -70,7 +71,7 @@ def _read(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _keys(table: pd.DataFrame, codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """Which columns identify a row: ids, even steps, or the first few together, as in a panel."""
+    """Which columns identify a row: ids, even steps, or a few together, as in a panel."""
     count, width = table.shape
     names = [re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name)).lower() for name in table.columns]
     is_key = np.array([bool(re.search(r"(?<![a-z])id(?![a-z])", name)) for name in names])
@@ -80,20 +81,22 @@ def _keys(table: pd.DataFrame, codes: np.ndarray, numbers: np.ndarray) -> np.nda
         is_key |= np.isclose(steps, steps[0], atol=0).all(axis=0)
         is_key[0] |= is_whole[0] and (steps[:, 0] > 0).all()
     distinct = (codes.max(axis=0) + 1).tolist()
-    for stop in range(1, width):
-        # With more combinations than this, rows would differ by chance alone.
-        is_chance = math.prod(distinct[:stop]) > max(count, count**2 / 8)
-        if is_chance or not is_whole[stop - 1] or 2 * distinct[stop - 1] > count:
-            break
-        if not _repeats(codes[:, :stop], None).any():
-            is_key[:stop] = True
+    repeating = [n for n in range(width) if is_whole[n] and 2 <= distinct[n] <= count / 2][:10]
+    for key in (list(each) for size in (2, 3, 4) for each in combinations(repeating, size)):
+        # With more combinations than this, rows could differ by chance alone.
+        is_telling = count <= math.prod(distinct[n] for n in key) <= max(count, count**2 / 16)
+        if is_telling and not any(_repeats(codes[:stop, key]).any() for stop in (2000, count)):
+            is_key[key] = True
             break
     return is_key
 
 
 def _givers(few: np.ndarray, measurements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The rows that stay. Extremes go, so that they move, but each of a few values is kept."""
-    gives = rng.random(len(few)) > SHARE
+    # More rows go from one side, or in a long table the changes would cancel out.
+    ranks = pd.DataFrame(np.column_stack([few, measurements])).rank(pct=True).fillna(0.5)
+    side = (ranks @ rng.choice([-1, 1], ranks.shape[1])).rank(pct=True).to_numpy()
+    gives: np.ndarray = rng.random(len(few)) > SHARE * (0.5 + side)
     gives[rng.integers(len(few))] = False
     odds = max(len(few) / 20, 0.5)  # a tiny table cannot spare all of its extremes at once
     for column in measurements.T[:FEW_VALUES]:
@@ -140,6 +143,6 @@ def _row_numbers(cells: np.ndarray) -> np.ndarray:
     return np.asarray(pd.util.hash_pandas_object(pd.DataFrame(cells), index=False))
 
 
-def _repeats(codes: np.ndarray, plan: np.ndarray | None) -> np.ndarray:
+def _repeats(codes: np.ndarray, plan: np.ndarray | None = None) -> np.ndarray:
     cells = codes if plan is None else np.take_along_axis(codes, plan, axis=0)
     return np.asarray(pd.DataFrame(cells).duplicated(keep=False))

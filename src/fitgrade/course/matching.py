@@ -106,15 +106,19 @@ class _Comparison:
             raise Mismatch(actual, expected, what=what)
         if len(yours) != len(expected):
             raise Mismatch(actual, expected, what=what)
-        if not any_order:
-            for index, (own, right) in enumerate(zip(yours, expected, strict=True)):
-                self.compare(own, right, f"{what}[{index}]")
-            return
-        try:  # only the outer order is free: a pair within a set keeps its own
-            inner = replace(self, ordered=None)
-            inner.compare(sorted(yours, key=_rank), sorted(expected, key=_rank), what)
-        except Mismatch:
-            raise Mismatch(actual, expected, what=what) from None
+        if any_order:  # only the outer order is free: a pair within a set keeps its own
+            yours, right = sorted(yours, key=_rank), sorted(expected, key=_rank)
+        else:
+            right = expected
+        inner = replace(self, ordered=None) if any_order else self
+        for index, (own, item) in enumerate(zip(yours, right, strict=True)):
+            try:
+                inner.compare(own, item, f"{what or 'result'}[{index}]")
+            except Mismatch as mismatch:
+                # A few plain items are easier to read together.
+                if any_order or (len(right) <= 12 and np.isscalar(item)):
+                    raise Mismatch(actual, expected, mismatch.allowed, what) from None
+                raise
 
     def _model(self, actual: Any, expected: Any, what: str) -> None:
         if not models.is_model(expected):
