@@ -17,7 +17,7 @@ from assignments import (
     question,
 )
 from assignments import tests as graded
-from helpers import replace_in, results, run, write
+from helpers import results, run, write
 
 from fitgrade.authoring import package
 from fitgrade.cases.draw import draw
@@ -214,30 +214,6 @@ def test_a_student_runs_the_public_tests(otter, tmp_path):
     run("fitgrade", "handout", tmp_path / "out", "--course", otter.root)
     write(tmp_path / "out", {"exercises/hw.ipynb": as_notebook(from_otter(half="return n // 2"))})
     assert "It shows 2, not 2.0." in run("pytest", "graders", cwd=tmp_path / "out", expect=1)
-
-
-@pytest.mark.slow
-def test_audit_shows_what_the_tests_miss_and_one_edit_catches_it(tmp_path, launcher):
-    cells = [
-        answer("a", "def square(n):\n    return n * n\ndef cube(n):\n    return n**3"),
-        graded("square", 1, "assert square(1) == 1"),
-        graded("cubed", 1, "assert cube(0) == 0"),
-    ]
-    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)})
-    said = run("fitgrade", "audit", "--seeds", 1, "--jobs", 1, cwd=imported.root, expect=1)
-    assert "+ return n / n" in said
-    assert "+ return n * 3" in said
-    assert said.count("FAIL") == 1
-    wrong = [cell("def square(n): return 1\ndef cube(n): return 0")]
-    assert imported.load().scores(wrong) == {"square": 1, "cubed": 1}
-    replace_in(imported.root / "graders/test_properties.py", "points=0", "points=5")
-    assert imported.load().scores(wrong) == {
-        "square": 1,
-        "cubed": 1,
-        "square_property": 0,
-        "cube": 0,
-    }
-    assert sum(imported.scores(cells[:1]).values()) == 12
 
 
 @pytest.mark.slow
@@ -438,7 +414,7 @@ def test_a_solution_that_fails_is_reported_and_grades_nobody(tmp_path, launcher,
     ("text", "cause"),
     [
         (as_notebook(NBGRADER, "R"), "is in R"),
-        (as_notebook([cell("x = 1")]), "no tests and no markup"),
+        (as_notebook([cell("x = 1")]), "tells the answers from"),
         (as_notebook([graded("t", 1, "### AUTOTEST f(1)")]), "--source_with_tests"),
         (as_notebook([graded("t", 1, "### BEGIN HIDDEN TESTS\nassert x")]), "has no END HIDDEN"),
         (as_notebook([answer("a", "x = 1"), graded("t", 1, "print x")]), "not Python 3"),

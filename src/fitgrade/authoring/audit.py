@@ -1,14 +1,16 @@
 """`fitgrade audit`: whether a course is sound, before students find out."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
-import msgspec
-
-from fitgrade.authoring.mutants import Mutant, mutants
+from fitgrade.authoring.overview import Row, rows_of
 from fitgrade.authoring.stubs import handed_out, stale_copies, stub_problems
+from fitgrade.authoring.survivors import Trial, excuse, run_trials, survivors_shown, trials_of
+from fitgrade.authoring.trying import judge_of, solutions_of
 from fitgrade.cases.draw import draw
 from fitgrade.cases.recorded import Cases
 from fitgrade.cases.recording import missteps
@@ -16,64 +18,92 @@ from fitgrade.cases.reference import Reference
 from fitgrade.course.exercise import Exercise, Function, Mistake
 from fitgrade.course.folder import Course
 from fitgrade.course.modules import MISTAKES
-from fitgrade.course.tested import Tested
-from fitgrade.errors import CourseError, Unreadable
-from fitgrade.files import Files, text
+from fitgrade.files import Files
 from fitgrade.judge.attempt import Failure
-from fitgrade.judge.judge import Judge
 from fitgrade.judge.variants import matching
 from fitgrade.sandbox.launch import Launcher
-from fitgrade.sandbox.limits import Containment
-from fitgrade.submission.choose import choose
 
+_LOOSEN = "If it is right, loosen the check or narrow its data."
 UNANSWERED = "not-started", "blocked", "unmarked"
-EQUIVALENT = "reference/equivalent.toml"
 Finding = tuple[str, list[str]]  # what was checked, and the problems found
 
 
-class Equivalent(msgspec.Struct, forbid_unknown_fields=True):
-    function: str
-    now: str
-    reason: str
+class Audit:
+    """It looks at every check, also at those that a question with tests does not yet require."""
 
+    def __init__(self, course: Course, seeds: int, launcher: Launcher, pool: Executor) -> None:
+        course.require_reference()
+        self._course, self._whole = course, Course(course.files, with_all_checks=True)
+        self._seeds, self._launcher, self._pool = seeds, launcher, pool
+        self._advice: dict[str, list[str]] = defaultdict(list)
+        self.trials: list[Trial] = []
+        self.can_grade = True  # whether all is well, but perhaps for mutants that survive
+        self.is_sound = False
 
-class Equivalents(msgspec.Struct, forbid_unknown_fields=True):
-    mutant: list[Equivalent] = []
+    @cached_property
+    def _cases(self) -> Cases:
+        return draw(self._whole, 0, launcher=self._launcher)
 
+    def findings(self) -> Iterator[Finding]:
+        for title, problems in self._on_the_course():
+            self.can_grade = self.can_grade and not problems
+            yield title, problems
+        title, survivors = self._on_mutants()
+        self.is_sound = self.can_grade and not survivors
+        yield title, survivors
 
-def audit(course: Course, seeds: int, launcher: Launcher, pool: Executor) -> Iterator[Finding]:
-    course.require_reference()
-    problems = stub_problems(course) + stale_copies(course)
-    yield "The stubs match the reference, and their worked values hold", problems
-    cases = draw(course, 0, launcher=launcher)
-    yield "The stubs score 0", _earning_stubs(course, cases, launcher)
-    yield "The reference gives the same answers every time", _unseeded(course, cases, launcher)
-    if cases.variations or cases.unmoved:
-        yield "Varied data moves every answer that is not GIVEN", cases.unmoved_problems()
+    def rows(self) -> list[Row]:
+        rows = rows_of(self._course, self._whole, self._cases, self.trials)
+        for row in rows:
+            row.advice[:0] = self._advice[row.question]
+        return rows
 
-    count = len(_alternatives(course))
-    per_seed = _on_each(pool, partial(_right_answers, course.files, launcher), range(seeds))
-    firsts = {problem.partition(", on seed")[0]: problem for found in per_seed for problem in found}
-    title = f"The reference keeps the laws, and it and {count} alternatives pass on {seeds} seeds"
-    yield title, list(firsts.values())
+    def _on_the_course(self) -> Iterator[Finding]:
+        course, launcher, seeds = self._whole, self._launcher, self._seeds
+        problems = stub_problems(course) + stale_copies(course)
+        yield "The stubs match the reference, and their worked values hold", problems
+        cases, dump = self._cases, self._cases.dump()
+        stubs = self._pool.submit(_earning_stubs, course.files, dump, launcher)
+        unseeded = self._pool.submit(_unseeded, course.files, dump, launcher)
+        job = partial(_right_answers, course.files, dump, launcher)
+        per_seed = _on_each(self._pool, job, range(seeds))
+        yield "The stubs score 0", self._noted(stubs.result(), "Put its stub back.")
+        problems = self._noted(unseeded.result(), "Give the solution a seed.")
+        yield "The reference gives the same answers every time", problems
+        if cases.variations or cases.unmoved:
+            unmoved = list(zip(cases.unmoved, cases.unmoved_problems(), strict=True))
+            problems = self._noted(unmoved, "A typed value passes: see above.")
+            yield "Varied data moves every answer that is not GIVEN", problems
 
-    title = f"{len(course.mistakes)} named mistakes are caught and told apart"
-    yield title, _mistakes(course, cases, launcher)
+        firsts = {
+            (id, problem.partition(", on seed")[0]): problem for id, problem in chain(*per_seed)
+        }
+        failed = [(id, problem) for (id, _), problem in firsts.items()]
+        count = len(_alternatives(course))
+        yield (
+            f"The reference keeps the laws, and it and {count} alternatives pass on {seeds} seeds",
+            self._noted(failed, "A right answer fails it: see above."),
+        )
+        title = f"{len(course.mistakes)} named mistakes are caught and told apart"
+        yield title, _mistakes(course, cases, launcher) if course.mistakes else []
 
-    given = handed_out(course)
-    every = [m for path in course.solutions for m in mutants(path, course.files[path], given)]
-    dropped = {id.partition(".")[0] for id in course.declared} - set(course.parts)
-    if any(isinstance(exercise, Tested) for exercise in course.exercises.values()):
-        dropped = set()  # fixed tests may cover a function whose own check is turned off
-    every = [mutant for mutant in every if mutant.function not in dropped]
-    test = partial(_survivors, course.files, cases.dump(), launcher)
-    survivors = [
-        m for some in _on_each(pool, test, [every[i::16] for i in range(16)]) for m in some
-    ]
-    excused, problems = _explain(course, sorted(survivors, key=every.index))
-    caught = len(every) - len(survivors)
-    title = f"{caught} of {len(every)} mutants are caught, and {excused} are marked equivalent"
-    yield title, problems
+    def _noted(self, problems: list[tuple[str, str]], advice: str) -> list[str]:
+        for id, _ in problems:
+            exercise = self._whole.exercises.get(id)
+            self._advice[(exercise.part_of or exercise.name) if exercise else id].append(advice)
+        return [problem for _, problem in problems]
+
+    def _on_mutants(self) -> Finding:
+        course, every = self._course, trials_of(self._course)
+        job = partial(run_trials, course.files, self._cases.dump(), self._launcher)
+        shares = [every[start::16] for start in range(min(16, len(every)))]
+        done = {t.mutant: t for some in _on_each(self._pool, job, shares) for t in some}
+        self.trials = [done[trial.mutant] for trial in every]
+        excuse(course, self.trials)
+        caught = sum(trial.is_caught for trial in self.trials)
+        excused = sum(trial.is_equivalent for trial in self.trials)
+        title = f"{caught} of {len(every)} mutants are caught, and {excused} are marked equivalent"
+        return title, survivors_shown(self.trials)
 
 
 def _on_each(
@@ -84,20 +114,8 @@ def _on_each(
     return [future.result() for future in futures]
 
 
-def _judge(course: Course, cases: Cases, files: Files, launcher: Launcher) -> Judge:
-    try:
-        work = choose(files, cases.wanted)
-    except Unreadable as error:
-        raise CourseError(f"{error} Correct the course's file.") from error
-    return Judge(course, cases, work, launcher, Containment("if-available"))
-
-
 def _within(folder: str, files: Files) -> dict[str, bytes]:
     return {path.removeprefix(f"{folder}/"): data for path, data in files.items()}
-
-
-def _solutions(course: Course) -> dict[str, bytes]:
-    return _within("reference", {path: course.files[path] for path in course.solutions})
 
 
 def _alternatives(course: Course) -> list[str]:
@@ -105,43 +123,53 @@ def _alternatives(course: Course) -> list[str]:
     return course.paths(f"{folder}/*.py") + course.paths(f"{folder}/*.ipynb")
 
 
-def _earning_stubs(course: Course, cases: Cases, launcher: Launcher) -> list[str]:
-    with _judge(course, cases, _within("exercises", handed_out(course)), launcher) as judge:
+def _opened(files: Files, dump: bytes) -> tuple[Course, Cases]:
+    return Course(files, with_all_checks=True), Cases.load(dump, "the cases")
+
+
+def _earning_stubs(files: Files, dump: bytes, launcher: Launcher) -> list[tuple[str, str]]:
+    """Like the next two, it gives each problem with the id of its exercise."""
+    course, cases = _opened(files, dump)
+    with judge_of(course, cases, _within("exercises", handed_out(course)), launcher) as judge:
         earned = [name for name in course.parts if judge.judge(name).verdict.score]
-    return [f"exercises/ earns points for {name}. Put its stub back." for name in earned]
+    return [(name, f"exercises/ earns points for {name}. Put its stub back.") for name in earned]
 
 
-def _unseeded(course: Course, cases: Cases, launcher: Launcher) -> list[str]:
+def _unseeded(files: Files, dump: bytes, launcher: Launcher) -> list[tuple[str, str]]:
+    course, cases = _opened(files, dump)
     again = draw(course, cases.seed, mistakes=False, launcher=launcher, luck=1)
-    differing = [
-        id for id, own in cases.exercises.items() if own.checks != again.exercises[id].checks
-    ]
-    if not differing:
-        return []
     return [
-        f"The reference for {differing[0]} uses unseeded randomness: two runs of it differ, and so "
-        "would two gradings. Give it a seed, as with random_state=0 or np.random.default_rng(0)."
+        (
+            id,
+            f"The reference for {id} uses unseeded randomness: two runs of it differ, and so would "
+            "two gradings. Give it a seed, as with random_state=0 or np.random.default_rng(0).",
+        )
+        for id, own in cases.exercises.items()
+        if own.checks != again.exercises[id].checks
+        and not getattr(course.exercises[id], "ignored", ())  # those columns always differ
     ]
 
 
-def _right_answers(files: Files, launcher: Launcher, seed: int) -> list[str]:
-    course = Course(files)
-    cases, problems = draw(course, seed, mistakes=False, launcher=launcher), []
-    answers = {"reference/": _solutions(course)}
+def _right_answers(
+    files: Files, dump: bytes, launcher: Launcher, seed: int
+) -> list[tuple[str, str]]:
+    (course, cases), problems = _opened(files, dump), []
+    if seed != cases.seed:
+        cases = draw(course, seed, mistakes=False, launcher=launcher)
+    answers = {"reference/": solutions_of(course)}
     answers |= {p: {f"answer.{p.rpartition('.')[2]}": files[p]} for p in _alternatives(course)}
     for path, answer in answers.items():
-        with _judge(course, cases, answer, launcher) as judge:
+        with judge_of(course, cases, answer, launcher) as judge:
             verdicts = {name: judge.judge(name).verdict for name in course.parts}
         # An alternative may answer only some exercises, but it must answer one.
         excused = ("unmarked",) if path == "reference/" else UNANSWERED
         problems += [
-            f"{path} fails {name}, on seed {seed}. If it is right, loosen the check or narrow its "
-            f"data.\n{verdict.message}"
+            (name, f"{path} fails {name}, on seed {seed}. {_LOOSEN}\n{verdict.message}")
             for name, verdict in verdicts.items()
             if verdict.status not in ("passed", *excused)
         ]
         if path != "reference/" and all(each.status in UNANSWERED for each in verdicts.values()):
-            problems.append(f"{path} answers no exercise. Check its names, or remove it.")
+            problems.append(("", f"{path} answers no exercise. Check its names, or remove it."))
     return problems
 
 
@@ -179,40 +207,3 @@ def _of_variant(
     if others := ", ".join(sorted(names - {mistake.id})):
         return f"behaves like {others}. Add data that parts them, or merge them."
     return None
-
-
-def _survivors(files: Files, dump: bytes, launcher: Launcher, some: list[Mutant]) -> list[Mutant]:
-    course, cases = Course(files), Cases.load(dump, "the cases")
-    checked = [exercise for exercise in course.exercises.values() if exercise.checks]
-
-    def survives(mutant: Mutant) -> bool:
-        answer = _solutions(course) | _within("reference", {mutant.path: mutant.source})
-        # A mutant of an exercise must be caught by that exercise's own checks.
-        own = [e for e in checked if mutant.function in cases.variables.get(e.id, [e.name])]
-        with _judge(course, cases, answer, launcher) as judge:
-            return all(_passes_alone(judge, exercise) for exercise in own or checked)
-
-    return [mutant for mutant in some if survives(mutant)]
-
-
-def _passes_alone(judge: Judge, exercise: Exercise) -> bool:
-    if isinstance(exercise, Tested):
-        return judge.judge_part(exercise).verdict.status == "passed"
-    return judge.credits.alone(exercise.id).passed
-
-
-def _explain(course: Course, survivors: list[Mutant]) -> tuple[int, list[str]]:
-    try:
-        marks = msgspec.toml.decode(text(course.files.get(EQUIVALENT, b"")), type=Equivalents)
-    except msgspec.DecodeError as error:
-        raise CourseError(f"{EQUIVALENT}: {error}. Give each function, now and reason.") from error
-    excused = {(mark.function, mark.now) for mark in marks.mutant if mark.reason.strip()}
-    problems = [
-        f"{m.place}: this mutant passes every check.\n- {m.was}\n+ {m.now}\n"
-        f"Add a case that catches it. Or, if it is always right, say why in {EQUIVALENT}:\n"
-        f'[[mutant]]\nfunction = "{m.function}"\nnow = {msgspec.json.encode(m.now).decode()}\n'
-        'reason = ""'
-        for m in survivors
-        if (m.function, m.now) not in excused
-    ]
-    return len(survivors) - len(problems), problems

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from fitgrade.files import Files
 from fitgrade.repair.edits import slips
 from fitgrade.repair.source import Edit, Source, Topic, applied
+from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.markers import solution_blocks
 from fitgrade.submission.reading import read_code
 
 # Any value of these is as right as another.
@@ -18,6 +20,7 @@ FREE_KEYWORDS = {"random_state", "seed", "figsize"}
 class Mutant:
     path: str
     place: str
+    cell: int  # counted from 1; 0 in a .py file
     function: str
     was: str
     now: str
@@ -30,12 +33,20 @@ def mutants(path: str, source: bytes, handed_out: Files) -> Iterator[Mutant]:
     theirs = read_code(copy_path, handed_out[copy_path]) if handed_out.get(copy_path) else []
     given = {ast.dump(node) for cell in theirs for node in cell.tree.body}
     cells = [cell for cell in read_code(path, source) if not cell.stray] if source.strip() else []
+    given_lines = {line.strip() for cell in theirs for line in cell.lines}
+    whole = all_cells(source) if path.endswith(".ipynb") else []
     for cell in cells:
+        blocks = solution_blocks(cell.source.split("\n"), cell.label) if whole else []
         for name, line, was, now, code in _in_code(cell.code, given):
+            is_marked = any(line - 1 in block for block in blocks)
+            if not is_marked and cell.lines[line - 1].strip() in given_lines:
+                continue
             if cell.number is not None:
-                sources = [code if each is cell else each.source for each in cells]
-                code = json.dumps({"cells": [{"source": each} for each in sources]})
-            yield Mutant(path, f"{cell.label}, line {line}", name, was, now, code.encode())
+                changed = [{"cell_type": kind, "source": text} for kind, text in whole]
+                changed[cell.number - 1]["source"] = code
+                code = json.dumps({"cells": changed})
+            place = f"{cell.label}, line {line}"
+            yield Mutant(path, place, cell.number or 0, name, was, now, code.encode())
 
 
 def _in_code(code: str, given: set[str]) -> Iterator[tuple[str, int, str, str, str]]:

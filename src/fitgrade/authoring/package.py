@@ -24,7 +24,7 @@ SET_UP = re.compile(r'(?m)^set_up\(".*"\)$')
 
 
 def write_handout(target: Path, course: Course, seed: int) -> list[str]:
-    """One file if the name ends in .zip, and otherwise a folder. Returns what is not sound."""
+    """One file if the name ends in .zip, and otherwise a folder. Returns remarks on it."""
     is_zip = target.suffix.lower() == ".zip"
     if is_zip and target.exists():
         raise Refusal(f"{target} exists. Name a new file, so that nothing is overwritten.")
@@ -33,7 +33,13 @@ def write_handout(target: Path, course: Course, seed: int) -> list[str]:
         files.write(target, _zipped_handout(course, contents))
     else:
         files.write_new_folder(target, contents)
-    return Cases.load(contents[RECORDED], RECORDED).unmoved_problems()
+    cases = Cases.load(contents[RECORDED], RECORDED)
+    return [f"Not sound yet: {problem}" for problem in cases.unmoved_problems()] + [
+        f"In {id}, these columns differ between two runs of the solution, and are not compared: "
+        f"{', '.join(map(str, recording.unsteady_columns))}."
+        for id, recording in cases.exercises.items()
+        if recording.unsteady_columns
+    ]
 
 
 def handout(course: Course, seed: int) -> files.Files:

@@ -13,6 +13,7 @@ import numpy as np
 from fitgrade.cases.homes import wanted_by
 from fitgrade.course.compare import Mismatch, close, equal, numbers
 from fitgrade.course.folder import Course, marks_solutions
+from fitgrade.course.functions import Function
 from fitgrade.course.questions import Marked
 from fitgrade.errors import Unreadable
 from fitgrade.files import Files
@@ -20,7 +21,7 @@ from fitgrade.judge.written import prompt_of
 from fitgrade.submission.choose import started_in
 from fitgrade.submission.definitions import Wanted, is_stub
 from fitgrade.submission.ipynb import all_cells
-from fitgrade.submission.reading import read_script
+from fitgrade.submission.reading import read_code, read_script
 from fitgrade.submission.solutions import students_copy
 
 WORKED_TOLERANCE = 1e-3  # worked values are written to a few decimals
@@ -56,8 +57,9 @@ def stale_copies(course: Course) -> list[str]:
 def stub_problems(course: Course) -> list[str]:
     wanted, copies, problems = wanted_by(course), students_copies(course), []
     for path, data in handed_out(course).items():
+        unsolved = _unsolved_functions(course, path, data)
         is_code = path.endswith((".py", ".ipynb")) or b"def " in data or b"lambda" in data
-        if is_code and (started := _answered_in(path, data, wanted, path in copies)):
+        if is_code and (started := _answered_in(path, data, wanted, path in copies) - unsolved):
             remedy = "Put the stub back, or move the file out of exercises/."
             if path in copies:
                 remedy = "In reference/, put it between ### BEGIN SOLUTION and ### END SOLUTION."
@@ -68,9 +70,31 @@ def stub_problems(course: Course) -> list[str]:
     for id, exercise in course.exercises.items():
         if isinstance(exercise, Marked):
             prompt_of(course, exercise)
+        elif isinstance(exercise, Function):  # its examples take the place of a worked value
+            continue
         elif id not in wanted.variables and wanted.homes.get(exercise.name, "").endswith(".py"):
             problems += _problems(course, id, wanted.homes[exercise.name])
     return problems
+
+
+def _unsolved_functions(course: Course, path: str, data: bytes) -> set[str]:
+    """A `Function` may be handed out with any starter code that lacks some of its solution."""
+    solved = path.replace("exercises/", "reference/", 1)
+    if solved not in course.solutions or not data.strip():
+        return set()
+    given = {line.strip() for cell in read_code(path, data) for line in cell.lines}
+    lacking = {
+        node.name
+        for cell in read_code(solved, course.files[solved])
+        for node in cell.tree.body
+        if isinstance(node, ast.FunctionDef)
+        and any(cell.lines[part.lineno - 1].strip() not in given for part in _statements(node))
+    }
+    return {name for name in lacking if isinstance(course.exercises.get(name), Function)}
+
+
+def _statements(node: ast.stmt) -> list[ast.stmt]:
+    return [part for part in ast.walk(node) if isinstance(part, ast.stmt)]
 
 
 def _answered_in(path: str, data: bytes, wanted: Wanted, is_copy: bool) -> set[str]:

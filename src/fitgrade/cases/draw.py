@@ -26,7 +26,9 @@ from fitgrade.course.exercise import Arguments, Check, Data, Exercise, Varied
 from fitgrade.course.folder import RECORDED, Course
 from fitgrade.course.functions import Grown
 from fitgrade.course.modules import MISTAKES
+from fitgrade.course.questions import Variable
 from fitgrade.course.raising import Raised
+from fitgrade.course.tables import unsteady_columns
 from fitgrade.course.tested import Tested
 from fitgrade.errors import CourseError
 from fitgrade.sandbox.launch import Launcher
@@ -61,8 +63,12 @@ def draw(
     hidden: bool = True,
     launcher: Launcher | None = None,
     luck: int = 0,
+    problems: dict[str, str] | None = None,
 ) -> Cases:
-    """Without `hidden`, they are fit for a handout. `luck` seeds the reference's own draws."""
+    """Without `hidden`, they are fit for a handout. `luck` seeds the reference's own draws.
+
+    An exercise that cannot be recorded is an error, unless there are `problems` to add it to.
+    """
     wanted = wanted_by(course)
     for mistake in course.mistakes:
         if unknown := {id for id, _ in mistake.variants} - course.declared:
@@ -73,6 +79,10 @@ def draw(
     with Reference(course, wanted, launcher, luck) as reference, course.disk.among_given():
         drawing = _Drawing(reference, seed, hidden)
         drawing.record()
+        if drawing.problems and problems is None:
+            raise CourseError("\n\n".join(dict.fromkeys(drawing.problems.values())))
+        if problems is not None:
+            problems |= drawing.problems
         recordings = {id: drawing.recording(each) for id, each in course.exercises.items()}
         # The judge can run a mistake itself only with a reference that needs no process.
         if mistakes and (not hidden or reference.is_apart or reference.variations):
@@ -111,6 +121,7 @@ class _Drawing:
         self.seed, self.hidden = seed, hidden
         self.trials: dict[str, list[Trial]] = {}
         self._drawn: dict[Data | Varied, tuple[Drawn, Drawn]] = {}
+        self.problems: dict[str, str] = {}
         self._recorded: dict[Check, list[Case]] = {}
         self._questions: dict[Varied, list[Question]] = defaultdict(list)
 
@@ -118,13 +129,29 @@ class _Drawing:
         """Variations come last, since which ones are kept depends on all the answers."""
         has_data = any(not name.endswith(".py") for name in self.course.given)
         for exercise in self.course.exercises.values():
+            try:
+                self._ignore_unsteady_columns(exercise)
+                self._recorded |= {c: self._cases(exercise, c) for c in self._checks(exercise)}
+            except CourseError as error:
+                self.problems[exercise.id] = str(error)
             for check in self._checks(exercise):
-                cases = self._recorded[check] = self._cases(exercise, check)
+                cases = self._recorded[check]
                 if isinstance(check.data, Varied) and check.data.count and has_data:
                     self._questions[check.data].append(Question(exercise, check, cases))
         for data, questions in self._questions.items():
             if data.is_automatic:
                 add_variations(self.reference, data, questions, self.seed)
+
+    def _ignore_unsteady_columns(self, exercise: Exercise) -> None:
+        """The two sides of a check are two runs of the solution, whose timings differ."""
+        if not isinstance(exercise, Variable) or not self._checks(exercise):
+            return
+        sides = "student", "reference"
+        for name in exercise.names if exercise.is_implied else ():
+            with contextlib.suppress(Raised, Interrupted):  # recording it will say more
+                runs = (Conversation(self.reference.source(exercise, 0, side)) for side in sides)
+                unsteady = unsteady_columns(*(getattr(run.proxy, name) for run in runs))
+                exercise.unsteady_columns += [c for c in unsteady if c not in exercise.ignored]
 
     def unmoved(self) -> list[str]:
         questions = [question for some in self._questions.values() for question in some]
@@ -151,7 +178,8 @@ class _Drawing:
             cases = [
                 [c if c.reference.steps else without_answers(c) for c in some] for some in cases
             ]
-        return Recording(cases, [], has_hidden=self._withholds(exercise))
+        unsteady = exercise.unsteady_columns if isinstance(exercise, Variable) else []
+        return Recording(cases, [], self._withholds(exercise), unsteady)
 
     def values(self, variation: int) -> dict[str, bytes]:
         """The reference's variables that are plain data, to stand in for a student's wrong ones."""
@@ -169,7 +197,7 @@ class _Drawing:
         return found
 
     def _checks(self, exercise: Exercise) -> list[Check]:
-        if isinstance(exercise, Tested):
+        if isinstance(exercise, Tested) or exercise.id in self.problems:
             return []
         return [check for check in exercise.checks if self.hidden or not check.hidden]
 

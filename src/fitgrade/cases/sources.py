@@ -1,7 +1,9 @@
 """What answers a check's steps: trusted code here, a recording, or a student's process."""
 
 import inspect
+import io
 from collections.abc import Callable, Collection, Sequence
+from contextlib import redirect_stdout
 from typing import Any
 
 from fitgrade import wire
@@ -44,7 +46,8 @@ class Trusted:
                     lambda link: (functions if link.is_function else self._results)[link.number]
                 )
                 keywords = decode(step.keywords) if step.keywords else {}
-                value = wire.collected(found(*decode(step.arguments), **keywords), found)
+                with redirect_stdout(io.StringIO()):  # a solution may report its progress
+                    value = wire.collected(found(*decode(step.arguments), **keywords), found)
         except Exception as error:
             self.exception = error
             bases = [base.__name__ for base in type(error).__mro__[1:-1]]

@@ -6,7 +6,6 @@ import importlib.metadata
 import os
 import secrets
 import sys
-import textwrap
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -214,8 +213,8 @@ def handout(
     """Write what students receive: stubs, graders, cases and the engine, but no solutions."""
     from fitgrade.authoring import package
 
-    for problem in package.write_handout(target, _course(course)[1], _or_random(seed)):
-        print(f"Not sound yet: {problem}")
+    for remark in package.write_handout(target, _course(course)[1], _or_random(seed)):
+        print(remark)
     if target.is_dir():
         print(f"Wrote {target}. Share the folder, or push it as a template repository.")
     else:
@@ -227,7 +226,7 @@ def init(
     folder: Path,
     source: Annotated[
         Path | None,
-        Option("--from", exists=True, help="An nbgrader or Otter notebook, or a folder of them."),
+        Option("--from", exists=True, help="A solved notebook or .py file, or a folder of them."),
     ] = None,
     student: Annotated[
         Path | None, Option(exists=True, help="The blank copy that students got.")
@@ -237,7 +236,9 @@ def init(
     if source:
         from fitgrade.commands.importer import import_course
 
-        raise typer.Exit(not import_course(folder, source, student))
+        raise typer.Exit(not import_course(folder, source, student, audits=True))
+    if student:
+        raise Refusal("--student goes with --from, which names the solved copy.")
 
     from fitgrade import files
     from fitgrade.course.folder import Course, bundled
@@ -251,23 +252,24 @@ def audit(
     course: CourseOption = None,
     seeds: Annotated[int, Option(min=1, help="On how many seeds right answers must pass.")] = 10,
     jobs: Jobs = None,
+    against: Annotated[
+        list[Path] | None,
+        Option(exists=True, metavar="SUBMISSIONS", help="Show who fails what in earlier work."),
+    ] = None,
+    no_sandbox: NoSandbox = False,
 ) -> None:
     """Check that a course passes right answers and catches wrong ones."""
-    from fitgrade.authoring import audit
-    from fitgrade.commands import workers
+    from fitgrade.commands.auditor import audit_against, audit_course
 
-    (root, chosen), sound = _course(course), True
+    (root, chosen), jobs = _course(course), jobs or cores.count()
     print(f"Auditing {root}")
-    with (
-        fastest_launcher(chosen.settings) as launcher,
-        workers.local_pool(jobs or cores.count()) as pool,
-    ):
-        for title, problems in audit.audit(chosen, seeds, launcher, pool):
-            print(f"{'FAIL' if problems else 'ok':<5}{title}", flush=True)
-            print("".join(textwrap.indent(f"{p}\n\n", "     ") for p in problems), end="")
-            sound = sound and not problems
-    print("The course is sound." if sound else "The course is not sound yet.")
-    raise typer.Exit(not sound)
+    with fastest_launcher(chosen.settings) as launcher:
+        if against:
+            containment = _containment([root, *against], {}, no_sandbox)
+            return audit_against(chosen.files, against, jobs, launcher, containment)
+        is_sound = audit_course(chosen, seeds, jobs, launcher).is_sound
+    print("The course is sound." if is_sound else "The course is not sound yet.")
+    raise typer.Exit(not is_sound)
 
 
 @app.command()

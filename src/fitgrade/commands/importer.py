@@ -7,70 +7,89 @@ from fitgrade import files
 from fitgrade.authoring.importing.conversion import Conversion, Converted, settings_for
 from fitgrade.authoring.importing.gathering import given_files, read_assignment
 from fitgrade.authoring.importing.outside import Original, Question
+from fitgrade.commands.auditor import audit_course
+from fitgrade.course.folder import Course
 from fitgrade.errors import Refusal
-from fitgrade.reports.terminal import printable
+from fitgrade.reports.terminal import one_line, printable
+from fitgrade.sandbox import cores
 from fitgrade.sandbox.launch import fastest_launcher
 
 
-def import_course(folder: Path, source: Path, student: Path | None = None) -> bool:
+def import_course(
+    folder: Path, source: Path, student: Path | None = None, *, audits: bool = False
+) -> bool:
     """Whether all of it was carried over, and the solution passes."""
     if source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
         raise Refusal(f"{folder} is within {source}, which must stay as it is. Name another.")
     files.write_new_folder(folder, {})  # refuses before the work, not after it
     originals = read_assignment(source, student)
     given = given_files(source, originals, student)
-    settings = settings_for(source.resolve().stem, originals, given)
+    settings = settings_for((student or source).resolve().stem, originals, given)
     conversion = Conversion(originals, given, settings)
     with fastest_launcher(settings) as launcher:
         converted = conversion.convert(launcher)
-    files.write_new_folder(folder, converted.files)
-    handed_out = sorted(name for name in given if f"exercises/{name}" in converted.files)
-    print(printable("\n".join(_report(originals, converted, handed_out))))
-    is_whole = not converted.failing and not any(original.losses for original in originals)
-    if converted.failing:
+        generated = converted.generated
+        is_compared = any(getattr(each, "is_compared", True) for each in generated.questions)
+        if not is_compared and not any(original.questions for original in originals):
+            raise Refusal("\n".join(_why_no_question(source, converted)))
+        files.write_new_folder(folder, converted.files)
+        handed_out = sorted(name for name in given if f"exercises/{name}" in converted.files)
+        print(printable("\n".join(_report(originals, converted, handed_out))), flush=True)
+        can_grade = not converted.failing and not generated.lacks_answers
+        if can_grade and audits:
+            course, advice = Course(converted.files), generated.advice
+            can_grade = audit_course(course, 1, cores.count(), launcher, advice).can_grade
+    has_losses = any(original.losses for original in originals)
+    if not can_grade:
         print(
             f"Wrote {folder}, but it cannot grade until the solution passes. Install what is "
-            "missing, or mend each FAIL in reference/ or graders/, or give it 0 points."
+            "missing or mend each FAIL, and import it again. Or give that question 0 points."
         )
-    else:
-        remedy = "" if is_whole else "See to what is LOST, or scores may differ. "
-        print(f"Wrote {folder}. {remedy}`fitgrade audit` in it shows what its tests would miss.")
-    return is_whole
+        return False
+    print(f"Wrote {folder}.{' See to what is LOST, or scores may differ.' if has_losses else ''}")
+    if any(not original.is_plain for original in originals) and generated.questions:
+        print("Its tests alone give the scores, until graders/course.toml sets require_checks.")
+    print("In it, run `fitgrade audit` to read the survivors, and add --against to try past work.")
+    return not has_losses
+
+
+def _why_no_question(source: Path, converted: Converted) -> Iterator[str]:
+    yield f"No answer in {source} can be graded."
+    yield from converted.generated.errors
+    yield from (f"{id}: {' '.join(lines)}" for id, lines in converted.generated.advice.items())
+    yield "Leave a name open in the blank copy, as in `total = ...`, or call each function once."
 
 
 def _report(originals: list[Original], converted: Converted, given: list[str]) -> Iterator[str]:
     for original in originals:
-        total = sum(question.points for question in original.questions)
-        yield f"{original.name}, from {original.tool}: {total:g} points"
+        total = (
+            "" if original.is_plain else f": {sum(q.points for q in original.questions):g} points"
+        )
+        yield f"{original.name}, from {original.tool}{total}"
         for question in original.questions:
-            yield from _on_question(question, converted)
+            yield from _on_tests(question, converted)
         yield from (
             f"  hidden  {name}: only hidden tests read it" for name in original.hidden_files
         )
         yield from (f"  LOST    {loss}" for loss in original.losses)
         yield from (f"  note    {note}" for note in original.notes)
+    errors = converted.generated.errors
+    # A name that is not defined mostly follows from an earlier error.
+    roots = errors[:1] + [error for error in errors[1:] if "NameError" not in error]
+    label = "FAIL" if converted.generated.lacks_answers else "note"
+    yield from (f"  {label}    {one_line(error)[:200]}" for error in roots)
     if given:
         yield f"Students get these files too: {', '.join(given[:20])}{', …' if given[20:] else '.'}"
-    if "graders/test_properties.py" in converted.files:
-        yield "graders/test_properties.py has better checks. Give one points to turn it on."
-    if converted.without_property:
-        names = ", ".join(converted.without_property)
-        yield f"No better check is ready for these, for lack of plain examples: {names}."
 
 
-def _on_question(question: Question, converted: Converted) -> Iterator[str]:
-    start, trials = f"{question.id} ({question.points:g})", question.trials
-    if not trials:
-        yield f"  marked  {start}: by a person, in `fitgrade review`"
-        return
-    hidden = sum(trial.hidden for trial in trials)
-    status = "FAIL" if any(trial in converted.failing for trial in trials) else "ok"
-    yield f"  {status:<8}{start}: tests: {len(trials) - hidden} public, {hidden} hidden"
-    for number, trial in enumerate(trials, 1):
-        if trial in converted.failing:
-            yield f"{'':10}The solution fails test {number}. {converted.failing[trial]}"
+def _on_tests(question: Question, converted: Converted) -> Iterator[str]:
+    causes = set()
+    for number, trial in enumerate(question.trials, 1):
+        if (cause := converted.failing.get(trial)) and cause not in causes:
+            causes.add(cause)
+            yield f"  FAIL    {question.id}: The solution fails test {number}. {cause}"
+        start = f"  note    {question.id}: Test {number}"
         if trial in converted.idle:
-            yield f"{'':10}Test {number} uses nothing of the student's, so any work passes it."
+            yield f"{start} uses nothing of the student's, so any work passes it."
         if trial in converted.inside and not trial.is_preview:
-            reason = converted.inside[trial]
-            yield f"{'':10}Test {number} runs in the student's process, since {reason}."
+            yield f"{start} runs in the student's process, since {converted.inside[trial]}."

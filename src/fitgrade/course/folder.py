@@ -34,8 +34,9 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Course:
-    def __init__(self, files: Files) -> None:
-        self.files = files
+    def __init__(self, files: Files, *, with_all_checks: bool = False) -> None:
+        """`with_all_checks` takes require_checks to be true, whatever the settings say."""
+        self.files, self._with_all_checks = files, with_all_checks
         self.given = _given(files)
         self.hidden_files = {
             path.removeprefix(HIDDEN_FILES): data
@@ -139,7 +140,7 @@ class Course:
                 exercise.checks = [check for check in exercise.checks if not check.hidden]
             elif problem := problem_of(exercise, self.declared):
                 raise CourseError(f"{exercise.grader}: {exercise.id} {problem}")
-        required = self.settings.require_checks
+        required = self._with_all_checks or self.settings.require_checks
         if isinstance(required, bool):
             required = list(found) if required else []
         if unknown := set(required) - self.declared:

@@ -62,11 +62,12 @@ class Function(Compared):
             expected = self._call(reference, arguments)
             matches(self._call(student, arguments), expected, **self.match_options)
 
-        like_the_reference.__doc__ = self.rule
+        like_the_reference.__doc__ = self.rule or "It gives what the solution gives."
         data = Grown(self.examples, self.count, resizes=True)
         data.keeps = self._has_one_answer
         names = tuple(self.takes.replace("*", "").replace(",", " ").split())
-        if self.rule:
+        self.is_implied = bool(self.rule) or not self.checks
+        if self.is_implied:
             self.checks.insert(
                 0, _NamedCheck(like_the_reference, data, hidden=self.hidden, names=names)
             )

@@ -26,12 +26,20 @@ class Compared(Exercise):
     ordered: bool | None = None
     labels: bool = False
     style: bool = False
+    unsteady_columns: list[Any] = field(default_factory=list, init=False)  # as they were recorded
+    is_implied: bool = field(default=False, init=False)  # whether its first check is that one
+
+    @property
+    def ignored(self) -> list[Any]:
+        given = self.ignore_columns
+        return [*([given] if isinstance(given, str) else given), *self.unsteady_columns]
 
     @property
     def match_options(self) -> dict[str, Any]:
         """For `matches`. Without a rule, a plot is compared as by `same`."""
-        names = "tolerance", "ignore_columns", "any_column_names", "ordered", "style"
-        return {n: getattr(self, n) for n in names} | {"labels": self.labels or not self.rule}
+        names = "tolerance", "any_column_names", "ordered", "style"
+        derived = {"labels": self.labels or not self.rule, "ignore_columns": self.ignored}
+        return {name: getattr(self, name) for name in names} | derived
 
 
 @dataclass(eq=False, kw_only=True)
@@ -60,7 +68,8 @@ class Variable(Compared):
 
         plain_rule = f"{' and '.join(self.names)} must have the expected value."
         like_the_reference.__doc__ = self.rule or plain_rule
-        if all(check.hidden for check in self.checks):
+        self.is_implied = all(check.hidden for check in self.checks)
+        if self.is_implied:
             self.checks.insert(0, Check(like_the_reference, self.data, hidden=self.hidden))
 
 

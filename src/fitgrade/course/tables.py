@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fitgrade.wire import is_datascience_table
+from fitgrade.wire import encode, is_datascience_table
 
 MOST_CELLS = 5
 
@@ -197,3 +197,15 @@ def _cell(value: Any) -> str:
 def _some(labels: Any, most: int = 6) -> str:
     shown = [_cell(label) for label in list(labels[:most])]
     return ", ".join(shown + ["..."] if len(labels) > most else shown)
+
+
+def unsteady_columns(one: Any, other: Any) -> list[Any]:
+    """Those that differ between two runs of one solution, as timings do, unless all differ."""
+    one, other = as_pandas(one), as_pandas(other)
+    if not all(isinstance(each, dict) or is_table(each) for each in (one, other)):
+        return []
+    labels = list(one.keys())
+    if labels != list(other.keys()):
+        return []
+    unsteady = [each for each in labels if encode(one[each]) != encode(other[each])]
+    return unsteady if len(unsteady) < len(labels) else []

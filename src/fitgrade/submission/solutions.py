@@ -26,7 +26,7 @@ def students_copy(name: str, data: bytes, answers: Collection[str] = ()) -> byte
     except Unreadable as error:
         raise CourseError(f"{error} Save it again from Jupyter.") from error
     sources = [
-        _without_solutions(kind_of(cell), source_of(cell), answers, f"{name}, cell {number}")
+        without_solutions(kind_of(cell), source_of(cell), answers, f"{name}, cell {number}")
         for number, cell in enumerate(solved, 1)
     ]
     if sources == [source_of(cell) for cell in solved]:
@@ -57,7 +57,7 @@ def _clean_cell(cell: Json, source: str) -> Json:
     return {**clean, "attachments": shown} if shown else clean
 
 
-def _without_solutions(kind: str, source: str, answers: Collection[str], where: str) -> str:
+def without_solutions(kind: str, source: str, answers: Collection[str], where: str) -> str:
     lines = source.split("\n")
     blocks = solution_blocks(lines, where)
     if not blocks:

@@ -8,22 +8,35 @@ from pathlib import Path
 import msgspec
 
 from fitgrade.authoring import requirements
+from fitgrade.authoring.generating.asked import Asked
+from fitgrade.authoring.generating.questions import Generated, generate
+from fitgrade.authoring.generating.writing import graders
+from fitgrade.authoring.importing.from_plain import is_solved
 from fitgrade.authoring.importing.graders import Graders, identifier
 from fitgrade.authoring.importing.origins import Needs, needs_of
 from fitgrade.authoring.importing.outside import Original, Question, Trial
 from fitgrade.authoring.importing.portable import LIBRARIES, why_inside
-from fitgrade.authoring.importing.properties import properties
-from fitgrade.authoring.importing.solved import find_prompts, solved_notebook
+from fitgrade.authoring.importing.solved import (
+    find_prompts,
+    solved_file,
+    solved_notebook,
+    with_markers,
+)
 from fitgrade.authoring.wheel import package_of
 from fitgrade.cases.homes import wanted_by
 from fitgrade.cases.reference import Reference
-from fitgrade.cases.remote import Observed
 from fitgrade.cases.settings import rehearse, shortfall, tested_by_notebook
 from fitgrade.course.folder import HIDDEN_FILES, SETTINGS, Course, Settings
 from fitgrade.errors import Refusal
 from fitgrade.files import Files, text
 from fitgrade.sandbox.launch import Launcher
 from fitgrade.submission.mend import mend
+from fitgrade.submission.solutions import without_solutions
+
+REQUIRE_CHECKS = b"""
+# With true, a question needs its checks in test_questions.py as well as its tests.
+require_checks = false
+"""
 
 
 @dataclass
@@ -32,7 +45,7 @@ class Converted:
     inside: dict[Trial, str] = field(default_factory=dict)  # and why
     failing: dict[Trial, str] = field(default_factory=dict)  # on the solution, and how
     idle: list[Trial] = field(default_factory=list)  # that use nothing of the student's
-    without_property: list[str] = field(default_factory=list)
+    generated: Generated = field(default_factory=Generated)
 
 
 def settings_for(title: str, originals: list[Original], given: Files) -> Settings:
@@ -62,43 +75,62 @@ class Conversion:
         self._files |= {f"{HIDDEN_FILES}{name}": given[name] for name in hidden}
         for original in originals:
             _require_python(original)
-            if not any(is_secret for block in original.blocks for _, is_secret in block.lines):
+            is_marked = any(is_secret for block in original.blocks for _, is_secret in block.lines)
+            if not is_marked and not original.is_plain:
                 raise Refusal(f"{original.name} marks no solution. Import the instructor's copy.")
-            self._prompts |= find_prompts(original)
-            self._files[f"reference/{original.name}"] = solved_notebook(original)
         fields = "title", "requirements", "preload"
         lines = (f"{f} = {msgspec.json.encode(getattr(settings, f)).decode()}\n" for f in fields)
         self._files[SETTINGS] = "".join(lines).encode()
 
     def convert(self, launcher: Launcher) -> Converted:
+        generated = generate(self._originals, dict(self._files), launcher)
+        for original in self._originals:
+            self._add(original, generated)
+        has_tests = not all(original.is_plain for original in self._originals)
+        result = self._with_tests(launcher) if has_tests else Converted(self._files)
+        result.files |= graders(generated.questions, self._prompts)
+        if has_tests and generated.questions:
+            result.files[SETTINGS] += REQUIRE_CHECKS
+        result.generated = generated
+        return result
+
+    def _add(self, original: Original, generated: Generated) -> None:
+        name = original.name
+        if original.is_plain and not is_solved(original):  # it only uses the answers of its modules
+            self._files[f"exercises/{name}"] = solved_notebook(original)
+            return
+        self._prompts |= find_prompts(original)
+        self._files[f"reference/{name}"] = solved_file(original)
+        if original.script is not None:
+            variables = [each.name for each in generated.questions if isinstance(each, Asked)]
+            marked = with_markers(original.blocks[0].lines, is_code=True)
+            stubs = original.stubs or without_solutions("code", "\n".join(marked), variables, name)
+            self._files[f"exercises/{name}"] = stubs.encode()
+
+    def _with_tests(self, launcher: Launcher) -> Converted:
         inside: dict[Trial, str] = {}
         code = _code_of(self._originals)
         for trial, needs in self._all_needs(inside).items():
             if reason := why_inside([*needs.prelude, *needs.body], self._given, code):
                 inside[trial] = reason
-        result, seen = self._try(inside, launcher)
+        result = self._try(inside, launcher)
         if moved := [trial for trial in result.failing if trial not in inside]:
             reason = "the solution passes it only there"
-            again, _ = self._try(inside | dict.fromkeys(moved, reason), launcher)
+            again = self._try(inside | dict.fromkeys(moved, reason), launcher)
             if mended := [trial for trial in moved if trial not in again.failing]:
                 is_same = len(mended) == len(moved)
                 inside |= dict.fromkeys(mended, reason)
-                result = again if is_same else self._try(inside, launcher)[0]
+                result = again if is_same else self._try(inside, launcher)
         for trial, needs in self._all_needs(inside).items():
             if not (needs.taken or needs.inherited or trial in inside or trial.is_preview):
                 result.idle.append(trial)
-        ids = {question.id for original in self._originals for question in original.questions}
-        files, result.without_property = properties(seen, ids)
-        result.files |= files
         return result
 
     def _all_needs(self, inside: dict[Trial, str]) -> dict[Trial, Needs]:
         return {t: n for each in self._originals for t, n in needs_of(each, inside).items()}
 
-    def _try(
-        self, inside: dict[Trial, str], launcher: Launcher
-    ) -> tuple[Converted, list[tuple[Needs, Observed]]]:
-        needs, result, seen = self._all_needs(inside), Converted(dict(self._files), inside), []
+    def _try(self, inside: dict[Trial, str], launcher: Launcher) -> Converted:
+        needs, result = self._all_needs(inside), Converted(dict(self._files), inside)
         for number, original in enumerate(self._originals, 1):
             stem = f"{number}_{identifier(Path(original.name).stem).removeprefix('q_')}"
             if original.questions:
@@ -107,14 +139,12 @@ class Conversion:
         trials = {q.id: q.trials for each in self._originals for q in each.questions}
         with Reference(course, wanted_by(course), launcher) as reference, course.disk.among_given():
             for name, exercises in tested_by_notebook(course).items():
-                taken = rehearse(reference, name, exercises, observes=True).taken
+                taken = rehearse(reference, name, exercises).taken
                 for exercise in exercises:
                     for test, trial in zip(exercise.tests, trials[exercise.id], strict=True):
                         if test in taken and (cause := shortfall(exercise, test, taken[test])):
                             result.failing[trial] = cause
-                        elif test in taken:
-                            seen.append((needs[trial], taken[test].observed or Observed()))
-        return result, seen
+        return result
 
 
 def _code_of(originals: list[Original]) -> str:

@@ -103,7 +103,7 @@ def _points_follow(cells: list[Json]) -> bool:
 
 def _compared(solved: list[Json], blank: list[Json], name: str) -> Iterator[Block]:
     """The blank copy's text and checks, with the solved copy's code and written answers."""
-    for given, own in _pairs(blank, solved):
+    for given, own in paired_cells(blank, solved):
         if own is None or own is given:
             assert given
             lines = as_lines(source_of(given))
@@ -112,7 +112,7 @@ def _compared(solved: list[Json], blank: list[Json], name: str) -> Iterator[Bloc
             yield _block(given, [starter(text) for text, _ in lines] if is_gap else lines)
         elif kind_of(own) == "code":
             given = given or {"cell_type": "code", "source": ""}
-            yield _block(given, _marked_lines(own, name) or _changed_lines(given, own))
+            yield _block(given, _marked_lines(own, name) or changed_lines(given, own))
         elif given and (FRAME.search(source_of(given)) or _is_reworded(given, own)):
             yield _block(given, as_lines(source_of(given)))
         else:
@@ -124,7 +124,9 @@ def _is_reworded(given: Json, own: Json) -> bool:
     return _likeness(given, own) > 0.5 and not PLACEHOLDER.search(source_of(given))
 
 
-def _pairs(blank: list[Json], solved: list[Json]) -> Iterator[tuple[Json | None, Json | None]]:
+def paired_cells(
+    blank: list[Json], solved: list[Json]
+) -> Iterator[tuple[Json | None, Json | None]]:
     """Each blank cell with the solved one that has changed it; and those that were added."""
     matcher = SequenceMatcher(None, [*map(_key, blank)], [*map(_key, solved)], autojunk=False)
     for change, start, stop, first, last in matcher.get_opcodes():
@@ -168,7 +170,7 @@ def _is_added(given: list[Json], own: list[Json]) -> bool:
     return bool(is_check) or _is_passed_over(own, given) or kind_of(given[0]) != kind_of(own[0])
 
 
-def _changed_lines(blank: Json, solved: Json) -> Lines:
+def changed_lines(blank: Json, solved: Json) -> Lines:
     """The solved cell, with markers such that its students' copy is the blank one."""
     given, own = ([t.rstrip() for t in source_of(cell).splitlines()] for cell in (blank, solved))
     secret, _ = secret_lines([(text, text not in given) for text in own])

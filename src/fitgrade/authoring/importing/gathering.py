@@ -10,6 +10,12 @@ import yaml
 
 from fitgrade.authoring.importing.from_nbgrader import is_nbgrader, read_nbgrader
 from fitgrade.authoring.importing.from_otter import is_otter, read_otter
+from fitgrade.authoring.importing.from_plain import (
+    is_solved,
+    read_plain,
+    read_script,
+    solved_modules,
+)
 from fitgrade.authoring.importing.from_released import checked_ids, read_released
 from fitgrade.authoring.importing.graders import identifier
 from fitgrade.authoring.importing.ok_tests import tests_with
@@ -26,27 +32,23 @@ _WRITTEN = re.compile(
 )
 
 
-class NoTests(Refusal):
-    """It is no assignment of nbgrader, Otter or OK."""
-
-
 def read_assignment(source: Path, student: Path | None = None) -> list[Original]:
     """`student` is the blank copy of a released notebook, or a folder that holds it."""
-    paths = [source] if source.is_file() else sorted(source.glob("[!.]*.ipynb"))
+    notebooks = [source] if source.is_file() else sorted(source.glob("[!.]*.ipynb"))
+    if student:  # the two may lie in one folder
+        notebooks = [path for path in notebooks if path == source or not path.samefile(student)]
+    paths = notebooks or sorted(source.glob("[!.]*.py"))
     if not paths:
         below = next(source.glob("[!.]*/**/[!.]*.ipynb"), None)
         advice = f"such as {below.parent}" if below else "or the notebook itself"
-        raise NoTests(f"{source} holds no notebook. Name the folder of one assignment, {advice}.")
-    read = {path.name: _read(path, student) for path in paths}
+        raise Refusal(f"{source} holds no notebook. Name the folder of one assignment, {advice}.")
+    read = {path.name: None if path.suffix == ".py" else _read(path, student) for path in paths}
     originals = [original for original in read.values() if original]
     if not originals:
-        raise NoTests(
-            f"{source} has no tests and no markup of nbgrader, Otter or OK. Name the instructor's "
-            "notebook, or a solved copy of the released one."
-        )
+        return _read_plain(paths, student)
     _settle_points(originals)
     if not any(original.questions for original in originals):
-        raise NoTests(
+        raise Refusal(
             f"{source} has the markup of {originals[0].tool}, but no question with a test or with "
             "points to be marked. Add one."
         )
@@ -60,11 +62,47 @@ def read_assignment(source: Path, student: Path | None = None) -> list[Original]
     return originals
 
 
+def _read_plain(paths: list[Path], student: Path | None) -> list[Original]:
+    found: dict[str, Original] = {}
+    for path in paths:
+        blank = student / path.name if student and student.is_dir() else student
+        if blank and not blank.exists() and paths[1:]:
+            continue
+        if blank and (not blank.exists() or (blank.suffix == ".py") != (path.suffix == ".py")):
+            raise Refusal(f"{blank} is no blank copy of {path.name}. Give that with --student.")
+        if path.suffix == ".py":
+            original = read_script(path, blank)
+        else:
+            _require_python(notebook := _notebook(path), path)
+            cells = _notebook(blank)["cells"] if blank else None
+            original = read_plain(f"{(blank or path).stem}.ipynb", notebook["cells"], cells)
+        modules = solved_modules(original, path.parent, blank and blank.parent)
+        if is_solved(original) or modules:
+            _read_requirements(original, path.parent)
+            found |= {each.name: each for each in [original, *modules] if each.name not in found}
+    if not found and student:
+        raise Refusal(f"{paths[0]} is the same as the blank copy. Give a solved copy with --from.")
+    if not found:
+        raise Refusal(
+            f"Nothing in {paths[0]} tells the answers from what students are given. Give their "
+            "blank copy with --student, or put each answer between ### BEGIN SOLUTION and "
+            "### END SOLUTION."
+        )
+    _settle_ids(list(found.values()))
+    return list(found.values())
+
+
+def _require_python(notebook: Json, path: Path) -> None:
+    language = ((notebook.get("metadata") or {}).get("kernelspec") or {}).get("language")
+    if not (language or "python").lower().startswith("python"):
+        raise Refusal(f"{path.name} is in {language}, which cannot be carried over: only Python.")
+
+
 def _notebook(path: Path) -> Json:
     try:
         return read_json(path.read_bytes(), path.name)
     except Unreadable as error:
-        raise Refusal(f"{error} Only .ipynb files can be imported.") from error
+        raise Refusal(f"{error} Give an .ipynb or a .py file.") from error
     except OSError as error:
         raise Refusal(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
@@ -75,9 +113,7 @@ def _read(path: Path, student: Path | None) -> Original | None:
     is_released = checked_ids(cells) or (metadata.get("otter") or {}).get("tests")
     if not is_otter(cells) and not is_released and not is_nbgrader(cells):
         return None
-    language = (metadata.get("kernelspec") or {}).get("language") or "python"
-    if not language.lower().startswith("python"):
-        raise Refusal(f"{path.name} is in {language}, which cannot be carried over: only Python.")
+    _require_python(notebook, path)
     if is_otter(cells):
         return read_otter(name, cells)
     if not is_released:
@@ -180,6 +216,7 @@ def given_files(
                 found = [each for each in [path, *path.rglob("*")] if each.is_file()]
                 paths |= {each.relative_to(root).as_posix(): each for each in found}
     made = [name.removeprefix("./") for each in originals for name in each.students_files]
+    made += [original.name for original in originals]
     kept = {
         name: path
         for name, path in sorted(paths.items())
@@ -205,7 +242,7 @@ def _listed_by(original: Original, root: Path) -> list[Path]:
         for match in _WRITTEN.finditer(code):
             if (match[1] or match[2]) not in _names_in(code[: match.start()]):
                 original.students_files.append(match[1] or match[2])
-        return [root / name for name in _names_in(code) if (root / name).is_file()]
+        return _named_in(code, root)
     paths = []
     for name in original.files + original.hidden_files:
         path = Path(os.path.normpath(root / name))
@@ -214,6 +251,20 @@ def _listed_by(original: Original, root: Path) -> list[Path]:
         else:
             original.losses.append(f"{name} is not in the notebook's folder, so it is left out.")
     return paths
+
+
+def _named_in(code: str, root: Path) -> list[Path]:
+    """The files that it names, those that its helpers name, and the data in a folder it names."""
+    found: list[Path] = []
+    waiting = [code]
+    for each in waiting:
+        named = [root / name for name in _names_in(each)]
+        new = [path for path in named if path.is_file() and path not in found]
+        waiting += [text(path.read_bytes()) for path in new if path.suffix == ".py"]
+        folders = re.findall(r"""["'](?:\./)?(\w[\w-]*)(?:["'] *[,/)]|/["'{*])""", each)
+        inside = [path for name in folders for path in root.glob(f"{name}/*.*")]
+        found += new + [path for path in inside if path.suffix != ".py"]
+    return found
 
 
 def _find_hidden_files(originals: list[Original], given: dict[str, bytes]) -> None:

@@ -1,4 +1,4 @@
-"""A notebook of another tool, as both readers give it."""
+"""A solved notebook or script, as every reader gives it."""
 
 import math
 from dataclasses import dataclass, field
@@ -46,7 +46,7 @@ class Block:
         return "\n".join(text for text, _ in self.lines)
 
 
-@dataclass
+@dataclass(eq=False)
 class Original:
     name: str
     tool: str
@@ -60,6 +60,12 @@ class Original:
     requirement_files: list[str] = field(default_factory=list)  # pip's or conda's
     notes: list[str] = field(default_factory=list)
     losses: list[str] = field(default_factory=list)  # what may make a score differ
+    script: str | None = None  # the text of a .py file
+    stubs: str | None = None  # and that of its blank copy
+
+    @property
+    def is_plain(self) -> bool:
+        return self.tool not in ("nbgrader", "Otter", "OK")
 
     @property
     def questions(self) -> list[Question]:

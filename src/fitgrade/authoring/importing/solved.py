@@ -39,6 +39,10 @@ def starter(text: str) -> tuple[str, bool]:
     return f"{text.removesuffix(code)}### STUDENTS GET: {code}".rstrip(), True
 
 
+def solved_file(original: Original) -> bytes:
+    return solved_notebook(original) if original.script is None else original.script.encode()
+
+
 def solved_notebook(original: Original) -> bytes:
     blocks = [Block("code", as_lines("import fitgrade")), *original.blocks]
     return write_notebook([_cell(block) for block in blocks], {"kernelspec": KERNEL})
@@ -86,12 +90,7 @@ def _cell(block: Block) -> Json:
     texts = []
     if block.question and block.question.trials:
         texts.append(f"fitgrade.check({json.dumps(block.question.id)})")
-    for is_secret, group in groupby(lines, lambda pair: pair[1]):
-        some = [text if STARTER.fullmatch(text) else _no_marker(text) for text, _ in group]
-        indent = re.sub(r"\S.*", "", next(filter(str.strip, some), ""))
-        indent = indent if block.kind == "code" else ""
-        markers = [f"{indent}### {edge} SOLUTION" for edge in ("BEGIN", "END")]
-        texts += [markers[0], *some, markers[1]] if is_secret else some
+    texts += with_markers(lines, block.kind == "code")
     cell: Json = {
         "cell_type": block.kind,
         "metadata": {"editable": False} if block.is_locked else {},
@@ -102,6 +101,16 @@ def _cell(block: Block) -> Json:
     if block.kind == "code":
         return cell | {"execution_count": None, "outputs": []}
     return cell | ({"attachments": block.attachments} if block.attachments else {})
+
+
+def with_markers(lines: Lines, is_code: bool) -> list[str]:
+    texts = []
+    for is_secret, group in groupby(lines, lambda pair: pair[1]):
+        some = [text if STARTER.fullmatch(text) else _no_marker(text) for text, _ in group]
+        indent = re.sub(r"\S.*", "", next(filter(str.strip, some), "")) if is_code else ""
+        markers = [f"{indent}### {edge} SOLUTION" for edge in ("BEGIN", "END")]
+        texts += [markers[0], *some, markers[1]] if is_secret else some
+    return texts
 
 
 def whole_statements(lines: Lines) -> Lines:

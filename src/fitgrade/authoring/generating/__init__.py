@@ -1,0 +1,1 @@
+"""Writes a check for each answer of a solution, from what the solution is seen to do."""

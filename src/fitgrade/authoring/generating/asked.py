@@ -1,0 +1,212 @@
+"""Finds the names that students are asked for, and the words in which they are asked."""
+
+import ast
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from fitgrade.authoring.importing.from_plain import BY_MARKERS
+from fitgrade.authoring.importing.outside import Block, Original, Question
+from fitgrade.submission.markers import STARTER
+from fitgrade.submission.mend import mend
+
+LONGEST_RULE = 400
+GAP = re.compile(r"(?im)\.\.\.|NotImplemented|\bTODO\b|\byour (code|answer)|^\s*pass\b")
+_ASSIGNMENT = re.compile(r"(?m)^(?:# )?(\w[\w, ]*?)(?::[^=\n]+)? *=(?!=)(.*(?:\n[ \t)\]].*)*)")
+_EMPTY = re.compile(r"\s*((None|0|0\.0|-1|''|\"\"|\[\]|\{\}|np\.nan|_+|\?+)[, ]*)*(#.*)?")
+_DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+
+
+@dataclass(eq=False)
+class Section:
+    """A prompt and the code below it, or all that leads up to a question's tests."""
+
+    original: Original
+    blocks: list[Block] = field(default_factory=list)
+    tested: list[Question] = field(default_factory=list)  # whose tests follow its answers
+
+    @property
+    def answers(self) -> list[Block]:
+        return [block for block in self.blocks if block.kind == "code" and secret_code(block)]
+
+    @property
+    def is_marked(self) -> bool:
+        return any(block.question and not block.question.trials for block in self.blocks)
+
+
+@dataclass(eq=False)
+class Asked:
+    name: str
+    section: Section
+    block: Block
+    node: ast.stmt  # the last statement of the solution that sets or changes it
+    id: str = ""
+    options: dict[str, Any] = field(default_factory=dict)  # for its line in graders/
+    examples: list[tuple[Any, ...]] = field(default_factory=list)
+    advice: str = ""
+    is_compared: bool = True
+
+    @property
+    def tested(self) -> Question | None:
+        """The first question whose tests read it, or else the first below it."""
+        questions = self.section.tested
+        reading = [
+            q for q in questions if any(self.name in _names_read(t.source) for t in q.trials)
+        ]
+        return next(iter(reading + questions), None)
+
+    @property
+    def function(self) -> ast.FunctionDef | ast.Lambda | None:
+        node = self.node.value if isinstance(self.node, ast.Assign) else self.node
+        return node if isinstance(node, ast.FunctionDef | ast.Lambda) else None
+
+
+def given_text(blocks: list[Block], kinds: tuple[str, ...] = ("code", "markdown")) -> str:
+    """What students read there."""
+    return "\n\n".join(
+        "\n".join(
+            starter[1] + (starter[2] or "") if starter else text
+            for text, is_secret in block.lines
+            if (starter := STARTER.fullmatch(text)) or not is_secret
+        )
+        for block in blocks
+        if block.kind in kinds
+    )
+
+
+def secret_code(block: Block) -> list[ast.stmt]:
+    """Its top-level statements that are part of a solution, or hold one."""
+    return [
+        node
+        for node in mend(block.source)[1].body
+        if any(is_secret for _, is_secret in block.lines[node.lineno - 1 : node.end_lineno])
+        and not isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+
+
+def mentions(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
+
+
+def sections_of(original: Original) -> list[Section]:
+    """Less those that a person marks."""
+    sections = [Section(original)]
+    for block in original.blocks:
+        last = sections[-1]
+        is_prompt = block.kind != "code" and not block.is_answer
+        if is_prompt and (last.is_marked or (original.is_plain and last.answers)):
+            sections.append(Section(original))
+        sections[-1].blocks.append(block)
+        if block.question and block.question.trials:
+            answered = [section for section in sections if section.answers] or sections
+            answered[-1].tested.append(block.question)
+            sections.append(Section(original))
+    return [s for s in sections if s.tested or (original.is_plain and not s.is_marked)]
+
+
+def asked_in(section: Section) -> list[Asked]:
+    """Only names that students are told of: the solution's own helpers are no question."""
+    written = {
+        name: Asked(name, section, block, node)
+        for block in section.answers
+        for node in secret_code(block)
+        for name in names_set(node)
+    }
+    asked = [each for each in written.values() if _is_told(each)]
+    if asked or section.original.tool != BY_MARKERS:
+        return asked
+    # Markers alone, and no name in the text: the handout will show what is wanted.
+    defined = [each for each in written.values() if isinstance(each.node, _DEFINITIONS)]
+    assigned = [each for each in written.values() if isinstance(each.node, ast.Assign)]
+    last = max(assigned, key=lambda e: (section.blocks.index(e.block), e.node.lineno), default=None)
+    return defined + [each for each in assigned if last and each.node is last.node]
+
+
+def names_set(node: ast.AST) -> Iterator[str]:
+    """Those that it assigns, and those that it may change by an item or a method."""
+    match node:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            yield name
+        case ast.Name(name, ast.Store()):
+            yield name
+        case (
+            ast.Subscript(owner, _, ast.Store())
+            | ast.Attribute(owner, _, ast.Store())
+            | ast.Expr(ast.Call(ast.Attribute(owner)))
+        ):
+            while isinstance(owner, ast.Subscript | ast.Attribute):
+                owner = owner.value
+            yield from [owner.id] if isinstance(owner, ast.Name) else []
+        case ast.For(body=body):
+            yield from (name for inner in body for name in names_set(inner))
+        case ast.stmt() | ast.Tuple() | ast.List():
+            yield from (name for inner in ast.iter_child_nodes(node) for name in names_set(inner))
+
+
+def _is_told(asked: Asked) -> bool:
+    name, section = asked.name, asked.section
+    code = given_text(section.blocks, ("code",))
+    prose = given_text(section.blocks, ("markdown",))
+    tests = [trial.source for question in section.tested for trial in question.trials]
+    values = [match[2] for match in _ASSIGNMENT.finditer(code) if mentions(match[1], name)]
+    if any(GAP.search(value) or _EMPTY.fullmatch(value.partition("\n")[0]) for value in values):
+        return True
+    if any(name in _names_read(test) for test in tests):
+        return True
+    if re.search(rf"(?m)^(def|class) +{name}\b", code):  # unless a given one was only edited
+        stub = re.search(rf"(?m)^(def|class) +{name}\b.*(\n([ \t)].*)?$)*", code)
+        was_whole = stub and re.search(r"(?m)^\s+return +(?!None|0\b)\S", stub[0])
+        has_starters = any(STARTER.fullmatch(text) for text, _ in asked.block.lines)
+        return bool(stub and GAP.search(stub[0])) or not (was_whole and has_starters)
+    if re.search(rf"`{name}[`(]", prose) or ("_" in name and mentions(prose, name)):
+        return True
+    if values:  # students get it whole. To change it is a task, but to type another is not.
+        return not isinstance(asked.node, ast.Assign) or name not in _names_stored(asked.node)
+    blocks = section.original.blocks
+    start = blocks.index(section.blocks[0])
+    is_new = not mentions("\n".join(b.source for b in blocks[:start] if b.kind == "code"), name)
+    later = (given_text([block], ("code",)) for block in blocks[blocks.index(asked.block) :])
+    return is_new and name in _names_read("\n".join(mend(each)[0] for each in later))
+
+
+def _names_stored(node: ast.Assign) -> set[str]:
+    targets = (each for target in node.targets for each in getattr(target, "elts", [target]))
+    return {each.id for each in targets if isinstance(each, ast.Name)}
+
+
+def _names_read(code: str) -> set[str]:
+    """Less those that the code itself sets, which may be its own."""
+    names = [node for node in ast.walk(mend(code)[1]) if isinstance(node, ast.Name | ast.arg)]
+    read = {n.id for n in names if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+    own = (n for n in names if not isinstance(getattr(n, "ctx", None), ast.Load))
+    return read - {n.id if isinstance(n, ast.Name) else n.arg for n in own}
+
+
+def rule_of(asked: Asked) -> str:
+    """The docstring that students get, or the passage of the prompt that names the answer."""
+    code = given_text([asked.block], ("code",))
+    node = asked.function
+    docstring = (ast.get_docstring(node) or "") if isinstance(node, ast.FunctionDef) else ""
+    summary = re.split(r"\n\s*\n|^\s*Args:", docstring)[0]
+    passages = _passages(given_text(asked.section.blocks, ("markdown",)))
+    comments = [" ".join(each.split("#")) for each in re.findall(r"(?m)(?:^#.*\w.*\n)+", code)]
+    choices = [
+        *([summary] if summary.partition("\n")[0] in code else []),
+        *(each for each in passages if re.search(rf"`{asked.name}[`(]", each)),
+        *(each for each in passages + comments if asked.name[1:] and mentions(each, asked.name)),
+        *(each for each in reversed(passages) if re.match(r"\W*(question|exercise)", each, re.I)),
+        *reversed(passages),
+        *comments[-1:],
+        f"Complete `{asked.name}`.",
+    ]
+    return textwrap.shorten(next(filter(str.strip, choices)), LONGEST_RULE, placeholder=" …")
+
+
+def _passages(markdown: str) -> list[str]:
+    """Paragraphs and items of lists, as plain text. Headings and hints ask for nothing."""
+    text = re.sub(r"(?s)<!--.*?-->|</?\w[^<>]*>|\*\*", "", markdown)
+    text = re.sub(r"!?\[([^\]]*)\]\([^)]*\)", r"\1", re.sub(r"(?m)^(#+ |---).*", "", text))
+    parts = map(str.strip, re.split(r"\n\s*\n|\n\s*(?:\d+\.|[-*]) ", f"\n{text}"))
+    return [part for part in parts if part.count(" ") > 1 and not re.match(r">|\W?Hint", part)]

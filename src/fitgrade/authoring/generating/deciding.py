@@ -1,0 +1,188 @@
+"""Decides how each answer can be compared fairly, from what several runs of the solution give."""
+
+import ast
+import math
+import re
+from functools import cached_property
+from typing import Any
+
+from fitgrade import wire
+from fitgrade.authoring.generating.asked import (
+    Asked,
+    given_text,
+    mentions,
+    names_set,
+    rule_of,
+    secret_code,
+)
+from fitgrade.authoring.generating.observing import Observer
+from fitgrade.authoring.generating.probe import Observed, Value
+from fitgrade.cases.recorded import Cases
+from fitgrade.course.compare import Mismatch
+from fitgrade.course.exercise import GIVEN
+from fitgrade.course.folder import Course
+from fitgrade.course.growing import shortened, size
+from fitgrade.course.matching import matches
+from fitgrade.course.tables import as_pandas, is_table, unsteady_columns
+from fitgrade.submission.mend import mend
+
+MOST_EXAMPLES = 5
+EASILY_COPIED, LARGEST = 50, 20_000  # numbers or letters, in an answer and in an example
+RANDOM = "it is random, and students are not told the seed"
+UNCALLED = "nothing calls it, and it has no type hints"
+UNSET = "the solution does not set it"
+_ORDER = re.compile(r"(?i)\b(sort\w*|ascending|descending|in order|ordered|ranked)\b")
+
+
+class Decider:
+    """For the answers of one notebook or script. Each run is made only if it is needed."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+        self._told = given_text(observer.original.blocks)
+
+    @cached_property
+    def first(self) -> Observed:
+        return self._observer.run()
+
+    @cached_property
+    def _again(self) -> Observed:
+        return self._observer.run()
+
+    @cached_property
+    def _reseeded(self) -> Observed:
+        return self._observer.run(other_seeds=True)
+
+    def is_unchanged(self, number: int) -> bool:
+        """As a table is that the solution only shows."""
+        return (
+            number in self.first.before and self.first.before[number] == self.first.values[number]
+        )
+
+    def decide(self, number: int, asked: Asked) -> None:
+        decide = self._function if asked.function else self._variable
+        if obstacle := decide(number, asked):
+            asked.is_compared, asked.advice = False, obstacle
+        tests = asked.tested.trials if asked.tested else []
+        covering = [test.hidden for test in tests if mentions(test.source, asked.name)]
+        if covering and all(covering):
+            asked.options["hidden"] = True
+        asked.options["rule"] = rule_of(asked)
+
+    def _function(self, number: int, asked: Asked) -> str:
+        """Like the next one, it returns why the answer cannot be compared, if so."""
+        calls = [call for call in self.first.calls.get(number, []) if call.result]
+        calls = [call for call in calls if not call.is_hidden] or calls
+        results = {call.arguments: call.result for call in calls if call.result}
+        if not results:
+            return self.first.obstacles.get(number, UNCALLED)
+        if all(result.obstacle for result in results.values()):
+            return next(iter(results.values())).obstacle.replace("its value", "its result")
+        for other in self._reseeded.calls.get(number, []):
+            if other.arguments in results and _differ(other.result, results[other.arguments]):
+                return RANDOM
+        kept = [arguments for arguments, result in results.items() if not result.obstacle]
+        examples = [each for each in map(shortened, map(wire.decode, kept)) if size(each) < LARGEST]
+        if not examples:
+            return "its arguments are too large"
+        asked.examples = examples[:: math.ceil(len(examples) / MOST_EXAMPLES)]
+        assert asked.function
+        given = asked.function.args
+        names = [each.arg for each in given.posonlyargs + given.args]
+        names += ["*", *(each.arg for each in given.kwonlyargs)] if given.kwonlyargs else []
+        asked.options["takes"] = ", ".join(names)
+        self._for_tables(asked, wire.decode(results[kept[0]].data))
+        return ""
+
+    def _variable(self, number: int, asked: Asked) -> str:
+        seen = self.first.values.get(number, Value(obstacle=UNSET))
+        if isinstance(asked.node, ast.ClassDef):
+            return "it is a class"
+        if seen.obstacle:
+            return seen.obstacle
+        value, options = wire.decode(seen.data), asked.options
+        if _differ(self._reseeded.values.get(number), seen):
+            unsteady = unsteady_columns(value, _decoded(self._again.values.get(number)))
+            if not unsteady or _differ(self._reseeded.values.get(number), seen, unsteady):
+                return RANDOM
+            options["ignore_columns"] = unsteady
+        self._for_tables(asked, value)
+        options |= {"inputs": seen.inputs} if seen.inputs else {}
+        return ""
+
+    def _for_tables(self, asked: Asked, value: Any) -> None:
+        table = as_pandas(value)
+        if not is_table(table):
+            return
+        typed = {
+            part.arg if isinstance(part, ast.keyword) else part.value
+            for block in self._observer.original.blocks
+            for node in (secret_code(block) if block.kind == "code" else [])
+            for part in ast.walk(node)
+            if isinstance(part, ast.keyword | ast.Constant)
+        }
+        headers = [data[:5000].partition(b"\n")[0] for data in self._observer.files.values()]
+        tests = [t.source for q in self._observer.original.questions for t in q.trials]
+        known = "\n".join([*tests, *(each.decode(errors="replace") for each in headers)])
+        labels = [each for each in getattr(table, "columns", ()) if isinstance(each, str)]
+        for label in (label for label in labels if label in typed):
+            is_quoted = re.search(rf"[`'\"*]{re.escape(label)}[`'\"*]", self._told)
+            if not is_quoted and not mentions(known, label):
+                asked.options["any_column_names"] = True
+        code = "\n".join(block.source for block in asked.section.answers)
+        if _ORDER.search(rule_of(asked)) and re.search(r"\.(sort|nlargest|nsmallest)", code):
+            asked.options["ordered"] = True
+
+
+def decide_on_data(asked: list[Asked], course: Course, cases: Cases) -> None:
+    """An answer that varied data does not move, or must not, is hidden if it could be copied."""
+    values = {
+        each: [
+            _last_value(case.student.answers_of([each.name]))
+            for _, case in cases.trials(course.exercises[each.id])
+        ]
+        for each in asked
+        if not each.function
+    }
+    picks = [each for each, seen in values.items() if all(map(_is_short, seen))]
+    for each, seen in values.items():
+        if len(seen) == 1 or _follows(each, picks):
+            each.options["data"] = GIVEN
+            if size(seen[0]) <= EASILY_COPIED and "inputs" not in each.options:
+                each.options["hidden"] = True
+
+
+def _follows(asked: Asked, picks: list[Asked]) -> bool:
+    """A student may read a short answer off a table and type it, and so fix all that uses it."""
+    fixed: set[str] = set()
+    for block in (block for block in asked.section.original.blocks if block.kind == "code"):
+        for node in mend(block.source)[1].body:
+            names = set(names_set(node))
+            is_used = any(getattr(part, "id", None) in fixed for part in ast.walk(node))
+            fixed |= names if is_used else names & {p.name for p in picks if p.block is block}
+        if block is asked.section.answers[-1]:
+            break
+    return asked.name in fixed
+
+
+def _last_value(answers: list[Any]) -> Any:
+    return wire.decode(answers[-1]) if isinstance(answers[-1], bytes) else None
+
+
+def _is_short(value: Any) -> bool:
+    is_number = isinstance(value, int | float)
+    return isinstance(value, str) or (is_number and float(f"{value:.2g}") == value)
+
+
+def _decoded(seen: Value | None) -> Any:
+    return wire.decode(seen.data) if seen and seen.data else None
+
+
+def _differ(one: Value | None, other: Value, ignored: list[Any] | None = None) -> bool:
+    if one is None or one == other or one.obstacle or other.obstacle:
+        return one != other
+    try:
+        matches(_decoded(one), _decoded(other), ignore_columns=ignored or [])
+    except Mismatch:
+        return True
+    return False

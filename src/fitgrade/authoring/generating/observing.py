@@ -1,0 +1,103 @@
+"""Runs a solution with the probe: as it is, or with other seeds."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import msgpack
+
+from fitgrade.authoring.generating import probe
+from fitgrade.authoring.generating.asked import Asked, given_text
+from fitgrade.authoring.importing.outside import Block, Original
+from fitgrade.cases.homes import wanted_by
+from fitgrade.cases.proxies import Conversation
+from fitgrade.cases.reference import Reference
+from fitgrade.course.folder import Course
+from fitgrade.files import Files
+from fitgrade.sandbox.launch import Launcher
+from fitgrade.submission.mend import mend
+from fitgrade.submission.released import CALLS_OF_THE_TOOL
+
+_PROBE = "__import__('_fitgrade_probe')"
+_GRADER = b"from fitgrade.course import Variable\nseen = Variable('_seen', points=1)"
+_SEED = re.compile(
+    r"(?i)((?:seed|random_state)\w* *= *|(?:seed|default_rng|RandomState|Random|PRNGKey)\( *)(\d+)"
+)
+
+
+@dataclass
+class Observer:
+    original: Original
+    scripts: list[Original]
+    asked: list[Asked]  # of the whole assignment, since a notebook may call a module's functions
+    files: Files  # the course's settings and given files
+    launcher: Launcher
+
+    def run(self, other_seeds: bool = False) -> probe.Observed:
+        modules = {
+            f"exercises/{each.name}": self._watched(each.blocks[0], other_seeds).encode()
+            for each in self.scripts
+        }
+        steps = [f"start({int(other_seeds)})", *self._steps(other_seeds), "finish(globals())"]
+        script = "_seen = None\n" + "".join(f"_seen = [_seen, {_PROBE}.{s}][1]\n" for s in steps)
+        own = {"graders/test_probe.py": _GRADER, "reference/_observed.py": script.encode()}
+        own["exercises/_fitgrade_probe.py"] = Path(probe.__file__).read_bytes()
+        course = Course({**self.files, **modules, **own})
+        with Reference(course, wanted_by(course), self.launcher) as reference:
+            source = reference.source(course.exercises["_seen"], 0, "reference")
+            return msgpack.decode(Conversation(source).proxy._seen, type=probe.Observed)
+
+    def _steps(self, other_seeds: bool) -> Iterator[str]:
+        name = self.original.name
+        variables = [(n, each) for n, each in enumerate(self.asked) if not each.function]
+        for index, block in enumerate(self.original.blocks, 2):  # below `import fitgrade`
+            for number, each in variables:
+                if block is each.section.answers[0]:
+                    yield f"see({number}, {each.name!r}, globals(), is_before=True)"
+            trials = block.question.trials if block.question else []
+            if name.endswith(".py"):
+                yield f"run_script({name!r}, globals())"
+            elif block.kind == "code" and not trials and not block.is_skipped:
+                place = f"reference/{name}, cell {index},"
+                code = mend(self._watched(block, other_seeds))[0]
+                yield f"run_cell({code!r}, {place!r}, globals())"
+            for number, each in variables:
+                if block is each.section.answers[-1]:
+                    yield f"see({number}, {each.name!r}, globals())"
+            for trial in trials:
+                names = "globals()" if self.original.shares_names else "dict(globals())"
+                yield f"run_test({mend(trial.source)[0]!r}, {trial.hidden}, {names})"
+
+    def _watched(self, block: Block, other_seeds: bool) -> str:
+        """Its code, with the probe around each function that is asked for."""
+        told = " ".join(_passages_on_seeds(given_text(self.original.blocks)))
+
+        def changed(seed: re.Match[str]) -> str:
+            is_given = re.search(rf"\b{seed[2]}\b", told)
+            return seed[0] if is_given else f"{seed[1]}{int(seed[2]) + 1}"
+
+        lines = [
+            _SEED.sub(changed, text) if is_secret and other_seeds else text
+            for text, is_secret in block.lines
+        ]
+        lines = ["" if CALLS_OF_THE_TOOL.match(text) else text for text in lines]
+        for number, each in enumerate(self.asked):
+            if each.block is block and each.function:
+                last = (each.node.end_lineno or 0) - 1
+                lines[last] += f"\n{each.name} = {_PROBE}.watch({number}, {each.name})"
+        return "\n".join(lines)
+
+
+def _passages_on_seeds(text: str) -> Iterator[str]:
+    """Those of the text that speak of a seed. A line of given code seeds only itself."""
+    for passage in re.split(r"\n\s*\n", text):
+        lines = [line for line in passage.split("\n") if not _is_seeding_code(line)]
+        yield from (line for line in lines if re.search(r"(?i)seed|random.?state|_rng", line))
+
+
+def _is_seeding_code(line: str) -> bool:
+    return bool(_SEED.search(line)) and any(
+        isinstance(node, ast.Assign | ast.Expr) for node in mend(line.strip())[1].body
+    )

@@ -1,0 +1,22 @@
+"""Grades the course's own files, as if a student had handed them in."""
+
+from fitgrade.cases.recorded import Cases
+from fitgrade.course.folder import Course
+from fitgrade.errors import CourseError, Unreadable
+from fitgrade.files import Files
+from fitgrade.judge.judge import Judge
+from fitgrade.sandbox.launch import Launcher
+from fitgrade.sandbox.limits import Containment
+from fitgrade.submission.choose import choose
+
+
+def judge_of(course: Course, cases: Cases, files: Files, launcher: Launcher) -> Judge:
+    try:
+        work = choose(files, cases.wanted)
+    except Unreadable as error:
+        raise CourseError(f"{error} Correct the course's file.") from error
+    return Judge(course, cases, work, launcher, Containment("if-available"))
+
+
+def solutions_of(course: Course) -> dict[str, bytes]:
+    return {path.removeprefix("reference/"): course.files[path] for path in course.solutions}
