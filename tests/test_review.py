@@ -463,7 +463,7 @@ def test_hidden_names_are_on_no_page(ann):
 
 def test_markers_without_a_name_are_told_apart(app):
     one, other = Marker(app, ""), Marker(app, "")
-    names = [each.open("questions/why/next").select_one("#answer h2").text for each in (one, other)]
+    names = [each.open("questions/why/next").select_one("#answer h2 a") for each in (one, other)]
     one.mark(1, 1)
     one.mark(2, 1)
     other.mark(3, 1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import latex2mathml.converter
@@ -46,14 +47,15 @@ def formulas_in(text: str) -> Iterator[Formula]:
             opener = None
 
 
-def as_mathml(formula: Formula, typed: str) -> str:
+@lru_cache(maxsize=1024)  # a class writes the same few
+def as_mathml(latex: str, is_inline: bool, typed: str) -> str:
     """What cannot be typeset whole, such as all that follows a %, is shown as it was `typed`."""
     # The converter knows `align*`, but not its other spellings.
-    latex = re.sub(r"\\(begin|end)\{(align|aligned|eqnarray\*?)\}", r"\\\1{align*}", formula.latex)
+    latex = re.sub(r"\\(begin|end)\{(align|aligned|eqnarray\*?)\}", r"\\\1{align*}", latex)
     latex = re.sub(r"\\(begin|end)\{equation\*?\}", "", latex)
     try:
         if len(latex) <= LONGEST and not re.search(r"\\(def|(re)?new[a-z]+)\b|(?<!\\)%", latex):
-            display = "inline" if formula.is_inline else "block"
+            display = "inline" if is_inline else "block"
             return latex2mathml.converter.convert(latex, display=display)
     except Exception:  # its errors have no common class
         pass

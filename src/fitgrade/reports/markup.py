@@ -62,6 +62,7 @@ def clean(html: str, picture: Callable[[str], str | None] = lambda address: None
     return Markup(cleaned)
 
 
+@lru_cache(maxsize=32)
 def python(code: str) -> Markup:
     if len(code) > LONGEST_HIGHLIGHTED:
         return escape(code)
@@ -80,7 +81,6 @@ for _rule in "html_inline", "html_block":
     )
 
 
-@lru_cache(maxsize=32)  # the prompt and the model answer are on every page
 def _unclean_html(text: str) -> str:
     """As in JupyterLab, the formulas are taken out before the Markdown is parsed."""
     text = re.sub(f"[{STAND_INS}]", "\N{REPLACEMENT CHARACTER}", text)
@@ -89,7 +89,8 @@ def _unclean_html(text: str) -> str:
     for code, formula in zip(range(FIRST_STAND_IN, 0x110000), formulas_in(text), strict=False):
         pieces += [text[end : formula.start], chr(code)]
         typed, end = text[formula.start : formula.end], formula.end
-        as_typed[code], typeset[code] = str(escape(typed)), as_mathml(formula, typed)
+        as_typed[code] = str(escape(typed))
+        typeset[code] = as_mathml(formula.latex, formula.is_inline, typed)
     html = _MARKDOWN.render("".join(pieces) + text[end:])
     # The odd parts are indented code and tags, in which nothing is typeset.
     parts = re.split(r"(<pre><code>[^<]*|<[^<>]*>)", html)
@@ -99,6 +100,7 @@ def _unclean_html(text: str) -> str:
     )
 
 
+@lru_cache(maxsize=32)  # the prompt and the model answer are on every page
 def markdown(text: str) -> Markup:
     return clean(_unclean_html(text))
 
@@ -111,6 +113,8 @@ def cells(shown: Iterable[ShownCell], load: Callable[[str], str]) -> list[Markup
         if cell.kind != "markdown":
             source = python(cell.source) if cell.kind == "code" else cell.source
             return Markup('<pre class="code">{}</pre>').format(source)
+        if not re.search(r"!\[|<img", cell.source, re.IGNORECASE):
+            return markdown(cell.source)
         missing = []
 
         def picture(address: str) -> str | None:
