@@ -2,6 +2,7 @@ import json
 
 import pytest
 from lab_class import LAB, STUDENTS, TIDY, notebook_of
+from written_class import pasted
 
 from fitgrade.errors import CourseError
 from fitgrade.submission.ipynb import all_cells
@@ -183,3 +184,18 @@ def test_every_interpretation_in_the_lab_is_found():
         written = (TIDY | student.cells)["interpretation"].replace(YOUR_ANSWER, "")
         found = find_answer(prompt, notebook_of(student).encode())
         assert gist(found) == (written, not written, []), student.name
+
+
+def test_a_pasted_picture_is_not_taken_for_the_prompts_of_the_same_name():
+    line = "![image.png](attachment:image.png)"
+    asked = pasted(1, f"Sketch the residuals of this fit.\n\n{line}")
+
+    def notebook(answer):
+        return json.dumps({"cells": [asked, answer]}).encode()
+
+    solved = notebook(pasted(2, solution(line)))
+    handed_out = students_copy("lab.ipynb", solved)
+    prompt = read_question(solved, handed_out, "Sketch the residuals")
+    assert prompt.model_answer == line and find_answer(prompt, handed_out).untouched
+    [cell] = find_answer(prompt, notebook(pasted(3))).cells
+    assert (cell.source, cell.number) == (line, 1)

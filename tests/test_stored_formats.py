@@ -156,3 +156,11 @@ def test_format_2_has_its_pictures_and_its_late_penalties_stay_decided(tmp_path)
         store.decide(Decision(student="", kind="late-rule", work="", points=-3), None)
     command("export", out)
     assert list(scores(out).values()) == [10, 7, 11, 10, 9, 8]
+
+
+def test_a_results_folder_of_format_3(tmp_path):
+    """It has a late rule, exemptions, a rubric that counts down, and a mark that was set aside."""
+    out = shutil.copytree(STORED / "results-3", tmp_path / "out")
+    command("export", out)
+    assert list(scores(out).values()) == [10, 7, 11, 10, 7, 10]
+    assert encoded(png(21)) in (out / "feedback/student_1.html").read_text("utf-8")
