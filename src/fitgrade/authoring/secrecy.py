@@ -23,7 +23,12 @@ _MARKER = re.compile(
 
 
 def has_markers(data: bytes) -> bool:
-    return bool(_MARKER.search(_readable(data)))
+    return _is_marked(_readable(data))
+
+
+def _is_marked(content: str) -> bool:
+    # The plain search is far quicker on a large table.
+    return any(sign in content for sign in ("#", "BEGIN")) and bool(_MARKER.search(content))
 
 
 def leaks(course: Course, contents: Files) -> Iterator[str]:
@@ -43,7 +48,7 @@ def leaks(course: Course, contents: Files) -> Iterator[str]:
                 f"{path} may hold answers, since its course was imported without the blank "
                 "notebook. Import it with --student, or do what its first cell in reference/ says."
             )
-        elif _MARKER.search(content):
+        elif _is_marked(content):
             yield f"{path} has solution markers, and students would get it. Move it to reference/."
         elif found >= enough:
             yield f"{path} holds a solution's text, and students would get it. Take that out."
@@ -79,4 +84,4 @@ def _readable(data: bytes) -> str:
 
 
 def _squeezed(code: str) -> str:
-    return "".join(code.split())
+    return code.translate(str.maketrans("", "", " \t\r\n\xa0"))
