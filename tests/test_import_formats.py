@@ -7,8 +7,9 @@ from assignments import answer, as_notebook, cell, question
 from assignments import tests as graded
 from helpers import write
 
+from fitgrade.authoring.importing.assignment import read_assignment
 from fitgrade.authoring.importing.conversion import settings_for
-from fitgrade.authoring.importing.gathering import given_files, read_assignment
+from fitgrade.authoring.importing.given_files import given_files
 from fitgrade.authoring.importing.solved import solved_notebook
 from fitgrade.course.tested import Printed, shows
 from fitgrade.errors import Refusal

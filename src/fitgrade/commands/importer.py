@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fitgrade import files
+from fitgrade.authoring.importing.assignment import read_assignment
 from fitgrade.authoring.importing.conversion import Conversion, Converted, settings_for
-from fitgrade.authoring.importing.gathering import given_files, read_assignment
+from fitgrade.authoring.importing.given_files import given_files
 from fitgrade.authoring.importing.outside import Original, Question
 from fitgrade.commands.auditor import audit_course
 from fitgrade.course.folder import Course
