@@ -1,10 +1,9 @@
 import re
 
-import nbformat
 import pytest
+from assignments import as_notebook, cell
 from corpus import ROOT
 from helpers import WORDS, WORDS_ANSWER, copy_course, replace_in, results, run, write
-from nbformat import v4
 
 pytestmark = pytest.mark.slow
 
@@ -15,28 +14,48 @@ GRADER, REFERENCE, STUBS = (
 )
 
 
+TREES = (
+    "kind,girth,height\noak,212,24.5\noak,148,19.0\noak,305,27.5\nash,96,17.5\nash,171,26.0\n"
+    "ash,133,21.5\nelm,187,22.0\nelm,254,30.5\n"
+)
+
+
+def trees(heights="...", tallest="...", why="*Your answer here.*"):
+    """The made-up notebook of the guide."""
+    return as_notebook(
+        [
+            cell("import pandas as pd\ntrees = pd.read_csv('trees.csv')"),
+            cell("Set `heights` to the mean height of each kind of tree.", "markdown"),
+            cell(f"heights = {heights}"),
+            cell("Set `tallest` to the greatest of those means.", "markdown"),
+            cell(f"tallest = {tallest}"),
+            cell("Can these means tell which kind grows fastest? Say why.", "markdown"),
+            cell(why, "markdown"),
+        ]
+    )
+
+
 def follow(guide, here):
-    """Do what each block of a guide says. Blocks that name no file are a notebook's cells."""
-    cells = []
+    """Do what each block of a guide says."""
     for language, block in re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL):
-        if language == "sh":
+        if block.startswith("$ fitgrade init"):
+            command, _, shown = block.partition("\n")
+            assert shown.split() == run(*command.split()[1:], cwd=here).split()
+        elif language == "sh":
             for command in map(str.split, block.splitlines()):
                 if command[0] == "cd":
                     here = (here / command[1]).resolve()
                 else:  # CI audits the bundled course on all its seeds
                     run(*command, *(["--seeds", 1] if "audit" in command else []), cwd=here)
-        elif language == "csv":
-            write(here, {"exercises/trees.csv": block})
         elif named := re.match(r"# (\w+/[\w.]+)", block):
             with (here / named[1]).open("a", encoding="utf-8") as file:
                 file.write(block)
-        else:
-            make = v4.new_code_cell if language == "python" else v4.new_markdown_cell
-            cells.append(make(block.strip()))
-            nbformat.write(v4.new_notebook(cells=cells), here / "reference/lab.ipynb")
 
 
+@pytest.mark.slow
 def test_the_guide_leads_to_audited_handouts(tmp_path):
+    solved = trees("trees.groupby('kind')['height'].mean()", "heights.max()", "No: ages differ.")
+    write(tmp_path, {"solved.ipynb": solved, "lab.ipynb": trees(), "trees.csv": TREES})
     follow((ROOT / "docs/authoring.md").read_text("utf-8"), tmp_path)
     answer = "import numpy as np\ndef ridge_fit(X, y, alpha): return np.linalg.pinv(X) @ y"
     handout = write(tmp_path / "handout", {"exercises/ridge.py": answer})
@@ -48,7 +67,7 @@ def test_the_guide_leads_to_audited_handouts(tmp_path):
     replace_in(lab, "tallest = ...", "tallest = max(dict(heights).values())")
     output = run("pytest", "graders", cwd=lab.parents[1], expect=1)
     assert "Mistake: hard-coded" in output and "Right, once heights is fixed" in output
-    assert "Score: 2/7, with 2 points still to be marked" in output
+    assert "Score: 1/3, with 1 point" in output
 
 
 def test_a_course_of_strings_and_dictionaries(tmp_path):

@@ -54,7 +54,7 @@ def _count_mutants(row: Row, trials: list[Trial]) -> None:
     more = sum(trial.is_caught_if_required for trial in counted)
     row.mutants = f"{caught}/{len(counted)}" if counted else ""
     row.advice += [f"require_checks catches {more} more."] if more else []
-    row.advice += ["Read its survivors."] if caught + more < len(counted) else []
+    row.advice += ["`fitgrade audit` shows what slips by."] if caught + more < len(counted) else []
 
 
 def _varies(exercise: Exercise, cases: list[Case]) -> bool:

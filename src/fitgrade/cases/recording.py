@@ -60,6 +60,7 @@ class _Lazy:
         return bool(self.source.is_called(target, name))
 
     def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
+        self.source = self.source or self._open()
         reply: Reply = self.source.reply(index, step, functions)
         return reply
 

@@ -50,7 +50,7 @@ def import_course(
     print(f"Wrote {folder}.{' See to what is LOST, or scores may differ.' if has_losses else ''}")
     if any(not original.is_plain for original in originals) and generated.questions:
         print("Its tests alone give the scores, until graders/course.toml sets require_checks.")
-    print("In it, run `fitgrade audit` to read the survivors, and add --against to try past work.")
+    print("In it, `fitgrade audit --against SUBMISSIONS` tries the checks on earlier work.")
     return not has_losses
 
 

@@ -208,5 +208,5 @@ def _passages(markdown: str) -> list[str]:
     """Paragraphs and items of lists, as plain text. Headings and hints ask for nothing."""
     text = re.sub(r"(?s)<!--.*?-->|</?\w[^<>]*>|\*\*", "", markdown)
     text = re.sub(r"!?\[([^\]]*)\]\([^)]*\)", r"\1", re.sub(r"(?m)^(#+ |---).*", "", text))
-    parts = map(str.strip, re.split(r"\n\s*\n|\n\s*(?:\d+\.|[-*]) ", f"\n{text}"))
+    parts = map(str.strip, re.split(r"\n\s*(?:\d+\.|[-*]) |\n\s*\n", f"\n{text}"))
     return [part for part in parts if part.count(" ") > 1 and not re.match(r">|\W?Hint", part)]

@@ -77,7 +77,7 @@ def _try_out(asked: list[Asked], scripts: list[Original], files: Files, launcher
     course, problems = Course(draft), dict[str, str]()
     cases = draw(course, 0, mistakes=False, launcher=launcher, problems=problems)
     for each in (each for each in asked if each.id in problems):
-        cause = problems[each.id].partition("\n")[0].removeprefix(f"{CHECKS}: ")
+        cause = problems[each.id].partition("\n")[0].split(". ")[0].removeprefix(f"{CHECKS}: ")
         each.is_compared, each.advice = False, f"its check fails on the solution ({cause[:200]})"
     decide_on_data([each for each in asked if each.is_compared], course, cases)
 
