@@ -45,7 +45,7 @@ class Asked:
     id: str = ""
     options: dict[str, Any] = field(default_factory=dict)  # for its line in graders/
     examples: list[tuple[Any, ...]] = field(default_factory=list)
-    advice: str = ""
+    advice: str = ""  # for the author; if it is not compared, the reason
     is_compared: bool = True
 
     @property
@@ -56,6 +56,13 @@ class Asked:
             q for q in questions if any(self.name in _names_read(t.source) for t in q.trials)
         ]
         return next(iter(reading + questions), None)
+
+    @property
+    def stub(self) -> str:
+        """Of a function or a class, as students get it."""
+        code = given_text(self.section.original.blocks, ("code",))
+        found = re.search(rf"(?m)^(def|class) +{self.name}\b.*(\n([ \t)].*)?$)*", code)
+        return found[0] if found and isinstance(self.node, _DEFINITIONS) else ""
 
     @property
     def function(self) -> ast.FunctionDef | ast.Lambda | None:
@@ -155,11 +162,9 @@ def _is_told(asked: Asked) -> bool:
         return True
     if any(name in _names_read(test) for test in tests):
         return True
-    if re.search(rf"(?m)^(def|class) +{name}\b", code):  # unless a given one was only edited
-        stub = re.search(rf"(?m)^(def|class) +{name}\b.*(\n([ \t)].*)?$)*", code)
-        was_whole = stub and re.search(r"(?m)^\s+return +(?!None|0\b)\S", stub[0])
-        has_starters = any(STARTER.fullmatch(text) for text, _ in asked.block.lines)
-        return bool(stub and GAP.search(stub[0])) or not (was_whole and has_starters)
+    if stub := asked.stub:  # unless a function that is given whole was only edited
+        was_whole = re.search(r"(?m)^\s+return +(?!None|0\b)\S", stub) and not GAP.search(stub)
+        return not (was_whole and any(STARTER.fullmatch(text) for text, _ in asked.block.lines))
     if re.search(rf"`{name}[`(]", prose) or ("_" in name and mentions(prose, name)):
         return True
     if values:  # students get it whole. To change it is a task, but to type another is not.
@@ -193,7 +198,7 @@ def rule_of(asked: Asked) -> str:
     passages = _passages(given_text(asked.section.blocks, ("markdown",)))
     comments = [" ".join(each.split("#")) for each in re.findall(r"(?m)(?:^#.*\w.*\n)+", code)]
     choices = [
-        *([summary] if summary.partition("\n")[0] in code else []),
+        *([summary] if all(line in asked.stub for line in summary.split("\n")) else []),
         *(each for each in passages if re.search(rf"`{asked.name}[`(]", each)),
         *(each for each in passages + comments if asked.name[1:] and mentions(each, asked.name)),
         *(each for each in reversed(passages) if re.match(r"\W*(question|exercise)", each, re.I)),

@@ -31,6 +31,7 @@ EASILY_COPIED, LARGEST = 50, 20_000  # numbers or letters, in an answer and in a
 RANDOM = "it is random, and students are not told the seed"
 UNCALLED = "nothing calls it, and it has no type hints"
 UNSET = "the solution does not set it"
+_SEVERAL = re.compile(r"(?i)tuple|pair|return.*(,| and )")
 _ORDER = re.compile(r"(?i)\b(sort\w*|ascending|descending|in order|ordered|ranked)\b")
 
 
@@ -91,7 +92,11 @@ class Decider:
         names = [each.arg for each in given.posonlyargs + given.args]
         names += ["*", *(each.arg for each in given.kwonlyargs)] if given.kwonlyargs else []
         asked.options["takes"] = ", ".join(names)
-        self._for_tables(asked, wire.decode(results[kept[0]].data))
+        self._for_tables(asked, result := wire.decode(results[kept[0]].data))
+        words = f"{asked.stub}\n{rule_of(asked)}"
+        is_unpacked = re.search(rf", *\w+ *= *{asked.name}\(", self._told)
+        if isinstance(result, tuple) and not is_unpacked and not _SEVERAL.search(words):
+            asked.advice = f"{asked.name} returns {len(result)} values. Say so in the task."
         return ""
 
     def _variable(self, number: int, asked: Asked) -> str:

@@ -2,7 +2,6 @@
 
 import ast
 import json
-import re
 from dataclasses import dataclass, field, replace
 
 from fitgrade.authoring.generating.asked import (
@@ -96,6 +95,8 @@ def _unused(name: str, taken: set[str]) -> str:
 
 def _settle(section: Section, asked: list[Asked], taken: set[str], result: Generated) -> None:
     original = section.original
+    for each in (each for each in asked if each.is_compared and each.advice):
+        result.advice.setdefault((each.tested or each).id, []).append(each.advice)
     for each in (each for each in asked if not each.is_compared):
         if each.tested:
             advice = f"Only its tests judge {each.name}, since {each.advice}."
@@ -123,10 +124,9 @@ def _settle(section: Section, asked: list[Asked], taken: set[str], result: Gener
 
 def _add_stubs(block: Block, asked: list[Asked]) -> None:
     """Where markers hide a whole function, students get its first line."""
-    given = given_text([block])
     for each in sorted(asked, key=lambda each: -each.node.lineno):
         node = each.node
-        if isinstance(node, ast.FunctionDef) and not re.search(rf"def {each.name}\b", given):
+        if isinstance(node, ast.FunctionDef) and not each.stub:
             stub = [f"def {each.name}({ast.unparse(node.args)}):", "    raise NotImplementedError"]
             start = (node.decorator_list[0] if node.decorator_list else node).lineno - 1
             block.lines.insert(node.end_lineno or 0, ("", False))
