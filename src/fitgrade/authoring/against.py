@@ -66,20 +66,21 @@ def outcome_of(
 def report(course: Course, outcomes: list[Outcome]) -> Iterator[str]:
     for name in (name for name, parts in course.parts.items() if parts[0].checks):
         groups: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
+        unstarted = 0
         for outcome in (each for each in outcomes if name in each.failures):
             way, verdict = outcome.failures[name]
-            if verdict.status in ("not-started", "blocked"):
-                way = ONLY_CHECK if way == ONLY_CHECK else "have not got this far"
-            alike = "" if way.startswith("have") else verdict.behaviour or verdict.summary
-            groups[way, alike].append(outcome)
+            if verdict.status in ("not-started", "blocked") and way != ONLY_CHECK:
+                unstarted += 1
+            else:
+                groups[way, verdict.behaviour or verdict.summary].append(outcome)
         failed = sum(map(len, groups.values()))
-        yield f"{name}: {failed} of {len(outcomes)} fail" if failed else f"{name}: none fails"
+        count = f"{failed} of {len(outcomes) - unstarted} fail" if failed else "none fails"
+        yield f"{name}: {count}" + (f" ({unstarted} did not get this far)" if unstarted else "")
         ranked = sorted(groups, key=lambda key: (key[0] != ONLY_CHECK, -len(groups[key])))
         for way, alike in ranked[:MOST_GROUPS]:
             group = groups[way, alike]
             yield f"  {len(group)} {way}: {some([each.student for each in group], 6)}"
-            if alike:
-                yield textwrap.indent(_example(group[0].failures[name][1]), "    ")
+            yield textwrap.indent(_example(group[0].failures[name][1]), "    ")
         if rest := [each.student for key in ranked[MOST_GROUPS:] for each in groups[key]]:
             yield f"  {len(rest)} fail in other ways: {some(rest, 6)}"
     yield from (f"Look at {each.student}: {each.trouble}" for each in outcomes if each.trouble)

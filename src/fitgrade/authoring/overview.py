@@ -80,7 +80,7 @@ def _compared(exercise: Exercise, cases: list[Case]) -> str:
         words = _kind(*(wire.decode(each) if isinstance(each, bytes) else None for each in answers))
     if isinstance(exercise, Compared):
         words += ", any column names" if exercise.any_column_names else ""
-        words += ", in order" if exercise.ordered else ""
+        words += {True: ", in order", False: ", in any order", None: ""}[exercise.ordered]
         if ignored := exercise.ignored:
             words += f", without {', '.join(map(str, ignored))}"
     return words + (", hidden" if hidden == len(exercise.checks) else "")

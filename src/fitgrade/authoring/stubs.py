@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fitgrade.authoring.generating.asked import names_set
 from fitgrade.cases.homes import wanted_by
 from fitgrade.course.compare import Mismatch, close, equal, numbers
 from fitgrade.course.folder import Course, marks_solutions
@@ -57,7 +58,7 @@ def stale_copies(course: Course) -> list[str]:
 def stub_problems(course: Course) -> list[str]:
     wanted, copies, problems = wanted_by(course), students_copies(course), []
     for path, data in handed_out(course).items():
-        unsolved = _unsolved_functions(course, path, data)
+        unsolved = _left_open(course, path, data)
         is_code = path.endswith((".py", ".ipynb")) or b"def " in data or b"lambda" in data
         if is_code and (started := _answered_in(path, data, wanted, path in copies) - unsolved):
             remedy = "Put the stub back, or move the file out of exercises/."
@@ -77,24 +78,22 @@ def stub_problems(course: Course) -> list[str]:
     return problems
 
 
-def _unsolved_functions(course: Course, path: str, data: bytes) -> set[str]:
-    """A `Function` may be handed out with any starter code that lacks some of its solution."""
+def _left_open(course: Course, path: str, data: bytes) -> set[str]:
+    """A generated question may have any starter code that lacks some of its solution."""
     solved = path.replace("exercises/", "reference/", 1)
     if solved not in course.solutions or not data.strip():
         return set()
     given = {line.strip() for cell in read_code(path, data) for line in cell.lines}
     lacking = {
-        node.name
+        name
         for cell in read_code(solved, course.files[solved])
         for node in cell.tree.body
-        if isinstance(node, ast.FunctionDef)
-        and any(cell.lines[part.lineno - 1].strip() not in given for part in _statements(node))
+        for part in ast.walk(node)
+        if isinstance(part, ast.stmt) and cell.lines[part.lineno - 1].strip() not in given
+        for name in names_set(node)
     }
-    return {name for name in lacking if isinstance(course.exercises.get(name), Function)}
-
-
-def _statements(node: ast.stmt) -> list[ast.stmt]:
-    return [part for part in ast.walk(node) if isinstance(part, ast.stmt)]
+    ruled = [each for each in course.exercises.values() if getattr(each, "rule", "")]
+    return lacking & {name for each in ruled for name in course.variables.get(each.id, [each.id])}
 
 
 def _answered_in(path: str, data: bytes, wanted: Wanted, is_copy: bool) -> set[str]:

@@ -214,4 +214,4 @@ def _passages(markdown: str) -> list[str]:
     text = re.sub(r"(?s)<!--.*?-->|</?\w[^<>]*>|\*\*", "", markdown)
     text = re.sub(r"!?\[([^\]]*)\]\([^)]*\)", r"\1", re.sub(r"(?m)^(#+ |---).*", "", text))
     parts = map(str.strip, re.split(r"\n\s*(?:\d+\.|[-*]) |\n\s*\n", f"\n{text}"))
-    return [part for part in parts if part.count(" ") > 1 and not re.match(r">|\W?Hint", part)]
+    return [part for part in parts if " " in part and not re.match(r">|\W?Hint", part)]

@@ -6,6 +6,8 @@ import re
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from fitgrade import wire
 from fitgrade.authoring.generating.asked import (
     Asked,
@@ -92,7 +94,7 @@ class Decider:
         names = [each.arg for each in given.posonlyargs + given.args]
         names += ["*", *(each.arg for each in given.kwonlyargs)] if given.kwonlyargs else []
         asked.options["takes"] = ", ".join(names)
-        self._for_tables(asked, result := wire.decode(results[kept[0]].data))
+        self._free_what_is_untold(asked, result := wire.decode(results[kept[0]].data))
         words = f"{asked.stub}\n{rule_of(asked)}"
         is_unpacked = re.search(rf", *\w+ *= *{asked.name}\(", self._told)
         if isinstance(result, tuple) and not is_unpacked and not _SEVERAL.search(words):
@@ -111,14 +113,21 @@ class Decider:
             if not unsteady or _differ(self._reseeded.values.get(number), seen, unsteady):
                 return RANDOM
             options["ignore_columns"] = unsteady
-        self._for_tables(asked, value)
+        self._free_what_is_untold(asked, value)
         options |= {"inputs": seen.inputs} if seen.inputs else {}
         return ""
 
-    def _for_tables(self, asked: Asked, value: Any) -> None:
-        table = as_pandas(value)
+    def _free_what_is_untold(self, asked: Asked, value: Any) -> None:
+        """The order, and the names of columns, count only if students are told of them."""
+        table, code = as_pandas(value), ast.unparse(asked.node)
+        is_order_told = _ORDER.search(rule_of(asked))
+        if isinstance(value, list | np.ndarray) and not is_order_told:
+            asked.options |= {"ordered": False} if re.search(r"\b(unique|set)\(", code) else {}
         if not is_table(table):
             return
+        code = "\n".join(block.source for block in asked.section.answers)
+        if is_order_told and re.search(r"\.(sort|nlargest|nsmallest)", code):
+            asked.options["ordered"] = True
         typed = {
             part.arg if isinstance(part, ast.keyword) else part.value
             for block in self._observer.original.blocks
@@ -134,9 +143,6 @@ class Decider:
             is_quoted = re.search(rf"[`'\"*]{re.escape(label)}[`'\"*]", self._told)
             if not is_quoted and not mentions(known, label):
                 asked.options["any_column_names"] = True
-        code = "\n".join(block.source for block in asked.section.answers)
-        if _ORDER.search(rule_of(asked)) and re.search(r"\.(sort|nlargest|nsmallest)", code):
-            asked.options["ordered"] = True
 
 
 def decide_on_data(asked: list[Asked], course: Course, cases: Cases) -> None:
