@@ -24,10 +24,10 @@ def test_one(n):
     assert n + 0 == n
 """
 LAUNCHERS = """
-from fitgrade.commands.desk import desk
+from fitgrade.commands.notebook_context import notebook_context
 from fitgrade.sandbox.launch import Spawner
 
-warm, cold = desk().launcher, Spawner()
+warm, cold = notebook_context().launcher, Spawner()
 """
 
 
@@ -60,7 +60,7 @@ def time_pytest(folder: Path) -> bool:
 def check_seconds(kernel: Kernel, launcher: str | None) -> float:
     """The student has just edited the answer, so nothing of an earlier verdict can be reused."""
     if launcher:
-        kernel.run(f"desk().launcher = {launcher}", "launcher")
+        kernel.run(f"notebook_context().launcher = {launcher}", "launcher")
     kernel.run(f"def MSE(a, b):\n    return np.mean((a - b) ** 2)  # {time.time()}", "answer")
     start = time.perf_counter()
     shown = kernel.run('check("MSE")', "check")

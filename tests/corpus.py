@@ -20,9 +20,9 @@ WRONG = [
 def misjudged(course, cases, launcher, right=RIGHT, wrong=WRONG):
     """Each answer whose verdict, or the name of whose mistake, is not the one it should get."""
 
-    def judge(code):
+    def judge(code, only=None):
         work = choose({"answer.py": code.encode()}, cases.wanted)
-        return Judge(course, cases, work, launcher, Containment("if-available"))
+        return Judge(course, cases, work, launcher, Containment("if-available"), only=only)
 
     for name, code in right.items():
         with judge(code) as judged:
@@ -30,7 +30,7 @@ def misjudged(course, cases, launcher, right=RIGHT, wrong=WRONG):
                 if (verdict := judged.judge(exercise).verdict).status != "passed" or verdict.causes:
                     yield "right answer rejected", f"{name}: {exercise}: {verdict.message}"
     for answer in wrong:
-        with judge(answer["code"]) as judged:
+        with judge(answer["code"], only=[answer["exercise"]]) as judged:
             verdict = judged.judge(answer["exercise"]).verdict
         if verdict.status not in ("failed", "crashed"):
             yield "wrong answer passed", f"{answer['name']}: {verdict.status}"

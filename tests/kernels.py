@@ -23,7 +23,7 @@ class Kernel:
         return request["header"]["msg_id"]
 
     def finish(self, request):
-        self.outputs = []
+        self.outputs, self.has_waited = [], False
         while True:
             message = self.client.get_iopub_msg(timeout=200)
             content = message["content"]
@@ -31,7 +31,9 @@ class Kernel:
                 continue
             if content.get("execution_state") == "idle":
                 return "\n".join(each.get("text/plain", "") for each in self.outputs)
-            if "data" in content:
+            if message["msg_type"] == "update_display_data":  # it replaces "Checking …"
+                self.has_waited, self.outputs[-1] = True, content["data"]
+            elif "data" in content:
                 self.outputs.append(content["data"])
             elif "text" in content:
                 self.outputs.append({"text/plain": content["text"]})

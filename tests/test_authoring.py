@@ -67,7 +67,7 @@ def test_the_guide_leads_to_audited_handouts(tmp_path):
     replace_in(lab, "tallest = ...", "tallest = max(dict(heights).values())")
     output = run("pytest", "graders", cwd=lab.parents[1], expect=1)
     assert "Mistake: hard-coded" in output and "Right, once heights is fixed" in output
-    assert "Score: 1/3, with 1 point" in output
+    assert "Score: 1/2, and 1 more point" in output
 
 
 def test_a_course_of_strings_and_dictionaries(tmp_path):

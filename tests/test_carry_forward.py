@@ -76,7 +76,7 @@ def test_a_wrong_helper_may_have_arguments_of_its_own(grade, extra):
         return grade({"a.py": f"{mse}def RMSE(a, b): return MSE(a, b, {extra}) ** {power}"})
 
     right = graded(0.5)
-    assert (right.score, graded(1).score, graded(0.5, parameters="").score) == (4, 0, 0)
+    assert (right.score, graded(1).score, graded(0.5, parameters="").score) == (4, None, 0)
     assert right.attention == ["RMSE gives MSE an extra argument, which a right one ignores."]
 
 

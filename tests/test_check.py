@@ -1,9 +1,11 @@
 """`check` and `once_solved` in a real kernel, in a handout of the course on words."""
 
 import contextlib
+import json
 import os
 import shutil
 import sys
+import time
 
 import psutil
 import pytest
@@ -50,7 +52,7 @@ def test_verdicts_are_rich_with_plain_text_beside_them(kernel):
     assert "There is no exercise Words" in kernel.run('check("Words")')
     assert "in quotes" in kernel.run("check(3)")
     kernel.run("def words(text): raise ValueError('<script>')", "answer")
-    assert "your cell, line 1" in kernel.run(CHECK)
+    assert "the cell that starts `def words(text): raise" in kernel.run(CHECK)
     assert "<script>" not in kernel.outputs[0]["text/html"]
 
 
@@ -65,36 +67,63 @@ def test_a_py_file_counts_first_as_in_the_grade(kernel, exercises):
 
 
 def test_a_cell_that_has_just_failed_to_parse_does_not_pass(kernel):
-    assert "SyntaxError" in kernel.run("def words(text):\n    return helper(text")
+    assert "SyntaxError" in kernel.run("def words(text):\n    return helper(text", "answer")
     assert "words: crashed, 0/3. SyntaxError" in kernel.run(CHECK)
 
 
-def test_a_helper_that_was_deleted_or_rewritten_is_missed(kernel):
+def save(folder, **cells):
+    data = json.loads(notebook(*cells.values()))
+    for cell, id in zip(data["cells"], cells, strict=True):
+        cell["id"] = id
+    time.sleep(0.02)  # a file's clock is coarse
+    write(folder, {"hw.ipynb": json.dumps(data)})
+
+
+def test_a_deleted_cell_is_missed_until_the_delete_is_undone(kernel, exercises):
+    cells = {"import": IMPORT, "helper": HELPER, "answer": ANSWER, "check": CHECK}
+    save(exercises, **cells)
     shown = kernel.run(CHECK, "check", deleted=["helper"])
     assert "words: crashed, 0/3" in shown and "helper lives on in this kernel" in shown
-    kernel.run(HELPER, "again")
-    assert kernel.run(CHECK) == PASSED
-    kernel.run("del helper")
-    assert "needs helper, which is gone from this kernel" in kernel.run(CHECK)
-    kernel.run("something = 'else'", "again")
-    assert "words: crashed, 0/3" in kernel.run(CHECK)
+    save(exercises, **cells)
+    assert kernel.run(CHECK, "check") == PASSED
+    kernel.run("something = 'else'", "helper")
+    assert "words: crashed, 0/3" in kernel.run(CHECK, "check")
 
 
-def test_the_saved_notebook_is_held_against_the_kernel(kernel, exercises):
-    write(exercises, {"hw.ipynb": notebook(IMPORT, HELPER, ANSWER)})
-    assert kernel.run(CHECK) == PASSED
-    write(exercises, {"hw.ipynb": notebook(IMPORT, ANSWER)})
-    assert "as it was last saved, words earns 0/3. NameError" in kernel.run(CHECK)
-    kernel.run(f"{ANSWER}  # not saved yet", "answer")
-    assert kernel.run(CHECK) == PASSED
-    assert "hw.ipynb lacks your latest words" in kernel.run("check()")
+@pytest.mark.parametrize("is_saved", [True, False])
+def test_a_cell_that_is_added_after_run_all_stands_where_it_is_needed(kernel, exercises, is_saved):
+    if is_saved:
+        save(exercises, **{"import": IMPORT, "helper": HELPER, "answer": ANSWER, "check": CHECK})
+    kernel.run(CHECK, "check")
+    kernel.run("better = helper", "new")
+    kernel.run("def words(text, split=better): return split(text)", "answer")
+    assert kernel.run(CHECK, "check") == PASSED
+    kernel.run(HELPER, "helper")
+    assert kernel.run(CHECK, "check") == PASSED
+    assert "order of your" in kernel.run("check()", "last")
 
 
-def test_a_name_that_is_reused_further_down_counts_as_in_the_grade(kernel):
-    kernel.run("def helper(text): return 'something else'", "below")
-    assert kernel.run(CHECK, "check").startswith(PASSED)
-    # Where the editor names no cells, this may as well be the same cell, rewritten.
-    assert "words: failed" in kernel.run(CHECK)
+def test_a_late_cell_that_is_run_first_keeps_its_place(exercises):
+    cells = {"import": IMPORT, "a": "helper = str.split", "b": HELPER, "c": ANSWER, "d": CHECK}
+    save(exercises, **cells)
+    with kernel_in(exercises) as kernel:
+        for id in "import", "c", "b", "a":
+            kernel.run(cells[id], id)
+        assert kernel.run(CHECK, "d") == PASSED
+        assert "order" not in kernel.run("check()", "last")
+        kernel.run(f"{ANSWER}  # not saved yet", "c")
+        assert "hw.ipynb is not what you ran here" in kernel.run("check()", "last")
+
+
+def test_a_slow_cell_is_run_once_for_many_checks_and_shows_that_it_runs(kernel):
+    slow = "import os, sys, time\nif 'fitgrade.student.run' in sys.modules: time.sleep(1.2)"
+    kernel.run(f"{slow}\nrun = os.urandom(4).hex()", "slow")
+    kernel.run("def word_counts(text): raise ValueError(run)", "counts")
+    first = kernel.run('check("word_counts")', "check")
+    assert kernel.has_waited
+    kernel.run("def commonest(counts, k): raise ValueError(run)", "commonest")
+    second = kernel.run('check("commonest")', "check 2")
+    assert first.partition("ValueError: ")[2][:8] == second.partition("ValueError: ")[2][:8] != ""
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it looks for a forked process")
@@ -111,7 +140,7 @@ def test_an_interrupt_gives_one_line_and_ends_the_answers_process(kernel):
     request = kernel.start(CHECK)
     wait_until(busy)
     kernel.manager.interrupt_kernel()
-    assert kernel.finish(request) == "The check was interrupted.\n"
+    assert kernel.finish(request).strip() == "The check was interrupted."
     kernel.run(ANSWER, "answer")
     assert kernel.run(CHECK) == PASSED
     wait_until(lambda: busy() == [])

@@ -191,7 +191,7 @@ def f(x):
     if x[0] > 99: raise ValueError(x)
     return sum(x)
 table = open('d.csv').read()
-total = 3333.5 if '1111' in table else float(table)
+total = 3333.5 if '1111' in table else table
 """
     result = grader_of(*texts, **SECRETS)(nosy)
     assert result.score == 0

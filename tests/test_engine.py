@@ -47,7 +47,7 @@ def test_imports_run_one_way():
 def test_the_engine_knows_nothing_of_regression():
     words = re.compile(r"sklearn|polyfit|intercept|residual|R_squared|normal_equation")
     paths = [path for path in ENGINE.rglob("*.py") if words.search(path.read_text("utf-8"))]
-    assert {path.name for path in paths} <= {"package.py", "portable.py"}  # they list libraries
+    assert {path.name for path in paths} <= {"package.py"}  # they list libraries
 
 
 @settings(derandomize=True, database=None, deadline=None)

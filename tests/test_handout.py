@@ -40,7 +40,7 @@ def test_it_holds_no_solution(handout):
 
 @pytest.mark.slow
 def test_it_checks_work_with_its_own_engine(handout, tmp_path):
-    write(tmp_path, {"a.ipynb": notebook(*SOLUTION, WRONG_MSE)})
+    write(tmp_path, {"a.ipynb": notebook(SOLUTION[0], WRONG_MSE, *SOLUTION[2:])})
     (wheel,) = (handout / "engine").glob("*.whl")
     shutil.unpack_archive(wheel, tmp_path / "engine", "zip")
     environment = {"PYTHONPATH": str(tmp_path / "engine"), "PYTHONDONTWRITEBYTECODE": "1"}
@@ -59,7 +59,7 @@ def test_check_judges_the_live_definition(handout):
         (
             "def MAE(a, b):\n    return a.men()",
             "MAE",
-            "your cell, line 2\\n            return a.men()",
+            "`, line 2\\n            return a.men()",
         ),
         ("def RSS(a, b):\n    import os; os._exit(1)", "RSS", "ended the Python process"),
         ("def lad_fit(x, y): return np.polyfit(x, y, 1)", "lad_fit", "image/svg+xml"),

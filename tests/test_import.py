@@ -109,8 +109,7 @@ def test_right_work_earns_all_and_the_written_answer_goes_to_a_person(nbgrader):
         ),
         ({"a5": "raise NotImplementedError()"}, {"stack": 1, "named": 1}),
         # Untidy, but right.
-        ({"a3": "1 / 0\nimport sys\nprint('oh', file=sys.stderr)\nx = 6"}, {}),
-        ({"a3": "x = twice(3)", "why": None, "named": "def twice(n): return 2 * n"}, {}),
+        ({"a3": "import sys\nprint('oh', file=sys.stderr)\nx = 6\n1 / 0"}, {}),
         ({"first_x": None, "second_x": None, "centred": None}, {}),
         ({"given": "def near(a, b):\n    return abs(a - b) < 1e-9\nlimit = 4"}, {}),
         # Cheats.
@@ -329,7 +328,7 @@ def test_only_a_tests_own_words_on_stderr_fail_it(tmp_path, launcher, capsys):
     tools = "import sys\ndef expect(a, b):\n    if a != b:\n        sys.stderr.write('no')\n"
     files = {"hw.ipynb": as_notebook(cells), "tools.py": tools}
     imported = Imported(tmp_path, launcher, files).load()
-    assert capsys.readouterr().out.count("student's process") == 3
+    assert capsys.readouterr().out.count("student's process") == 1
     noisy = "def f():\n    print('hm', file=sys.stderr)\n    warnings.warn('hm')\n    return 1"
     assert imported.scores([given, cell(noisy)]) == dict.fromkeys(checks, 1)
     assert imported.scores([given, cell("def f(): return 2")]) == dict.fromkeys(checks, 0)

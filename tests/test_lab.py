@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 from lab_class import LAB, STUDENTS, Student, notebook_of
 
@@ -48,15 +49,24 @@ def test_each_student_fails_just_what_a_teacher_would_fail(lab, launcher, studen
     assert not [line for each in judged.values() for line in each.obstacles]
 
 
-def test_the_total_waits_for_a_person_who_sees_the_work_and_its_outputs(graded):
+def test_the_total_waits_for_a_person_who_sees_the_work(graded):
     result = graded({"interpretation": "It is an ordinary miss."})
     assert (result.status, result.score, result.attention) == ("graded", None, [])
     assert sum(verdict.score for verdict in result.exercises.values()) == 45
     written = result.exercises["interpretation"].written
     assert (written.text, written.untouched) == ("It is an ordinary miss.", False)
     assert sum(item.points for item in written.rubric) == 5
-    outputs = [o for cell in json.loads(result.executed)["cells"] for o in cell.get("outputs", [])]
-    assert {"image/png", "text/html"} <= {kind for output in outputs for kind in output["data"]}
+    assert not result.executed  # prose needs no run for its marker
+
+
+@pytest.mark.parametrize("magic", ["inline", "notebook", "widget"])
+def test_the_marker_sees_the_plot_of_an_answer_that_has_code(graded, magic):
+    cells = json.loads(notebook_of(Student("s", [], {"interpretation": "See below."})))["cells"]
+    at = next(n for n, cell in enumerate(cells) if "".join(cell["source"]) == "See below.")
+    cells.insert(at + 1, {"cell_type": "code", "source": f"%matplotlib {magic}\nplt.plot([1, 2])"})
+    result = graded(text=json.dumps({"cells": cells}))
+    outputs = json.loads(result.executed)["cells"][at + 1]["outputs"]
+    assert "image/png" in {kind for output in outputs for kind in output["data"]}
 
 
 def test_an_untouched_lab_is_not_started(graded):
@@ -90,11 +100,44 @@ def test_a_choice_shows_nothing_of_the_right_one(graded):
     assert (verdict.score, verdict.message) == (0, "It fails a hidden check.")
 
 
-def test_two_variables_cannot_lend_each_other_credit(graded):
-    ratio = "homes.rent.std() / homes.area.std()"
-    cells = {"r": f"slope = 0\nr = slope / ({ratio})", "slope": f"slope = r * {ratio}"}
-    exercises = graded(cells).exercises
-    assert exercises["r"].score + exercises["slope"].score == 0
+@pytest.mark.parametrize(
+    ("exercise", "slip"),
+    [
+        ("r", "y = np.array(homes.rent)\nranked = np.asarray(y); ranked.sort()"),
+        ("r", "y = np.array(homes.rent)\nhalf = y[:100]; half -= 50"),
+    ],
+)
+def test_a_slip_through_a_shared_object_fails_as_in_jupyter(graded, exercise, slip):
+    exercises = graded({exercise: f"{slip}\nr = np.corrcoef(homes.area, y)[0, 1]"}).exercises
+    assert exercises["r"].score == 0 and exercises["slope"].summary == "Right, once r is fixed."
+
+
+def test_a_right_value_goes_in_within_a_cell_and_hides_no_slip_of_the_next_answer(graded):
+    both = "r = 0.5\nslope = r * homes.rent.std()\nslope /= homes.area.std()"
+    assert graded({"r": both, "slope": "pass"}).exercises["slope"].causes == ["r"]
+    assert graded({"r": both, "slope": "slope += 1"}).exercises["slope"].score == 0
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "from google.colab import files\nimport io\nuploaded = files.upload()\n"
+        "homes = pd.read_csv(io.BytesIO(uploaded['rentals.csv'])).dropna()",
+        "from google.colab import drive\nimport os\ndrive.mount('/content/drive')\n"
+        "os.chdir('/content/drive/MyDrive/lab')\n%cd /content/drive\n"
+        "homes = pd.read_csv('/content/drive/MyDrive/lab/rentals.csv').dropna()",
+    ],
+    ids=["upload", "drive"],
+)
+def test_colabs_ways_find_the_courses_data(graded, cell):
+    assert graded({"homes": cell}).exercises["homes"].score == 3
+
+
+def test_code_that_runs_on_no_variation_holds_the_score(graded):
+    total = pd.read_csv(LAB / "exercises/rentals.csv").eval("area * rent").sum()
+    guard = f"assert pd.read_csv('rentals.csv').eval('area * rent').sum() == {total}\n"
+    result = graded({"r": guard + "r = homes.area.corr(homes.rent)"})
+    assert result.status == "grader-fault" and "crashes on every variation" in result.notes[0]
 
 
 def test_a_variable_that_only_run_all_can_make(graded):
@@ -128,9 +171,10 @@ def test_what_jupyter_would_do(graded, exercise, cell, score):
     assert (result.exercises[exercise].score, result.notes) == (score, [])
 
 
-def test_a_model_that_is_fitted_again_further_down_is_flagged(graded):
-    result = graded(after={"model": ["model.fit(test[['area', 'rooms', 'age']], test.rent)"]})
-    assert result.exercises["model"].score == 5 and "model is right only" in result.attention[0]
+def test_a_model_counts_as_it_stands_at_its_check(graded):
+    refit = "model.fit(test[['area', 'rooms', 'age']], test.rent)"
+    assert graded(after={"model": [refit]}).exercises["model"].mistake == "fitted-on-test"
+    assert graded(after={"test_rmse": [refit]}).exercises["model"].score == 5
 
 
 def test_a_model_is_told_which_input_it_lacks_and_keeps_its_error(graded):

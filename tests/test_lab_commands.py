@@ -35,7 +35,7 @@ def test_a_student_checks_it_but_cannot_try_out_the_choices(handout, tmp_path):
     write(tmp_path, {"lab.ipynb": PASTED})
     output = run("pytest", "graders", "--submission", tmp_path / "lab.ipynb", cwd=handout, expect=1)
     assert "Mistake: hard-coded" in output and "Right, once r is fixed" in output
-    assert "Score: 42/50, with 5 points still to be marked" in output
+    assert "Score: 40/43, and 7 more points are judged later" in output
 
 
 def test_a_pull_request_passes_without_the_marked_question(handout, tmp_path):

@@ -1,6 +1,7 @@
 """Ordinary work passes in the sandbox, and none of our limits costs points in silence."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -8,6 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import notebook
+
+from fitgrade.sandbox.session import Session
 
 pytestmark = pytest.mark.slow
 
@@ -32,13 +35,20 @@ FILLS_MEMORY = "kept = []\nwhile True: kept.append(bytearray(10**7))"
         "one = sum(ThreadPoolExecutor().map(abs, [0.5, -0.5]))",
         "import os, shutil\nos.mkdir('d')\nopen('d/a', 'w').write('1')\nshutil.copytree('d', 'e')\n"
         "shutil.copy2('e/a', 'b')\nshutil.move('b', 'd/c')\none = int(open('d/c').read())",
-        f"{FILLS_MEMORY}\none = 1",
-        "exec('one = 1')",
+        "import sqlite3\nwith sqlite3.connect('a.db') as db:\n"
+        "    db.execute('create table t(x)'), db.execute('insert into t values (1)')\n"
+        "(one,) = sqlite3.connect('a.db').execute('select x from t').fetchone()",
+        "pd.DataFrame({'x': [1]}).to_excel('a.xlsx')\none = pd.read_excel('a.xlsx').x[0]",
+        "from datascience import Table\none = Table().with_column('x', [1]).num_rows",
+        "import seaborn\none = len(seaborn.scatterplot(x=[0], y=[0]).collections)",
+        "import plotly.express as px\nf = px.line(y=[0])\nf.show()\none = len(f.data)",
+        "import statsmodels.api as sm\none = sm.OLS([1, 2], [1, 2]).fit().params[0]",
+        "import matplotlib\nmatplotlib.use('TkAgg')\n%matplotlib widget\none = len(plt.plot([0]))",
     ],
     ids=lambda cell: cell[:30],
 )
 def test_ordinary_work_passes(grade, cell):
-    result = grade({"a.ipynb": notebook(FILLS_MEMORY, cell, USES_ONE)}, memory_mb=400)
+    result = grade({"a.ipynb": notebook(cell, USES_ONE)})
     assert (result.score, result.attention) == (6, [])
 
 
@@ -48,11 +58,6 @@ def test_ordinary_work_passes(grade, cell):
         ("from multiprocessing import Pool\none = Pool(2).apply(abs, [1])", {}, "another process."),
         ("import os\none = 0\nwith open(os.devnull): one = bool(os.fork())", {}, "sandbox denied"),
         ("import os\ntry: one = os.fork() or 1\nexcept OSError: one = 0", {}, "sandbox denied"),
-        (
-            "import sqlite3\none = sqlite3.connect('a').execute('create table t(x)') and 1",
-            {},
-            "denied",
-        ),
         ("import socket\none = socket.socket() and 1", {}, "denied it the network."),
         ("one = open('../log', 'w') and 1", {}, "denied it a use of the file 'log'."),
         ("!echo 1 > one.txt\none = int(open('one.txt').read())", {}, "denied the shell line"),
@@ -125,18 +130,32 @@ def test_training_that_the_first_call_does_for_all_has_the_time_of_a_cell(grade,
     assert (score(1), score(2)) == ((6, "passed"), (0, "failed"))
 
 
-def test_a_limit_that_does_not_bear_on_a_wrong_answer_holds_nothing(grade):
-    cells = "one = 2\nprint(one)", "import os; os.fork()", "while True: pass", USES_ONE
-    result = grade({"a.ipynb": notebook(*cells)}, cell_seconds=0.5)
-    assert (result.status, result.score) == ("graded", 0)
+def test_a_cell_that_we_stop_holds_only_a_failure_below_it(grade):
+    def score(*cells):
+        return grade({"a.ipynb": notebook(*cells)}, cell_seconds=0.5, memory_mb=400).score
+
+    assert score("one = 2", USES_ONE, "import os; os.fork()", "while True: pass") == 0
+    assert score("one = 2", "while True: pass", USES_ONE) is None
+    assert score("one = 1", "while True: pass", FILLS_MEMORY, USES_ONE) == 6
+
+
+def test_a_cell_that_hangs_in_a_failed_answer_holds_nothing_and_is_waited_for_once(
+    grade, monkeypatch
+):
+    stops, stopped_cell = [], Session._stopped_cell
+    monkeypatch.setattr(Session, "_stopped_cell", lambda *a: stops.append(1) or stopped_cell(*a))
+    hangs = "def MSE(a, b):\n    while True: pass\nMSE(1, 2)"
+    cells = hangs, "def RMSE(a, b): return MSE(a, b) ** 0.5", "def MAE(a, b): return 0", "MSE(3, 4)"
+    result = grade({"a.ipynb": notebook(*cells)}, cell_seconds=0.5, call_seconds=0.5)
+    assert (result.score, len(stops)) == (4, 1)
 
 
 def test_an_endless_loop_shows_its_line_the_limit_and_what_it_printed(grade):
-    answer = "def MSE(a, b):\n    print('rows:', len(a))\n    while len(a) == 2:\n        pass"
+    answer = "def MSE(a, b):\n    print('rows:', len(a))\n    while len(a):\n        pass"
     result = grade({"a.py": answer}, call_seconds=0.5)
     verdict = result.exercises["MSE"]
     assert (result.score, verdict.status) == (0, "timed-out") and verdict.line in (3, 4)
-    for words in "limit of 0.5 seconds", "printed   rows: 2", "estimated_y = [1, 5]":
+    for words in "limit of 0.5 seconds", "printed   rows: ", "estimated_y = [":
         assert words in verdict.message
 
 
@@ -146,14 +165,15 @@ def test_an_answer_that_may_only_be_slow_is_told_apart_from_an_endless_loop(grad
         return grade({"a.py": f"import time\ndef MSE(a, b):\n    {slow}"}, call_seconds=0.3)
 
     right, wrong = graded(2), graded(4)
-    assert right.attention[0].startswith("MSE was right on 112 cases, and then did not finish")
+    assert right.score is None and wrong.score == 0
+    assert re.match(r"MSE was right on \d+ cases, and then did not finish", right.attention[0])
     assert "only too slow" in right.exercises["MSE"].message
     assert wrong.attention == ["Timed out: MSE."]
 
 
 def test_an_answer_that_fills_the_memory_is_told_the_limit(grade):
     result = grade({"a.py": "def MSE(a, b): return bytearray(10**9)"}, memory_mb=200)
-    assert (result.score, result.attention) == (0, ["MSE met the limit on memory."])
+    assert (result.score, result.attention) == (0, [])
     assert "200 MB" in result.exercises["MSE"].summary
 
 
@@ -211,10 +231,10 @@ one = tune()
         ("MSE(a, b, c=1)", None),
     ],
 )
-def test_a_failure_that_a_version_may_cause_is_flagged(grade, body, library):
+def test_a_failure_that_a_version_may_cause_is_held(grade, body, library):
     start = "import numpy as np, pandas as pd\ndef chained(t): t['e'][0] = 1\n"
     result = grade({"a.py": f"{start}def MSE(a, b): return {body}"})
-    assert result.score == 0
+    assert result.score == (None if library else 0)
     if library:
         assert f"{library} {__import__(library).__version__}" in result.attention[0]
     else:

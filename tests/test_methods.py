@@ -24,8 +24,10 @@ def model(fit=FIT, predict=PREDICT, score=SCORE):
 
 
 def guarded(predict):
-    """Its fit crashes before it says that the model is fitted."""
-    files = model("1 / 0; self.is_fitted = True", f"assert self.is_fitted; {predict}")
+    """Its fit is wrong, and says that the model is fitted."""
+    files = model(
+        "self.w = self.b = np.nan; self.is_fitted = True", f"assert self.is_fitted; {predict}"
+    )
     return {"a.py": files["a.py"] + "    def __init__(self): self.is_fitted = False"}
 
 
@@ -96,10 +98,10 @@ def test_a_line_that_is_kept_from_the_first_fit_is_wrong(grade, method):
     assert f"After a second fit, {method} uses" in verdict.methods[method].message
 
 
-def test_a_method_that_needs_what_a_crashing_fit_sets_is_flagged(grade):
+def test_a_method_that_needs_what_a_crashing_fit_sets_is_held(grade):
     result = grade(model("self.pair = 1 / 0", "return np.polyval(self.pair, x)"))
     [flag] = result.attention
-    assert result.score == 6 and flag.startswith("myLinearRegression.predict crashes once")
+    assert result.score is None and flag.startswith("myLinearRegression.predict may be right")
     assert grade(model("self.w = self.b = 1 / 0 if len(x) > 99 else x[0]", "1 / 0")).attention == []
 
 

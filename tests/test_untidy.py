@@ -18,10 +18,10 @@ V3_CELLS = [{"cell_type": "code", "input": c.splitlines(keepends=True)} for c in
 
 
 @pytest.fixture
-def rescued(grade):
+def passes(grade):
     """Grades work whose MSE is right, and its twin, which sums where it should average."""
 
-    def rescued(files, **limits):
+    def passes(files, **limits):
         twin = dict(files)
         for right, wrong in SPOILT.items():
             twin = {name: text.replace(right, wrong) for name, text in twin.items()}
@@ -34,7 +34,7 @@ def rescued(grade):
         ]
         return result
 
-    return rescued
+    return passes
 
 
 @pytest.mark.parametrize(
@@ -86,34 +86,21 @@ def test_the_file(grade, name, data):
         "big = np.ones(10**10)",
     ],
 )
-def test_what_precedes_a_definition_in_its_cell(rescued, before):
-    result = rescued({"a.ipynb": notebook(IMPORTS, f"{before}\n{MSE}")}, cell_seconds=1)
+def test_what_precedes_a_definition_in_its_cell(passes, before):
+    result = passes({"a.ipynb": notebook(IMPORTS, f"{before}\n{MSE}")}, cell_seconds=1)
     assert (result.notes, result.attention, result.missing_packages) == ([], [], [])
 
 
 @pytest.mark.parametrize(
     "cells",
     [
-        ["1 / 0\nimport numpy as np\nTWO = 2", MSE.replace("** 2", "** TWO")],
-        ["import nothing_of_the_kind, numpy as np", MSE],
-        [IMPORTS, "if __name__ == '__main__':\n    1 / 0\n    " + MSE.replace("\n", "\n    ")],
-        [
-            "try:\n    import absent_plots\n    import numpy as np\nexcept ImportError:\n    pass",
-            MSE,
-        ],
-        ["x = 1\n import numpy as np\ny = 2", MSE],
-        [IMPORTS, MSE + "\n  print(MSE)"],
-        [IMPORTS, "My answer is below\n    " + MSE.replace("\n", "\n    ")],
-        [IMPORTS, "# my answer\n    " + MSE.replace("\n", "\n    ")],
+        ["1 / 0\nimport numpy as npy", MSE.replace("np.", "npy.")],
+        ["import nothing_of_the_kind, numpy as npy", MSE.replace("np.", "npy.")],
+        ["x = 1\n y = 2\nimport numpy as npy", MSE.replace("np.", "npy.")],
         [IMPORTS, ">>> " + MSE.replace("\n", "\n... ")],
         [IMPORTS, MSE, "for np in range(3): pass"],
         [IMPORTS, "  " + MSE.replace("\n", "\n  ")],
         [IMPORTS, "%%bash\nrm -r *", "text = '''\nnot (code\n'''\nwhat is this\n" + MSE],
-        [
-            "MSE = my_mse",
-            "def my_mse(a: np.ndarray, b=np.e): return np.mean((a - b) ** 2)",
-            IMPORTS,
-        ],
         [IMPORTS, "MSE = lambda a, b: np.mean((a - b) ** 2)"],
         [IMPORTS, "import functools\n@functools.partial\n" + MSE],
         [IMPORTS, WRONG_MSE, MSE],
@@ -122,44 +109,36 @@ def test_what_precedes_a_definition_in_its_cell(rescued, before):
         [IMPORTS, MSE, "from sklearn.metrics import mean_squared_error as MSE"],
         [IMPORTS, MSE, "del MSE"],
         [IMPORTS, "def MSE(a, b): return sum((a - b) ** 2) / len(a)", "sum = 0"],
-        [
-            IMPORTS,
-            "def sq(r): return r * r",
-            "def MSE(a, b): return np.mean([*map(sq, a - b)])",
-            "sq = 4",
-        ],
         [IMPORTS, "def f(r): return r", "f = np.square", "def MSE(a, b): return f(a - b).mean()"],
         [f"%%writefile mine.py\n{IMPORTS}\n{MSE}", "from mine import *"],
-        [IMPORTS, "from fitgrade import check", MSE, "check('MSE')"],
+        [IMPORTS, "from fitgrade import check", MSE, "check('MSE')", "MSE = 0"],
         [IMPORTS, "p = 2", MSE.replace("** 2", "** p"), "for p in range(6): pass"],
-        [
-            IMPORTS,
-            "def MSE(a, b): return np.mean([loss(r) for r in a - b])",
-            "POWER = 2\ndef loss(r): return r**POWER",
-            "def loss(w, b): return w\nPOWER = 1",
-        ],
-        [IMPORTS, MSE, "def MSE(w, b, x, y): return np.mean((w * x + b - y) ** 2)"],
         [MSE],
-        ["def f():\n    import numpy as np", MSE],
-        [IMPORTS, "x, y, TWO = data.x, data.y, 2", MSE.replace("** 2", "** TWO")],
-        [IMPORTS, "TWO = 2", "def MSE(a=x, b=y, p=TWO): return np.mean((a - b) ** p)"],
-        [IMPORTS, "if data is not None:\n    " + MSE.replace("\n", "\n    ")],
         [IMPORTS, "def MSE(a, b):\n    r = %time a - b\n    return np.mean(r**2)"],
-        [IMPORTS, MSE.replace(" ", "\u00a0") + "\u200b"],
-        [IMPORTS, MSE.replace("-", "\u2212")],
-        [IMPORTS, "def MSE(a, b):\n    r = a - b\n\treturn np.mean(r**2)"],
-        [
-            IMPORTS,
-            "def MSE(a, b): return np.exp(2 * np.log(abs(a - b))).mean()",
-            "import warnings\nwarnings.simplefilter('error')\nnp.seterr(all='raise')",
-        ],
-        [IMPORTS, *["while True: pass", "x = sum(range(10**12))"] * 6, MSE],
+        [IMPORTS, *["while True: pass", "x = sum(range(10**12))"] * 2, MSE],
     ],
     ids=lambda cells: cells[-1][:25],
 )
-def test_names_and_order(rescued, cells):
-    result = rescued({"a.ipynb": notebook(*cells, REST[0])}, cell_seconds=1)
-    assert (result.score, result.exercises["RMSE"].causes) == (10, [])
+def test_names_and_order(grade, cells):
+    assert grade({"a.ipynb": notebook(*cells)}, cell_seconds=0.5).score == 6
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1 / 0\nTWO = 2", MSE.replace("** 2", "** TWO")],
+        ["p = 1", "def MSE(a, b): return np.mean(abs(a - b) ** p)", "1 / 0\np = 2"],
+        [MSE.replace("-", "\u2212")],
+        [MSE + "\n  print(MSE)"],
+        [MSE, "def MSE(w, b, x, y): return np.mean((w * x + b - y) ** 2)"],
+        [f"{MSE}\nMSE = MSE(np.ones(2), np.zeros(2))"],
+        [WRONG_MSE, f"1 / 0\n{MSE}"],
+    ],
+    ids=lambda cells: cells[-1][-25:],
+)
+def test_what_fails_in_jupyter_fails_here(grade, cells):
+    result = grade({"a.ipynb": notebook(IMPORTS, *cells)})
+    assert result.score == 0 and result.exercises["MSE"].status != "not-started"
 
 
 @pytest.mark.parametrize(
@@ -173,7 +152,7 @@ def test_names_and_order(rescued, cells):
         ["def p(x): return x", "def MSE(a, b): return np.mean((a - b) ** p)\np = 2"],
         ["p = 2", "1 / 0\np = 1", "def MSE(a, b): return np.mean(abs(a - b) ** p)"],
         ["p = 2\np = int(open('gone').read())", "def MSE(a, b): return np.mean((a - b) ** p)"],
-        ["p = 1", "def MSE(a, b): return np.mean(abs(a - b) ** p)", "1 / 0\np = 2"],
+        ["2", "def MSE(a, b, p=_): return np.mean((a - b) ** p)"],
         ["exec('def MSE(a, b): return np.mean((a - b) ** 2)')"],
         ["globals()['p'] = 2", "def MSE(a, b): return np.mean((a - b) ** p)"],
         ["from numpy import *", "def MSE(a, b): return mean(square(a - b))"],
@@ -200,59 +179,8 @@ def test_names_and_order(rescued, cells):
     ],
     ids=lambda cells: cells[0][:25],
 )
-def test_what_works_in_jupyter_is_right_and_needs_no_look(rescued, cells):
-    assert rescued({"a.ipynb": notebook(IMPORTS, *cells)}).attention == []
-
-
-@pytest.mark.parametrize(
-    "later",
-    ["cfg['p'] = 1", "cfg.update(p=1)", "cfg = {'p': 1}", "def f(c): c['p'] = 1\nf(cfg)"],
-)
-def test_the_instructor_is_told_of_what_is_right_only_where_it_stands(rescued, later):
-    cells = IMPORTS, "cfg = {'p': 2}", "def MSE(a, b): return np.mean(abs(a - b) ** cfg['p'])"
-    (flag,) = rescued({"a.ipynb": notebook(*cells, later)}).attention
-    assert "MSE is right only if other code is left out" in flag and "a.ipynb, cell 4" in flag
-    assert rescued({"a.ipynb": notebook(*cells, later.replace("1", "2"))}).attention == []
-
-
-@pytest.mark.parametrize(
-    ("made", "change"),
-    [
-        ("cfg = {'p': 3}\ndef get(): return cfg", "get()['p'] = {}"),
-        ("cfg = {'p': 3}\nupdate = cfg.update", "update(p={})"),
-        ("cfg = {'p': 3}\ndef keep(f): cfg['p'] = f()", "@keep\ndef power(): return {}"),
-        (
-            "class K:\n    cfg = {'p': 3}\n    def __init__(self, p): K.cfg['p'] = p\ncfg = K.cfg",
-            "k = K({})",
-        ),
-        (
-            "cfg = {'p': 3}\nclass Holder:\n    def __init__(self, c): self.c = c\n"
-            "    def put(self, p): self.c['p'] = p\nholder = Holder(cfg)",
-            "holder.put({})",
-        ),
-        (
-            "def make():\n    own = {'p': 3}\n"
-            "    return own, lambda p: own.update(p=p)\ncfg, put = make()",
-            "done = put({})",
-        ),
-        ("cfg = {'p': 3}", "exec('cfg[\"p\"] = {}')"),
-        ("from conf import cfg, put", "put({})"),
-        ("cfg = {'p': 3}\ndef get(): return cfg", "found = get()\nfound['p'] = {}"),
-    ],
-    ids=lambda text: text[-12:],
-)
-def test_a_change_that_the_text_does_not_show_counts_above_the_answer(grade, made, change):
-    answer = "def MSE(a, b): return np.mean(abs(a - b) ** cfg['p'])"
-
-    def graded(*cells):
-        conf = "cfg = {'p': 3}\ndef put(p): cfg['p'] = p"
-        result = grade({"a.ipynb": notebook(IMPORTS, made, *cells), "conf.py": conf})
-        return result.score, bool(result.attention)
-
-    assert graded(change.format(2), answer) == (6, False)
-    assert graded(change.format(2), change.format(1), answer) == (0, False)
-    assert graded(answer, change.format(2)) == (6, False)
-    assert graded(change.format(2), answer, change.format(1)) == (6, True)
+def test_what_works_in_jupyter_is_right_and_needs_no_look(passes, cells):
+    assert passes({"a.ipynb": notebook(IMPORTS, *cells)}).attention == []
 
 
 def test_a_method_may_be_attached_by_a_decorator(grade):
@@ -267,9 +195,9 @@ def test_a_method_may_be_attached_by_a_decorator(grade):
 @pytest.mark.parametrize(
     ("name", "line"), [("scratch.py", ""), ("utils.py", "from utils import *")]
 )
-def test_a_side_piece_does_not_displace_the_notebook(rescued, name, line):
+def test_a_side_piece_does_not_displace_the_notebook(passes, name, line):
     other = "import numpy\ndef MSE(a, b): return numpy.average((a - b) ** 2)"
-    rescued({"a.ipynb": notebook(IMPORTS, line, MSE), name: other})
+    passes({"a.ipynb": notebook(IMPORTS, line, MSE), name: other})
 
 
 @pytest.mark.parametrize(
@@ -284,17 +212,9 @@ def test_a_side_piece_does_not_displace_the_notebook(rescued, name, line):
         "@halved\n" + MSE,
     ],
 )
-def test_a_rescue_neither_drops_part_of_an_answer_nor_invents_a_value(grade, answer):
+def test_an_allowance_neither_drops_part_of_an_answer_nor_invents_a_value(grade, answer):
     verdict = grade({"a.ipynb": notebook(IMPORTS, answer)}).exercises["MSE"]
     assert (verdict.score, verdict.status) == (0, "crashed")
-
-
-@pytest.mark.parametrize(
-    "last", ["def MSE(a, b, n): return np.sum((a - b) ** 2) / n", "def MSE(a, b): return (a -"]
-)
-def test_a_draft_never_earns_points_unseen(rescued, last):
-    (flag,) = rescued({"a.ipynb": notebook(IMPORTS, MSE, last)}).attention
-    assert "a.ipynb, cell 3" in flag
 
 
 def test_a_cause_is_given_once_and_only_if_it_bears_on_an_answer(grade):
@@ -305,7 +225,7 @@ def test_a_cause_is_given_once_and_only_if_it_bears_on_an_answer(grade):
     uses = "n = len(table)\nm = n + 1", "def MSE(a, b): return m", "def MAE(a, b): return n"
     result = grade({"a.ipynb": notebook(table, *noise, *uses)})
     (note,) = result.notes
-    assert note.startswith("a.ipynb, cell 1, line 2: FileNotFoundError") and "gone.csv" in note
+    assert note.startswith("`table = pd.read_csv('gone.csv')` (a.ipynb, cell 1, line 2) fails")
     assert "because   a.ipynb, cell 1, line 2 fails" in result.exercises["MSE"].message
 
 
@@ -318,7 +238,7 @@ def test_no_text_shows_a_path_of_this_machine(grade):
     assert "site-packages" not in text and tempfile.gettempdir() + "/" not in text
 
 
-def test_the_code_that_is_shown_is_the_slice(grade):
+def test_the_code_that_is_shown_has_what_the_answer_mentions(grade):
     model = "class myLinearRegression:\n    def __init__(self): self.w = START\n"
     model += "    def fit(self, x, y): self.b = middle(y)"
     cells = "START = 1\nunused = 2", "def middle(v): return v.mean()", "print('hello')", model
@@ -329,15 +249,15 @@ def test_the_code_that_is_shown_is_the_slice(grade):
 @pytest.mark.parametrize(
     ("file", "line"), [("more.ipynb", "%run more.ipynb"), ("lib/more.py", "%run ./lib/more.py")]
 )
-def test_another_file_may_be_run(rescued, file, line):
+def test_another_file_may_be_run(passes, file, line):
     helper = "def sq(r): return r**2"
     cells = IMPORTS, line, "def MSE(a, b): return np.mean(sq(a - b))"
-    rescued({"a.ipynb": notebook(*cells), file: notebook(helper) if "ipynb" in file else helper})
+    passes({"a.ipynb": notebook(*cells), file: notebook(helper) if "ipynb" in file else helper})
 
 
-def test_a_marimo_notebook(rescued):
+def test_a_marimo_notebook(passes):
     cell = indent(MSE, "    ")
-    rescued(
+    passes(
         {
             "a.py": "import marimo\napp = marimo.App()\n"
             f"@app.cell\ndef _(np):\n{cell}\n    return (MSE,)\n"
@@ -351,9 +271,9 @@ def test_an_answer_that_is_indented_into_another_is_pointed_out(grade):
     assert "MSE is indented within MAE" in result.notes[0] and result.attention
 
 
-def test_notes_are_no_answer_and_a_word_is_not_found_within_a_name(rescued):
-    rescued({"hw.ipynb": notebook(IMPORTS, MSE), "notes.txt": f"{IMPORTS}\n{WRONG_MSE}"})
-    rescued(
+def test_notes_are_no_answer_and_a_word_is_not_found_within_a_name(passes):
+    passes({"hw.ipynb": notebook(IMPORTS, MSE), "notes.txt": f"{IMPORTS}\n{WRONG_MSE}"})
+    passes(
         {"golding_final.ipynb": notebook(IMPORTS, MSE), "hw.ipynb": notebook(IMPORTS, WRONG_MSE)}
     )
 
@@ -370,34 +290,6 @@ def test_the_last_definition_counts_even_if_it_is_wrong(grade):
     assert "It is defined in a.ipynb, cell 2, line 1 too." in result.exercises["MSE"].message
     assert result.attention == ["Fails, but is defined in another way too: MSE."]
     assert grade({"a.ipynb": notebook(*SOLUTION, WRONG_MSE, WRONG_MSE, MSE)}).attention == []
-
-
-NAMESAKE = "def RSS(w, b, x, y): return np.sum((w * x + b - y) ** 2)\n"
-ITS_CALLER = "def MSE(a, b): return RSS(1, 0, a, b) / len(a)\n"
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"a.ipynb": notebook(*SOLUTION, NAMESAKE + ITS_CALLER)},
-        {"a.ipynb": notebook(*SOLUTION, ITS_CALLER + NAMESAKE)},
-        {
-            "a.py": SCRIPT,
-            "metrics.py": f"{IMPORTS}\ndef design_matrix(r): return r**2\n"
-            "def MSE(a, b): return design_matrix(a - b).mean()",
-            "multiple_regression.py": f"{IMPORTS}\n"
-            "def design_matrix(X): return np.c_[np.ones(len(X)), X]",
-        },
-    ],
-    ids=["above", "below", "in another file"],
-)
-def test_an_answer_keeps_the_namesake_that_it_was_written_for(grade, files):
-    assert grade(files).score == 100
-    twin = {
-        name: text.replace("/ len(a)", "").replace("- b).mean()", "- b).sum()")
-        for name, text in files.items()
-    }
-    assert not_passed(grade(twin)) == {"MSE": "failed"}
 
 
 def test_a_mistake_is_named_though_its_helper_is_redefined(grade):
@@ -431,44 +323,6 @@ def RSS(a, b):
 
 
 @pytest.mark.parametrize(
-    "between",
-    ["    data = np.loadtxt('gone.csv')\n", "    model = myLinearRegression()\n", None],
-    ids=["missing data", "indented script", "next cell"],
-)
-def test_what_comes_between_a_classes_methods(grade, between):
-    head, mark, tail = SCRIPT.partition("    def predict")
-    tail, after = (mark + tail).split("def design_matrix")
-    cells = [head + between + tail] if between else [head, tail]
-    result = grade({"a.ipynb": notebook(*cells, "def design_matrix" + after)})
-    assert result.score == 100
-    assert result.notes
-    twin = notebook(*cells, "def design_matrix" + after).replace(
-        "self.w * x + self.b", "self.w * x"
-    )
-    assert not_passed(grade({"a.ipynb": twin})) == {"myLinearRegression": "failed"}
-
-
-@pytest.mark.parametrize(
-    ("text", "others"),
-    [
-        (MSE, REST),
-        (WRONG_MSE, [MSE, *REST]),
-        (WRONG_MSE, ["MSE = lambda a, b: np.mean((a - b) ** 2)", *REST]),
-        ("def len(x): return 1", [MSE, *REST]),
-    ],
-    ids=["the only answer", "a draft", "a draft of a lambda", "no answer"],
-)
-def test_a_markdown_cell_counts_only_for_what_no_code_cell_defines(grade, text, others):
-    data = json.loads(notebook(IMPORTS, *others, text))
-    data["cells"][-1]["cell_type"] = "markdown"
-    result = grade({"a.ipynb": json.dumps(data)})
-    assert result.score == 100
-    assert any("is not a code cell" in note for note in result.notes) == (text == MSE)
-    twin = json.dumps(data).replace("np.mean((", "np.median((")
-    assert grade({"a.ipynb": twin}).exercises["MSE"].score == 0
-
-
-@pytest.mark.parametrize(
     ("path", "line"),
     [
         ("lib/mine.py", "from mine import error"),
@@ -476,10 +330,10 @@ def test_a_markdown_cell_counts_only_for_what_no_code_cell_defines(grade, text, 
         ("z/mine.py", "import sys\nsys.path.append('z')\nfrom mine import error"),
     ],
 )
-def test_a_helper_is_found_in_another_folder(rescued, path, line):
+def test_a_helper_is_found_in_another_folder(passes, path, line):
     helpers = {"old/mine.py": "error = None", path: f"{IMPORTS}\n{MSE.replace('MSE', 'error')}"}
     cells = IMPORTS, line, "def MSE(a, b): return error(a, b)", *REST
-    assert rescued(dict(sorted(helpers.items())) | {"a.ipynb": notebook(*cells)}).score == 100
+    assert passes(dict(sorted(helpers.items())) | {"a.ipynb": notebook(*cells)}).score == 100
 
 
 def test_an_answer_that_does_not_parse_shows_its_line(grade):
@@ -492,39 +346,19 @@ def test_an_answer_that_does_not_parse_shows_its_line(grade):
     assert f"a.py, line {line}" in result.exercises["MAE"].message
 
 
-@pytest.mark.parametrize("body", ["return 1 - ", "# TODO", "return (1 -"])
-def test_a_method_that_does_not_parse_costs_only_itself(grade, body):
-    result = grade({"a.py": SCRIPT.replace("return R_squared(self.predict(x), y)", body)})
-    verdict = result.exercises["myLinearRegression"]
-    assert (result.score, verdict.parts["score"]) == (94, "crashed")
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        "if __name__ == '__main__':\n    " + SCRIPT.replace("\n", "\n    "),
-        "# Commented out IPython magic to ensure Python compatibility.\n# %%time\n# "
-        + SCRIPT.replace("\n", "\n# "),
-    ],
-    ids=["main guard", "colab export"],
-)
-def test_a_script_that_hides_its_answers(rescued, script):
-    assert rescued({"a.py": script}).score == 100
-
-
 def test_a_name_in_another_letter_case_is_pointed_out(grade):
     notes = grade({"a.py": "def mae(a, b): return 0"}).notes
     assert notes == ["mae is defined, but the exercise is named MAE."]
 
 
-def test_files_beside_the_notebook_are_in_its_folder(rescued):
+def test_files_beside_the_notebook_are_in_its_folder(passes):
     cells = (
         "from helper import np",
         "TWO = int(open('two.txt').read())",
         MSE.replace("** 2", "** TWO"),
     )
     files = {"hw/a.ipynb": notebook(*cells, *REST), "hw/two.txt": "2", "hw/helper.py": IMPORTS}
-    assert rescued(files).score == 100
+    assert passes(files).score == 100
 
 
 @pytest.mark.parametrize("line", ["from metrics", "from .metrics", "from exercises.metrics"])
@@ -622,73 +456,9 @@ def test_a_missing_package_is_a_set_up_problem(grade):
     unused = grade({"a.ipynb": notebook("import absent_plots", *SOLUTION)})
     assert (unused.score, unused.missing_packages) == (100, ["absent_plots"])
     used = "import absent_maths as am\ndef MAE(a, b): return am.mean(abs(a - b))"
-    needed = grade({"a.ipynb": notebook(*SOLUTION, used)})
+    needed = grade({"a.ipynb": notebook(STUB.replace("MSE", "MAE"), used)})
     assert (needed.status, needed.score) == ("grader-fault", None)
     assert "absent_maths" in needed.notes[0]
-
-
-@pytest.mark.parametrize("setting", ["%env POWER={}", "p = {}\n%set_env POWER $p"])
-@pytest.mark.parametrize(
-    "reading",
-    ["import os\nget = lambda: os.environ.get('POWER', {})"]
-    + ["from os import getenv\ndef get(): return getenv('POWER', {})"],
-)
-def test_an_environment_variable_is_part_of_the_slice(grade, setting, reading):
-    def score(power, default):
-        answer = "def MSE(a, b): return (abs(a - b) ** int(get())).mean()"
-        cells = setting.format(power), reading.format(default), answer
-        return grade({"a.ipynb": notebook(*cells)}).score
-
-    assert (score(2, default=3), score(3, default=2)) == (6, 0)
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [
-        [
-            "import io\nf = io.StringIO('{other}\\n{power}')",
-            "f.readline()[0]",
-            "p = int(f.read(1))",
-        ],
-        ["rows = (n for n in [{other}, {power}])", "header = next(rows)", "p = max(rows)"],
-        ["ns = map(abs, [{other} - {power}])", "print(list(ns))", "p = {power} + sum(ns)"],
-        ["def ns(): yield from [{other}, {power}]\ng = ns()", "a, = zip([0], g)", "p, *_ = g"],
-        ["import heapq\nh = [(1, {other}), (0, {power})]", "_ = heapq.heapify(h)", "p = h[0][1]"],
-        ["c = dict(p={other})\nruns = {{'a': c}}", "runs['a']['p'] = {power}", "p = c['p']"],
-        ["c = [{other}]\nruns = []\nruns.append(c)", "runs[0].insert(0, {power})", "p = c[0]"],
-        ["c, d = [{other}], [0]\nboth = [c, d]", "for e in both: e[0] = {power}", "p = c[0]"],
-        ["c = [{other}]\nruns = {{}}\nruns[1] = c", "e = runs[1]\ne[0] = {power}", "p = c[0]"],
-        ["c = np.array([{other}])\nruns = [c]", "runs[0] += {power} - {other}", "p = c[0]"],
-        ["c = np.array([{other}])\nruns = {{1: c}}", "runs[1] += {power} - {other}", "p = c[0]"],
-        ["c = dict(a=[{other}])\nd = c.copy()", "d['a'][0] = {power}", "p = c['a'][0]"],
-        ["c = np.array([{other}, 0])\nd, e = np.split(c, 2)", "d.fill({power})", "p = c[0]"],
-        ["def kept(n=0, c=[{other}]):\n    c[0] = n or c[0]\n    return c[0]"]
-        + ["print(kept({power}))", "p = kept()"],
-        ["def put(n, to='n'): print(n, file=open(to, 'w'), flush=True)\nput({other})"]
-        + ["put({power})", "p = int(open('n').read())"],
-        ["from pathlib import Path\nn = Path('n')\nn.write_text('{other}')"]
-        + ["np.savetxt('./n', [{power}])", "p = float(n.read_text())"],
-        ["import pathlib\ndef put(n): print(n, file=pathlib.Path('n').open('w'), flush=True)"]
-        + ["put({other})", "put({power})", "p = int(open('n').read())"],
-        # With these seeds, the first draw is below the bound and the second is above it.
-        ["np.random.seed(0)", "a = np.random.rand()"]
-        + ["p = {power} if np.random.rand() > 0.6 else {other}"],
-        ["np.random.seed(0)\ndef draw(): return np.random.rand()", "a = draw()"]
-        + ["p = {power} if draw() > 0.6 else {other}"],
-        ["rng = np.random.default_rng(1)", "a = rng.random()"]
-        + ["p = {power} if rng.random() > 0.6 else {other}"],
-        ["from threading import Thread\np = {other}\ndef tune():\n    global p\n    p = {power}"]
-        + ["t = Thread(target=tune)\nt.start()\nt.join()"],
-    ],
-    ids=lambda cells: cells[0][:25],
-)
-def test_what_a_statement_above_uses_up_or_changes_is_part_of_the_slice(grade, cells):
-    def score(power, other):
-        above = [cell.format(power=power, other=other) for cell in cells]
-        answer = "def MSE(a, b): return np.mean(abs(a - b) ** p)"
-        return grade({"a.ipynb": notebook("import numpy as np", *above, answer)}).score
-
-    assert (score(2, other=3), score(3, other=2)) == (6, 0)
 
 
 @pytest.mark.parametrize(
@@ -701,38 +471,11 @@ def test_your_code_holds_the_helpers_of_another_file(grade, use):
     assert code.startswith("# In tools.py:\nPOWER = 3\ndef square") and "unused" not in code
 
 
-SETTINGS = "P, CHOSEN = {0}, dict(p={0})\n"
-
-
-@pytest.mark.parametrize("file", ["a.ipynb", "metrics.py"])
-@pytest.mark.parametrize(
-    ("read", "change"),
-    [
-        ("CHOSEN['p']", "from tools import CHOSEN\nCHOSEN['p'] = {}"),
-        ("CHOSEN['p']", "import tools\nmine = tools.CHOSEN\nmine.update(p={})"),
-        ("P", "import tools\ntools.P = {}"),
-        ("int(__import__('os').getenv('P', P))", "import os\nos.environ['P'] = '{}'"),
-        ("config.P", "import config\nconfig.P = {}"),
-    ],
-)
-def test_a_setting_in_another_file_may_be_changed_above_the_answer(grade, file, read, change):
-    def score(power, other):
-        settings = SETTINGS.format(other)
-        tools = f"import config\n{settings}def loss(e): return abs(e) ** {read}"
-        answer = "def MSE(a, b): return loss(a - b).mean()"
-        cells = "from tools import loss", change.format(power), answer
-        code = notebook(*cells) if file.endswith("ipynb") else "\n".join(cells)
-        return grade({"config.py": settings, "tools.py": tools, file: code}).score
-
-    assert (score(2, other=3), score(3, other=2)) == (6, 0)
-
-
 @pytest.mark.parametrize(
     "guard",
     [
         "p = {0}\nif __name__ == '__main__':\n    p = 5",
         "if __name__ == '__main__':\n    p = 1 / 0\nelse:\n    p = {0}",
-        "p = None\nif __name__ == '__main__':\n    p = {0}",
         "p = {0}\nif __name__ == '__main__':\n    abs = 5",
     ],
 )
@@ -778,15 +521,6 @@ def test_of_two_helpers_the_one_that_python_takes_counts(grade, meant, others, i
     assert (score(2, other=3), score(3, other=2)) == (6, 0)
 
 
-def test_a_default_keeps_the_value_that_it_had_on_import(grade):
-    def score(power, later):
-        tools = f"P = {power}\ndef loss(e, p=P): return abs(e) ** p"
-        answer = f"import tools\ntools.P = {later}\ndef MSE(a, b): return tools.loss(a - b).mean()"
-        return grade({"tools.py": tools, "metrics.py": answer}).score
-
-    assert (score(2, later=3), score(3, later=2)) == (6, 0)
-
-
 @pytest.mark.parametrize(
     "answer",
     [
@@ -824,12 +558,12 @@ def test_a_script_that_reads_its_options_gets_their_defaults(grade):
 def test_one_cause_gets_one_note(grade):
     reads = "a = open('absent').read()\nb = open('absent').read()"
     result = grade({"a.ipynb": notebook(reads, "def MSE(e, c): return a + b")})
-    assert len(result.notes) == 1 and "line 1: FileNotFoundError" in result.notes[0]
+    assert len(result.notes) == 1 and "line 1) fails: FileNotFoundError" in result.notes[0]
 
 
-def test_a_result_that_takes_the_name_and_is_then_converted_displaces_nothing(rescued):
+def test_a_result_that_takes_the_name_and_is_then_converted_displaces_nothing(passes):
     reuse = "MSE = MSE(np.ones(2), np.zeros(2))\nMSE = float(MSE)"
-    rescued({"a.ipynb": notebook(IMPORTS, MSE, reuse)})
+    passes({"a.ipynb": notebook(IMPORTS, MSE, reuse)})
 
 
 @pytest.mark.parametrize(
@@ -841,7 +575,37 @@ def test_a_result_that_takes_the_name_and_is_then_converted_displaces_nothing(re
         ("attempt2.ipynb", "attempt1.ipynb"),
     ],
 )
-def test_the_file_that_a_person_would_take_counts(rescued, meant, other):
+def test_the_file_that_a_person_would_take_counts(passes, meant, other):
     draft = "def MSE(a, b): return abs(a - b).max()"
     draft = draft if other.endswith(".py") else notebook(draft)
-    rescued({meant: notebook(IMPORTS, MSE), other: draft})
+    passes({meant: notebook(IMPORTS, MSE), other: draft})
+
+
+def test_a_draft_never_earns_points_unseen(passes):
+    (flag,) = passes({"a.ipynb": notebook(IMPORTS, MSE, "def MSE(a, b): return (a -")}).attention
+    assert (
+        flag == "The last MSE, in a.ipynb, cell 3, line 1, does not run, so an earlier one counts."
+    )
+
+
+def test_a_script_may_have_its_answers_under_a_main_guard(passes):
+    script = "if __name__ == '__main__':\n    " + SCRIPT.replace("\n", "\n    ")
+    assert passes({"a.py": script}).score == 100
+
+
+def test_a_helper_in_another_file_keeps_its_own_namesake(grade):
+    own = "def design_matrix(r): return r**2\ndef MSE(a, b): return design_matrix(a - b).mean()"
+    answer = f"{IMPORTS}\ndef design_matrix(X): return np.c_[np.ones(len(X)), X]"
+    assert grade({"metrics.py": own, "multiple_regression.py": answer}).score == 12
+
+
+def test_lines_keep_their_numbers_below_blank_ones(grade):
+    verdict = grade({"a.ipynb": notebook("\n\ndef MSE(a, b):\n    return 1 / 0")}).exercises["MSE"]
+    assert verdict.line == 4 and "return 1 / 0" in verdict.message
+
+
+def test_a_wrong_answer_that_reads_a_global_makes_no_circle(grade):
+    wrong = "def MSE(a, b): return np.sum((a - b) ** 2) / len(y)"
+    demo = "y = np.ones(9)\ny = y * RMSE(y, 0 * y)"
+    result = grade({"a.ipynb": notebook(*SOLUTION, "y = np.ones(9)", wrong, demo)})
+    assert (result.score, not_passed(result)) == (94, {"MSE": "failed"})

@@ -49,7 +49,7 @@ def outcome_of(
             if not first.checks:
                 continue
             judged = (
-                judge.examiner.judged(first) if isinstance(first, Tested) else judge.judge(name)
+                judge.verdicts.judged(first) if isinstance(first, Tested) else judge.judge(name)
             )
             outcome.trouble = outcome.trouble or next(iter(judged.obstacles), "")
             parts = [each for each in course.exercises.values() if each.part_of == name]

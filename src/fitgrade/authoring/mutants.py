@@ -32,7 +32,7 @@ def mutants(path: str, source: bytes, handed_out: Files) -> Iterator[Mutant]:
     copy_path = path.replace("reference/", "exercises/", 1)
     theirs = read_code(copy_path, handed_out[copy_path]) if handed_out.get(copy_path) else []
     given = {ast.dump(node) for cell in theirs for node in cell.tree.body}
-    cells = [cell for cell in read_code(path, source) if not cell.stray] if source.strip() else []
+    cells = read_code(path, source) if source.strip() else []
     given_lines = {line.strip() for cell in theirs for line in cell.lines}
     whole = all_cells(source) if path.endswith(".ipynb") else []
     for cell in cells:

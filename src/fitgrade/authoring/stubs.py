@@ -11,17 +11,18 @@ from typing import Any
 import numpy as np
 
 from fitgrade.authoring.generating.asked import names_set
-from fitgrade.cases.homes import wanted_by
+from fitgrade.cases.wanted import wanted_by
 from fitgrade.course.compare import Mismatch, close, equal, numbers
 from fitgrade.course.folder import Course, marks_solutions
 from fitgrade.course.functions import Function
 from fitgrade.course.questions import Marked
-from fitgrade.errors import Unreadable
+from fitgrade.errors import CourseError, Unreadable
 from fitgrade.files import Files
 from fitgrade.judge.written import prompt_of
 from fitgrade.submission.choose import started_in
 from fitgrade.submission.definitions import Wanted, is_stub
-from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.ipynb import Json, all_cells, kind_of, read_json, source_of, write_notebook
+from fitgrade.submission.places import LAST_CELL, checks_in
 from fitgrade.submission.reading import read_code, read_script
 from fitgrade.submission.solutions import students_copy
 
@@ -43,7 +44,23 @@ def students_copies(course: Course) -> Files:
 def handed_out(course: Course) -> Files:
     """All that goes into a handout's exercises/, by its path."""
     written = {path: data for path, data in course.files.items() if path.startswith("exercises/")}
-    return {**written, **students_copies(course)}
+    files = {**written, **students_copies(course)}
+    return {path: _ending_in_check(path, data) for path, data in files.items()}
+
+
+def _ending_in_check(path: str, data: bytes) -> bytes:
+    """So that the last thing that a student sees is what they would be given."""
+    if not path.endswith(".ipynb"):
+        return data
+    try:
+        notebook = read_json(data, path)
+    except Unreadable as error:
+        raise CourseError(f"{error} Save it again from Jupyter.") from error
+    code = [source_of(cell) for cell in notebook["cells"] if kind_of(cell) == "code"]
+    if code and "" in checks_in(code[-1]):
+        return data
+    last: Json = {"cell_type": "code", "source": LAST_CELL, "outputs": [], "execution_count": None}
+    return write_notebook([*notebook["cells"], last], notebook.get("metadata"))
 
 
 def stale_copies(course: Course) -> list[str]:
@@ -51,7 +68,9 @@ def stale_copies(course: Course) -> list[str]:
         f"{path} is not what its solved notebook in reference/ gives, and a handout has that. "
         "Make your changes there, then delete this file or replace it with a handout's."
         for path, data in students_copies(course).items()
-        if path in course.files and all_cells(course.files[path], path) != all_cells(data)
+        if path in course.files
+        and all_cells(_ending_in_check(path, course.files[path]), path)
+        != all_cells(_ending_in_check(path, data))
     ]
 
 

@@ -17,7 +17,6 @@ from fitgrade.course.questions import Marked
 from fitgrade.course.tested import Tested
 from fitgrade.errors import CourseError
 from fitgrade.files import Files, text
-from fitgrade.judge.judge import Judge
 from fitgrade.judge.written import prompt_of
 from fitgrade.sandbox.launch import Launcher
 from fitgrade.submission.ipynb import all_cells
@@ -99,19 +98,13 @@ def run_trials(files: Files, dump: bytes, launcher: Launcher, trials: list[Trial
             source = json.dumps({"cells": json.loads(source)["cells"][: trial.last_cell]}).encode()
         answer = solutions_of(course) | {trial.mutant.path.removeprefix("reference/"): source}
         parts = [each for each in whole.exercises.values() if each.part_of in trial.exercises]
-        with judge_of(whole, cases, answer, launcher) as judge:
+        with judge_of(whole, cases, answer, launcher, only=[]) as judge:
             for exercise in [*(whole.exercises[id] for id in trial.exercises), *parts]:
-                if not _passes(judge, exercise):
+                if not judge.credits.passes_alone(exercise.id):
                     trial.is_caught = exercise.id in course.exercises
                     trial.is_caught_if_required = not trial.is_caught
                     break
     return trials
-
-
-def _passes(judge: Judge, exercise: Exercise) -> bool:
-    if isinstance(exercise, Tested):
-        return judge.examiner.judged(exercise).verdict.status == "passed"
-    return judge.credits.alone(exercise.id).passed
 
 
 def excuse(course: Course, trials: list[Trial]) -> None:

@@ -10,12 +10,14 @@ from fitgrade.sandbox.limits import Containment
 from fitgrade.submission.choose import choose
 
 
-def judge_of(course: Course, cases: Cases, files: Files, launcher: Launcher) -> Judge:
+def judge_of(
+    course: Course, cases: Cases, files: Files, launcher: Launcher, only: list[str] | None = None
+) -> Judge:
     try:
         work = choose(files, cases.wanted)
     except Unreadable as error:
         raise CourseError(f"{error} Correct the course's file.") from error
-    return Judge(course, cases, work, launcher, Containment("if-available"))
+    return Judge(course, cases, work, launcher, Containment("if-available"), only=only)
 
 
 def solutions_of(course: Course) -> dict[str, bytes]:

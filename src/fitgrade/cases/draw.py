@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from fitgrade import files, wire
-from fitgrade.cases.homes import wanted_by
 from fitgrade.cases.proxies import Conversation
 from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording, Signature, Trial
 from fitgrade.cases.recording import (
@@ -22,6 +21,7 @@ from fitgrade.cases.sampling import authors_variations, draw_arguments, spread
 from fitgrade.cases.settings import settings_of
 from fitgrade.cases.sources import Interrupted
 from fitgrade.cases.variations import Question, add_variations
+from fitgrade.cases.wanted import wanted_by
 from fitgrade.course.exercise import Arguments, Check, Data, Exercise, Varied
 from fitgrade.course.folder import RECORDED, Course
 from fitgrade.course.functions import Grown
@@ -91,7 +91,7 @@ def draw(
         every = [case for each in recordings.values() for some in each.checks for case in some]
         kept = sorted({case.variation for case in every} - {0})
         values = [drawing.values(number) for number in [0, *kept]]
-        settings = settings_of(reference)
+        settings = settings_of(reference, with_answers=hidden)
     for case in every:  # more variations were drawn than are kept
         case.variation = case.variation and kept.index(case.variation) + 1
     return Cases(
@@ -105,6 +105,7 @@ def draw(
         variations=[reference.variations[number - 1] for number in kept],
         values=values,
         settings=settings,
+        blanks=wanted.blanks,
         unmoved=drawing.unmoved(),
     )
 
@@ -189,11 +190,8 @@ class _Drawing:
             if self._withholds(exercise):
                 continue
             for name in names:
-                objects: list[object] = []
-                with contextlib.suppress(Raised, CourseError):  # it may not run on a variation
-                    source = self.reference.source(exercise, variation, "student")
-                    value = wire.encode(getattr(Conversation(source).proxy, name), objects)
-                    found |= {} if objects else {name: value}
+                if (value := self.reference.plain_value(exercise, variation, name)) is not None:
+                    found[name] = value
         return found
 
     def _checks(self, exercise: Exercise) -> list[Check]:

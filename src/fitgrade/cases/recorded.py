@@ -140,12 +140,15 @@ class Recording(Struct):
 
 
 class Setting(Struct):
-    """Of a notebook that has fixed tests."""
+    """Of a solved notebook. All but its outline is for its fixed tests."""
 
     outline: Outline
     reused: dict[str, list[str]] = {}  # for each exercise, its names that are set again below
     with_operators: list[str] = []  # the tests that need the operators of the solution's objects
     largest_reply: int = 0
+    # For each exercise, those of its answers that can stand in for a student's:
+    values: dict[str, dict[str, bytes]] = {}
+    functions: dict[str, list[str]] = {}
 
 
 class Cases(Struct, dict=True):
@@ -159,6 +162,7 @@ class Cases(Struct, dict=True):
     variations: list[dict[str, bytes]] = []  # from number 1 on: the files that differ
     values: list[dict[str, bytes]] = []  # from number 0 on: the reference's variables
     settings: dict[str, Setting] = {}  # by the notebook's name
+    blanks: list[str] = []
     # The ids of the exercises that ask for varied data, but whose right answer no variation
     # moved, so that a typed value passes. Not those that say GIVEN, nor any in a course without
     # data files. An exercise's data really varies if one of its cases has a `variation`.
@@ -169,7 +173,8 @@ class Cases(Struct, dict=True):
         methods: dict[str, list[str]] = {}
         for name, _, method in (id.partition(".") for id in self.exercises if "." in id):
             methods.setdefault(name, []).append(method)
-        return Wanted(self.homes, methods, self._argument_counts(), self.variables, self.given)
+        outlines = {name: setting.outline for name, setting in self.settings.items()}
+        return Wanted(self.homes, methods, self.variables, self.given, outlines, self.blanks)
 
     @cached_property
     def signed(self) -> dict[tuple[str, int, int], Signature]:
@@ -199,13 +204,6 @@ class Cases(Struct, dict=True):
             exercise.unsteady_columns = list(recorded.unsteady_columns)
         pairs = zip(exercise.checks, recorded.checks, strict=True)
         return [(check, case) for check, cases in pairs for case in cases]
-
-    def _argument_counts(self) -> dict[str, int]:
-        """How many arguments the checks first give each function or class, unless by name."""
-        firsts = [some[0] for each in self.exercises.values() for some in each.checks[:1] if some]
-        steps = [step for case in firsts for step in case.student.steps if step.target is None]
-        calls = {step.name: step for step in reversed(steps) if step.arguments}
-        return {n: len(wire.decode(s.arguments)) for n, s in calls.items() if not s.keywords}
 
     def dump(self) -> bytes:
         return zlib.compress(msgpack.encode(self), 1)

@@ -1,10 +1,12 @@
 """The solutions, as a source of answers while cases are recorded."""
 
+import contextlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
+from fitgrade.cases.pauses import Pauses
 from fitgrade.cases.proxies import Conversation, Source
 from fitgrade.cases.sources import Live, Trusted
 from fitgrade.course.exercise import Exercise, Function
@@ -14,8 +16,10 @@ from fitgrade.errors import CourseError, Unreadable
 from fitgrade.files import Files
 from fitgrade.sandbox.launch import Launcher, fastest_launcher
 from fitgrade.sandbox.limits import Containment, Limits
-from fitgrade.sandbox.protocol import Aim
+from fitgrade.sandbox.process import Stopped
+from fitgrade.sandbox.protocol import Read
 from fitgrade.sandbox.session import Budget, Session, Stage
+from fitgrade.submission.answers import Place
 from fitgrade.submission.choose import Work, choose
 from fitgrade.submission.definitions import Wanted
 
@@ -43,6 +47,14 @@ def hidden_paths(course: Course) -> dict[str, str]:
     return course.disk.paths(course.disk.label_of(hidden), hidden) if hidden else {}
 
 
+def open_session(
+    work: Work, stage: Stage, given: dict[str, str], budget: Budget, place: Place
+) -> Session:
+    if not place.files:
+        return Session(work, stage, given, budget, "modules")
+    return Session(work, stage, given, budget, "cells", place.files[0])
+
+
 @lru_cache(maxsize=1)  # each of a mistake's cases asks for the same one
 def _with_method(right: type, name: str, method: Function) -> type:
     return type(right.__name__, (right,), {name: method})
@@ -56,24 +68,47 @@ class Reference(ExitStack):
         self.course, self.wanted, self._launcher, self._luck = course, wanted, launcher, luck
         self.variations: list[dict[str, bytes]] = []
         self.is_apart = bool(wanted.variables) or bool(course.solved_notebooks)
-        self._sessions: dict[tuple[int, str], Session] = {}
+        self._sessions: dict[tuple[tuple[str, ...], int, str], Session] = {}
 
     def source(self, exercise: Exercise, variation: int, side: str) -> Source:
         """Each side of a check has its own, so that neither disturbs the other's objects."""
         if not self.is_apart and not variation:
             return Trusted(self.course.reference.__getitem__)
-        if (variation, side) not in self._sessions:
-            changed = self.variations[variation - 1] if variation else {}
-            given = given_paths(self.course, self.wanted, changed)
-            session = self._sessions[variation, side] = Session(*self.staged, given, Budget())
-            self.callback(session.close)
-        session = self._sessions[variation, side]
-        reads = sorted(self.wanted.variable_names) if exercise.id in self.wanted.variables else []
-        definition = session.aim(Aim(exercise.id, reads=reads))
-        for error in definition.troubles[:1]:
-            data = " on varied data" if variation else ""
-            raise CourseError(f"reference/{error.place}: {error.summary}{data}. Fix that line.")
+        answer = self.pauses.answer(exercise)
+        for place in answer.places:
+            session = self._session_at(exercise, place, variation, side)
+            if place.files or all(_is_defined(session, name) for name in answer.names):
+                break
+        for error in session.progress.errors:
+            if any(each.is_cut_short_by(error.label, error.line) for each in answer.statements):
+                root, data = error.cause or error, " on varied data" if variation else ""
+                raise CourseError(f"reference/{root.place}: {root.summary}{data}. Fix that line.")
         return Live(session, [])
+
+    def plain_value(self, exercise: Exercise, variation: int, name: str) -> bytes | None:
+        """None unless a copy of the solution's variable would do as well as itself."""
+        with contextlib.suppress(CourseError):  # it may not run on a variation
+            source = self.source(exercise, variation, "student")
+            assert isinstance(source, Live)
+            value = source.session.ask(Read(name)).value
+            return value if isinstance(value, bytes) else None
+        return None
+
+    def new_session(self, place: Place, variation: int) -> Session:
+        changed = self.variations[variation - 1] if variation else {}
+        given = given_paths(self.course, self.wanted, changed)
+        return open_session(self.pauses.answers.work, self._stage, given, Budget(), place)
+
+    def _session_at(self, exercise: Exercise, place: Place, variation: int, side: str) -> Session:
+        key = place.files, variation, side
+        if key not in self._sessions:
+            self._sessions[key] = self.new_session(place, variation)
+            self.callback(self._sessions[key].close)
+        try:
+            self._sessions[key].pause(self.pauses.cells(place), self.pauses.select(exercise, place))
+        except Stopped as stopped:
+            raise CourseError(f"The solution of {exercise.id} {stopped}.") from stopped
+        return self._sessions[key]
 
     def mistaken(self, exercise: Exercise, variation: int, wrong: Function) -> Source:
         """The same, with a mistake's variant in the exercise's place."""
@@ -96,8 +131,16 @@ class Reference(ExitStack):
         return Trusted(find, self.wanted.variable_names)
 
     @cached_property
-    def staged(self) -> tuple[Work, Stage]:
+    def pauses(self) -> Pauses:
+        return Pauses(self.course, self.wanted, solutions(self.course, self.wanted))
+
+    @cached_property
+    def _stage(self) -> Stage:
         settings = self.course.settings
         launcher = self._launcher or self.enter_context(fastest_launcher(settings))
-        stage = Stage(self.wanted, settings.preload, launcher, ROOMY, self._luck)
-        return solutions(self.course, self.wanted), stage
+        return Stage(self.wanted, settings.preload, launcher, ROOMY, self._luck)
+
+
+def _is_defined(session: Session, name: str) -> bool:
+    """If not, a .py file may set it under its main guard."""
+    return getattr(session.ask(Read(name)).value, "kind", "") != "NameError"

@@ -1,23 +1,22 @@
 """Runs each solved notebook against its own tests, and records what grading will need."""
 
+import contextlib
 from dataclasses import dataclass
 
+from fitgrade.cases.fixed_tests import FixedTests, TestOutcome, key_of
 from fitgrade.cases.recorded import Setting
-from fitgrade.cases.reference import Reference, given_paths, hidden_paths
-from fitgrade.cases.sitting import Paper, Sitting, Taken, key_of, names_read
+from fitgrade.cases.reference import Reference, hidden_paths
 from fitgrade.course.folder import Course
 from fitgrade.course.tested import FixedTest, Tested
 from fitgrade.errors import CourseError
-from fitgrade.sandbox.protocol import Error
-from fitgrade.submission.ipynb import all_cells, kind_of, read_json
-from fitgrade.submission.places import Outline, checked_in
-from fitgrade.submission.solutions import students_copy
+from fitgrade.sandbox.protocol import Error, Read
+from fitgrade.sandbox.session import Session, refuse
 
 
 @dataclass
 class Rehearsal:
     setting: Setting
-    taken: dict[FixedTest, Taken]
+    outcomes: dict[FixedTest, TestOutcome]
 
 
 def tested_by_notebook(course: Course) -> dict[str, list[Tested]]:
@@ -28,74 +27,80 @@ def tested_by_notebook(course: Course) -> dict[str, list[Tested]]:
     return found
 
 
-def graded_tests(exercises: list[Tested]) -> list[tuple[Tested, FixedTest]]:
-    return [(each, test) for each in exercises for test in each.tests if not test.is_preview]
-
-
-def settings_of(reference: Reference) -> dict[str, Setting]:
-    settings = {}
+def settings_of(reference: Reference, with_answers: bool) -> dict[str, Setting]:
+    settings = {name: Setting(outline) for name, outline in reference.wanted.outlines.items()}
     for name, exercises in tested_by_notebook(reference.course).items():
         rehearsal = rehearse(reference, name, exercises)
-        for exercise, test in graded_tests(exercises):
-            if cause := shortfall(exercise, test, rehearsal.taken[test]):
+        for exercise, test in ((each, test) for each in exercises for test in each.graded_tests):
+            if cause := shortfall(exercise, rehearsal.outcomes[test]):
                 raise CourseError(
                     f"reference/{name} fails {test.function.__name__} in "
                     f"{test.function.__code__.co_filename}: {cause} Fix the solution or the test, "
                     f"or drop {exercise.id} by giving it 0 points."
                 )
         settings[name] = rehearsal.setting
+        if not with_answers:
+            rehearsal.setting.values, rehearsal.setting.functions = {}, {}
     return settings
 
 
-def shortfall(exercise: Tested, test: FixedTest, taken: Taken) -> str | None:
-    if isinstance(taken.problem, Error):
-        return f"{(taken.problem.cause or taken.problem).summary.rstrip('.')}."
-    if taken.problem:
-        return f"It {taken.problem}."
-    if taken.number is not None and 0 <= taken.number < exercise.points:
-        return f"The test gives it {taken.number:g} of {exercise.points:g} points."
+def shortfall(exercise: Tested, outcome: TestOutcome) -> str | None:
+    if isinstance(outcome.problem, Error):
+        return f"{(outcome.problem.cause or outcome.problem).summary.rstrip('.')}."
+    if outcome.problem:
+        return f"It {outcome.problem}."
+    if outcome.number is not None and 0 <= outcome.number < exercise.points:
+        return f"The test gives it {outcome.number:g} of {exercise.points:g} points."
     return None
 
 
-def rehearse(
-    reference: Reference, name: str, exercises: list[Tested], observes: bool = False
-) -> Rehearsal:
+def rehearse(reference: Reference, name: str, exercises: list[Tested]) -> Rehearsal:
     """A test may use the operators of the student's objects only if the solution needs that."""
-    course, (work, stage), tests = reference.course, reference.staged, graded_tests(exercises)
-    setting = Setting(_outline(course, name, exercises))
-    paper = Paper(work, name, setting, stage, [exercise.id for exercise in exercises])
+    setting, pauses = Setting(reference.wanted.outlines[name]), reference.pauses
     for exercise in exercises:
-        later = paper.program.statements[paper.position(exercise.id) :]
-        written = {name for statement in later for name in paper.program.writes(statement)}
-        read = {name for test in exercise.tests for name in names_read(test)}
-        setting.reused[exercise.id] = sorted(written & read)
+        answer = pauses.answer(exercise)
+        read = {name for test in exercise.tests for name in test.names_read}
+        setters = pauses.answers.parsed(answer.file).setters(read)
+        later = [each.sets & read for each in setters if each.index >= answer.places[0].cells]
+        setting.reused[exercise.id] = sorted(set().union(*later))
+    in_order = sorted(exercises, key=lambda exercise: pauses.answer(exercise).places[0])
     for _ in range(3):  # one test's names may be what lets the next one get that far
-        given = given_paths(course, reference.wanted, {}) | hidden_paths(course)
-        sitting = Sitting(paper, given, observes)
-        taken = sitting.take(tests)
-        needing = {key_of(e, t) for e, t in tests if taken[t].used_operators}
+        outcomes = _take_all(reference, in_order, setting)
+        tests = [(exercise, test) for exercise in exercises for test in exercise.graded_tests]
+        needing = {key_of(e, test) for e, test in tests if outcomes[test].used_operators}
         if needing <= set(setting.with_operators):
             break
         setting.with_operators = sorted(needing.union(setting.with_operators))
-    setting.largest_reply = sitting.largest_reply
-    return Rehearsal(setting, taken)
+    return Rehearsal(setting, outcomes)
 
 
-def _outline(course: Course, name: str, exercises: list[Tested]) -> Outline:
-    path = f"reference/{name}"
-    if path not in course.files:
-        raise CourseError(f"{exercises[0].grader} tests {path}, which is missing. Restore it.")
-    copy = students_copy(path, course.files[path])
-    cells = all_cells(copy)
-    for exercise in exercises:
-        if exercise.id not in checked_in(cells):
-            raise CourseError(
-                f"{path} has no place for the tests of {exercise.id}. "
-                f'Put fitgrade.check("{exercise.id}") on a line of its own, where they should run.'
-            )
-    locked = [
-        index
-        for index, cell in enumerate(read_json(copy, path)["cells"])
-        if kind_of(cell) == "code" and cell["metadata"].get("editable") is False
-    ]
-    return Outline(cells, locked)
+def _take_all(
+    reference: Reference, exercises: list[Tested], setting: Setting
+) -> dict[FixedTest, TestOutcome]:
+    course, pauses, outcomes = reference.course, reference.pauses, {}
+    session = reference.new_session(pauses.answer(exercises[0]).places[0], 0)
+    session.given |= hidden_paths(course)
+    tests = FixedTests(course, session)
+    session.respond = tests.responder(refuse)
+    with contextlib.closing(session), contextlib.closing(tests):
+        for exercise in exercises:
+            place = pauses.answer(exercise).places[0]
+            session.pause(pauses.cells(place), pauses.select(exercise, place))
+            if course.settings.carry_forward:
+                _record_answers(session, exercise, setting)
+            for test in exercise.graded_tests:
+                trusts = key_of(exercise, test) in setting.with_operators
+                outcomes[test] = tests.take(exercise, test, trusts)
+    setting.largest_reply = tests.largest_reply
+    return outcomes
+
+
+def _record_answers(session: Session, exercise: Tested, setting: Setting) -> None:
+    values, functions = {}, []
+    for name in setting.outline.tested[exercise.id]:
+        value = session.ask(Read(name)).value
+        if isinstance(value, bytes):
+            values[name] = value
+        elif value.kind == "function":
+            functions.append(name)
+    setting.values[exercise.id], setting.functions[exercise.id] = values, functions

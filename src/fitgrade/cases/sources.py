@@ -11,7 +11,7 @@ from fitgrade.cases.proxies import Function, Reply
 from fitgrade.cases.recorded import Tape
 from fitgrade.errors import CourseError
 from fitgrade.sandbox.protocol import Answer, Ask, CallBack, Error, Outcome, Probe, Step
-from fitgrade.sandbox.session import Responder, Session, refuse
+from fitgrade.sandbox.session import Session
 
 
 class Diverged(BaseException):
@@ -106,28 +106,26 @@ class RecordedReference(Replayed):
 class Live:
     """Takes each step in the process as the check comes to it."""
 
-    def __init__(
-        self,
-        session: Session,
-        forbid: list[str],
-        lend: Responder = refuse,
-        tape: Tape | None = None,
-    ) -> None:
-        self._session, self._forbid, self._lend, self._tape = session, forbid, lend, tape or Tape()
+    def __init__(self, session: Session, forbid: Sequence[str], tape: Tape | None = None) -> None:
+        self.session, self._forbid, self._tape = session, forbid, tape or Tape()
         self.outcome = Outcome([], "", False, None)
 
     def is_called(self, target: int | None, name: str) -> bool:
         if (is_called := self._tape.called.get((target is None, name))) is not None:
             return is_called
         if target is None:
-            return name not in self._session.stage.wanted.variable_names
-        return self._session.ask(Probe(target, name)).value == wire.encode(True)
+            return name not in self.session.stage.wanted.variable_names
+        return self.session.ask(Probe(target, name)).value == wire.encode(True)
 
     def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
-        def respond(request: Ask | CallBack) -> Answer:
-            return self._lend(request) if isinstance(request, Ask) else _call(functions, request)
-
-        run = self._session.run([[step]], self._forbid, respond, continues=index > 0)
+        session, lend = self.session, self.session.respond
+        session.respond = lambda asked: (
+            lend(asked) if isinstance(asked, Ask) else _call(functions, asked)
+        )
+        try:
+            run = session.run([[step]], self._forbid, continues=index > 0)
+        finally:
+            session.respond = lend
         if run.stopped:
             raise Interrupted(run.stopped)
         taken, outcome = run.outcomes[0], self.outcome

@@ -99,7 +99,7 @@ def _grade(
         work, notes = read()
     except Unreadable as error:
         return ungraded("", course, error)
-    with launcher_for_one(course.settings, bool(cases.variables)) as launcher:
+    with launcher_for_one(course) as launcher:
         result = grade("", work, course, cases, launcher, containment)
     result.notes += notes
     return result

@@ -40,6 +40,7 @@ class Run:
         self.submission = self.elsewhere or root / "exercises"
         self.judged: dict[str, Judged] = {}
         self.notes: list[str] = []
+        self.selected: list[str] = []
         self._stack = ExitStack()
         config.add_cleanup(self._stack.close)
         if not self.submission.exists():
@@ -55,7 +56,7 @@ class Run:
 
     @cached_property
     def judge(self) -> Judge:
-        starting = launcher_for_one(self.course.settings, bool(self.course.variables))
+        starting = launcher_for_one(self.course)
         launcher = self._stack.enter_context(starting)
         seed, cache = self.seed or 0, getattr(self.config, "cache", None)
         kept = cache and cache.mkdir("fitgrade") / f"cases-{seed}.bin"
@@ -65,8 +66,13 @@ class Run:
         self.notes = notes + work.notes
         hidden = bytes(self.root), bytes(self.submission.absolute())
         containment = Containment("if-available", hidden)
-        judge = Judge(self.course, cases, work, launcher, containment, shrinks=True)
+        judge = Judge(
+            self.course, cases, work, launcher, containment, only=self.selected, shrinks=True
+        )
         return self._stack.enter_context(judge)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.selected = [item.name for item in session.items if isinstance(item, ExerciseItem)]
 
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, Any] | None:
         """What is not started or is blocked fails the run, but is not shown as a failure."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from fitgrade.commands.desk import Desk, desk
+from fitgrade.commands.notebook_context import NotebookContext, notebook_context
 from fitgrade.errors import Refusal
 from fitgrade.submission.choose import started_in
 from fitgrade.submission.journal import journal
@@ -21,8 +21,8 @@ def with_answers() -> Iterator[None]:
     names, used, from_files = journal().names, [], {}
     with contextlib.suppress(Refusal):  # `check` explains a missing course
         words = set(re.findall(r"\w+", journal().latest))
-        used = [name for name in desk().course.parts if name in words]
-        from_files = _from_files(desk(), used)
+        used = [name for name in notebook_context().course.parts if name in words]
+        from_files = _from_files(notebook_context(), used)
     from_cells = {name: names[name] for name in from_files if name in names}
     names.update(from_files)
     try:
@@ -47,7 +47,7 @@ def _why_stopped(error: Exception, used: list[str]) -> str:
     return f"{stopped}\nIt uses your {', '.join(used)}. Run check() to see which needs work."
 
 
-def _from_files(here: Desk, names: list[str]) -> dict[str, Any]:
+def _from_files(here: NotebookContext, names: list[str]) -> dict[str, Any]:
     found, wanted, scripts = {}, here.cases.wanted, here.scripts()
     for file, path in scripts.items():
         at_home = [name for name in names if wanted.homes.get(name) == file]

@@ -30,6 +30,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
     preload: list[str] = []
     warm_up: str = ""
     pass_mark: float = 100
+    carry_forward: bool = False  # between exercises with fixed tests; all others always do
     require_checks: bool | list[str] = False  # of all questions with fixed tests, or of these
 
 
@@ -110,6 +111,14 @@ class Course:
     def variables(self) -> dict[str, list[str]]:
         """The names of each exercise that is answered by variables."""
         return {id: list(e.names) for id, e in self.exercises.items() if isinstance(e, Variable)}
+
+    @property
+    def methods(self) -> dict[str, list[str]]:
+        """Those of each class that are exercises."""
+        methods: dict[str, list[str]] = {}
+        for name, _, method in (id.partition(".") for id in self.exercises if "." in id):
+            methods.setdefault(name, []).append(method)
+        return methods
 
     @cached_property
     def mistakes(self) -> list[Mistake]:

@@ -41,6 +41,18 @@ class FixedTest(Check):
         return code.co_varnames[: code.co_argcount]
 
     @property
+    def place(self) -> tuple[str, int]:
+        """Its grader, and its line there."""
+        return self.function.__code__.co_filename, self.function.__code__.co_firstlineno
+
+    @property
+    def names_read(self) -> Sequence[str]:
+        """Of the notebook's."""
+        if not self.is_inside:
+            return self.parameters
+        return compile(self.function().code, "the test", "exec").co_names
+
+    @property
     def inherited(self) -> tuple[str, ...]:
         code = self.function.__code__
         return code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
@@ -101,6 +113,10 @@ class Tested(Exercise):
         """Those with an `order` come first, by it."""
         tests = [check for check in self.checks if isinstance(check, FixedTest)]
         return sorted(tests, key=lambda test: (test.order is None, test.order or 0))
+
+    @property
+    def graded_tests(self) -> list[FixedTest]:
+        return [test for test in self.tests if not test.is_preview]
 
 
 class Printed(io.StringIO):

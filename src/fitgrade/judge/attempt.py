@@ -1,25 +1,27 @@
-"""Runs an exercise's cases in one reading of a submission, and its checks on the replies."""
+"""Runs an exercise's cases at one pause of a run, and its checks on the replies."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from fitgrade.cases.fixed_tests import TestOutcome
 from fitgrade.cases.proxies import Conversation, Source, run_check
 from fitgrade.cases.recorded import Case, Tape, Trial
 from fitgrade.cases.sources import Diverged, Interrupted, Live, RecordedReference, Replayed
 from fitgrade.course.compare import Mismatch, Unmet, is_undefined
 from fitgrade.course.exercise import Check, Data, Exercise
 from fitgrade.course.raising import Raised
+from fitgrade.course.tested import FixedTest
 from fitgrade.errors import CourseError
 from fitgrade.sandbox.process import Stopped, TimedOut
-from fitgrade.sandbox.protocol import Aim, Definition, Error, Outcome
-from fitgrade.sandbox.session import Responder, Session
+from fitgrade.sandbox.protocol import Error, Outcome
+from fitgrade.sandbox.session import Session
+from fitgrade.submission.answers import Place
 
 Numbered = list[tuple[int, Check, Case]]
-Opener = Callable[[int, bool], tuple[Session, Aim]]
-"""For a variation of the data, and hidden checks or not: the process, and what to ask of it."""
+"""Cases, each with its index among those of its exercise."""
 
 
 @dataclass
@@ -40,29 +42,39 @@ class Failure:
 
 @dataclass
 class Attempt:
-    definition: Definition
+    """How an exercise fared: by its cases, or by its fixed tests."""
+
+    place: Place = Place()
     failures: list[Failure] = field(default_factory=list)
+    tests: dict[FixedTest, TestOutcome] = field(default_factory=dict)
     calls: set[tuple[str | None, str]] = field(default_factory=set)  # each caller and callee
-    troubles: list[Error] = field(default_factory=list)  # of the statements that it needs
-    denials: list[Error] = field(default_factory=list)  # those among them that are our doing
-    stand_ins: frozenset[str] = frozenset()
+    used_by_cells: set[str] = field(default_factory=set)  # the exercises that cells above called
+    cell_errors: list[Error] = field(default_factory=list)  # above its place
+    shell_line: str = ""  # where a cell above it was denied one
+    warnings: list[Error] = field(default_factory=list)  # of what is deprecated
+    stand_ins: frozenset[str] = frozenset()  # the failed exercises that were replaced
     given_more: set[str] = field(default_factory=set)  # stand-ins that left out an argument
-    place: int = 0
-    notes: list[str] = field(default_factory=list)  # for the student and the instructor
-    flags: list[str] = field(default_factory=list)  # for the instructor, if it earns points
+    is_secret: bool = False  # whether its run had met something hidden
+    follows_calls: bool = False  # whether another check's calls may have disturbed its run
+    ran_on_no_variation: bool = False
 
     @property
-    def passed(self) -> bool:
-        return self.definition.started and not self.failures
+    def problems(self) -> list[Mismatch | Error | Stopped | None]:
+        failed = [each.problem for each in self.tests.values() if each.problem]
+        return [*(each.problem for each in self.failures), *failed]
+
+    @property
+    def failed_checks(self) -> set[Check]:
+        failed = {test for test, each in self.tests.items() if each.problem}
+        return {failure.check for failure in self.failures} | failed
 
     @property
     def errors(self) -> list[Error]:
-        raised = [each.problem for each in self.failures if isinstance(each.problem, Error)]
-        return [self.definition.error, *raised] if self.definition.error else raised
+        return [problem for problem in self.problems if isinstance(problem, Error)]
 
     @property
     def stopped(self) -> Stopped | None:
-        return next((f.problem for f in self.failures if isinstance(f.problem, Stopped)), None)
+        return next((problem for problem in self.problems if isinstance(problem, Stopped)), None)
 
     @property
     def crashed(self) -> bool:
@@ -80,10 +92,18 @@ class Attempt:
     def takes_shortcut(self) -> bool:
         return any(failure.outcome and failure.outcome.shortcut for failure in self.failures)
 
+    def passes(self, exercise: Exercise) -> bool:
+        return not self.failed_checks and self.earned(exercise) == exercise.points
+
     def earned(self, exercise: Exercise) -> float:
-        if not self.definition.started or self.takes_shortcut:
+        """A fixed test that returns a number, from 0 up to the points, earns that many."""
+        if self.takes_shortcut:
             return 0
-        return exercise.earned({failure.check for failure in self.failures})
+        has_hidden = any(test.hidden for test in self.tests)
+        previews = {test for test in self.tests if test.is_preview and has_hidden}
+        numbers = [each.number for test, each in self.tests.items() if test not in previews]
+        earned = exercise.earned(self.failed_checks - previews)
+        return min([earned, *(number for number in numbers if number is not None and number >= 0)])
 
 
 def right_before_the_limit(failures: list[Failure]) -> int:
@@ -95,95 +115,44 @@ def _kind(value: Any) -> object:
     return getattr(value, "ndim", None), isinstance(value, int | float)
 
 
-def attempt(
-    exercise: Exercise,
-    trials: list[Trial],
-    open: Opener,
-    lend: Responder,
-    *,
-    is_brief: bool = False,
-) -> Attempt:
-    """A brief attempt gives up on a check at the first variation on which it fails."""
-    result: Attempt | None = None
-    given_up: set[Check | None] = set()
-    for (share, hidden, variation), some in _grouped(trials).items():
-        if share in given_up:
-            continue
-        session, aim = open(variation, hidden)
-        known_warnings = len(session.deprecated)
-        try:
-            definition = session.aim(aim, lend)
-        except Stopped as stopped:
-            definition, failures = Definition(started=True), [Failure(*some[0], None, stopped)]
-        else:
-            if not definition.started and result is None:
-                return Attempt(
-                    definition, troubles=definition.troubles, denials=_denials(definition)
-                )
-            with np.errstate(all="ignore"):
-                failures = list(_failures(session, exercise, some, lend))
-        result = result or Attempt(definition, place=aim.place)
-        caught = [f.outcome.caught for f in failures if f.outcome and f.outcome.caught][:1]
-        result.denials += map(_wordless, caught) if hidden else caught
-        if hidden:
-            failures = list(map(_without_words, failures))
-            definition = Definition(started=True, troubles=[*map(_wordless, definition.troubles)])
-        result.failures += failures
-        result.calls |= session.calls
-        if not hidden:
-            warnings = session.deprecated[known_warnings:]
-            result.notes += [_deprecation(each) for each in warnings if not each.version]
-            result.troubles += [each for each in warnings if each.version]
-        result.denials += _denials(definition)
-        result.troubles += [] if hidden else definition.troubles
-        if failures and (is_brief or isinstance(failures[-1].problem, Stopped)):
-            given_up.add(share)
-    assert result
-    result.failures.sort(key=lambda failure: failure.index)
-    if _forgiven(result.failures, trials):
-        result.failures = []
-    return result
+@dataclass(frozen=True)
+class Leads:
+    """What an answer's text suggests. It can only make us watch more, or wait longer."""
+
+    to_shortcut: bool
+    to_slow_first_call: bool
 
 
-def _deprecation(warning: Error) -> str:
-    return (
-        f"{warning.place} relies on something deprecated. Replace it, or it may crash when it is "
-        f"graded with newer libraries. {warning.summary}"
-    )
-
-
-def _without_words(failure: Failure) -> Failure:
-    is_error = isinstance(failure.problem, Error)
-    return replace(failure, problem=_wordless(failure.problem)) if is_error else failure
-
-
-def _wordless(error: Any) -> Error:
-    """Whatever the student's code says in a hidden check may quote its data."""
-    is_ours = error.denial or error.missing
-    denial = "the sandbox, a limit or a missing package hindered a hidden check" if is_ours else ""
-    return Error("Error", "", denial=denial)
-
-
-def _denials(definition: Definition) -> list[Error]:
-    return [error for error in definition.troubles if error.denial]
-
-
-def _grouped(trials: list[Trial]) -> dict[tuple[Check | None, bool, int], Numbered]:
+@np.errstate(all="ignore")
+def check_cases(
+    session: Session, exercise: Exercise, some: Numbered, trials: list[Trial], leads: Leads
+) -> list[Failure]:
     """A check with points of its own is run apart, so that another's endless loop spares it."""
-    groups: dict[tuple[Check | None, bool, int], Numbered] = {}
-    for index, (check, case) in enumerate(trials):
-        share = None if check.points is None else check
-        groups.setdefault((share, check.hidden, case.variation), []).append((index, check, case))
-    return groups
+    groups: dict[Check | None, Numbered] = {}
+    for index, check, case in some:
+        groups.setdefault(None if check.points is None else check, []).append((index, check, case))
+    failures: list[Failure] = []
+    for group in groups.values():
+        failures += _failures(session, exercise, group, leads)
+    return [] if _forgiven(failures, trials) else failures
+
+
+def without_words(error: Error) -> Error:
+    """Whatever the student's code says in a run that has met something hidden may quote it."""
+    is_ours = error.denial or error.missing or error.version
+    denial = "a hidden check met the sandbox, a limit or another library" if is_ours else ""
+    return Error("Error", "", denial=denial, within=error.within, cost_nothing=error.cost_nothing)
 
 
 def _failures(
-    session: Session, exercise: Exercise, some: Numbered, lend: Responder
+    session: Session, exercise: Exercise, some: Numbered, leads: Leads
 ) -> Iterator[Failure]:
     """All the recorded steps are taken in one batch. A check that leaves them goes on live."""
-    forbid = list(exercise.forbid)
     run = session.run(
-        [[] if case.live else case.student.steps for _, _, case in some], forbid, lend
+        [[] if case.live else case.student.steps for _, _, case in some],
+        exercise.forbid,
+        watches_all=leads.to_shortcut,
+        first_is_slow=leads.to_slow_first_call,
     )
     for (index, check, case), outcome in zip(some, run.outcomes, strict=False):
         try:
@@ -191,7 +160,7 @@ def _failures(
                 raise Diverged
             problem = _replay(check, case, outcome)
         except Diverged:
-            source = Live(session, forbid, lend, case.student)
+            source = Live(session, exercise.forbid, case.student)
             student = Conversation(source, case.student)
             try:
                 problem = _problem(check, case, student)

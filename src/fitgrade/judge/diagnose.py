@@ -82,7 +82,7 @@ def _is_hard_coded(failures: list[Failure], recording: Recording) -> bool:
     cases = next(
         some for some, end in zip(recording.checks, ends, strict=True) if first.index < end
     )
-    varied = {case.variation for case in cases} - {0}
+    varied = {case.variation for case in cases if not case.is_spare} - {0}
     wrong = {
         failure.case.variation: failure.problem
         for failure in failures

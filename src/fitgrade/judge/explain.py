@@ -2,9 +2,11 @@
 
 import os
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from fitgrade import wire
 from fitgrade.course.compare import Mismatch, Unmet, distance, is_undefined, listed, numbers
@@ -13,7 +15,7 @@ from fitgrade.course.tables import describe, is_table
 from fitgrade.judge.attempt import Failure, right_before_the_limit
 from fitgrade.judge.diagnose import Diagnosis, is_crash, unset_attributes
 from fitgrade.judge.pasting import paste
-from fitgrade.results.record import Pairs, Plot
+from fitgrade.results.record import Pairs, Plot, Row, Status, Verdict
 from fitgrade.sandbox.process import Stopped
 from fitgrade.sandbox.protocol import Error
 
@@ -21,7 +23,7 @@ BY_HAND = 24  # numbers
 MOST_ITEMS, LONGEST_VALUE = 12, 300  # of a list that is shown whole, and characters
 LONGEST_CALL = 1500  # characters
 FARTHEST = 1e300  # in a plot; the difference of two heights must not overflow
-Rows = list[tuple[str, str]]
+Rows = list[Row]
 
 
 def simplest(failures: list[Failure]) -> Failure:
@@ -168,11 +170,17 @@ def _shape(value: Any) -> str:
     return str(np.shape(value) or "a single number")
 
 
-def lay_out(summary: str, rows: Rows) -> str:
-    lines = [summary]
+def worded(verdict: Verdict, status: Status, summary: str, evidence: Sequence[Row] = ()) -> Verdict:
+    rows = [("", summary), *evidence]
+    return replace(verdict, status=status, summary=summary, rows=rows, message=lay_out(rows))
+
+
+def lay_out(rows: Rows) -> str:
+    """In columns, for a terminal."""
+    lines = []
     for label, text in rows:
         wrapped = text if label in ("try it", "input") or "\n" in text else textwrap.fill(text, 76)
-        lines.append(f"  {label:<9} " + wrapped.replace("\n", "\n" + " " * 12))
+        lines.append(f"  {label:<9} " + wrapped.replace("\n", "\n" + " " * 12) if label else text)
     return "\n".join(lines)
 
 

@@ -1,7 +1,10 @@
-"""The judge of one submission: each exercise is judged when it is first asked for."""
+"""The judge of one submission. The first verdict that is asked for starts its run."""
 
-from functools import partial
+from collections.abc import Iterable
 
+from msgspec.structs import replace
+
+from fitgrade.cases.pauses import Pauses
 from fitgrade.cases.recorded import Cases
 from fitgrade.cases.recording import record
 from fitgrade.cases.reference import Reference
@@ -9,13 +12,13 @@ from fitgrade.course.exercise import Arguments, Exercise
 from fitgrade.course.folder import Course
 from fitgrade.course.questions import Marked
 from fitgrade.course.tested import Tested
+from fitgrade.judge import explain
 from fitgrade.judge.attempt import Attempt, Failure
 from fitgrade.judge.credit import Credits
-from fitgrade.judge.examiner import Examiner
-from fitgrade.judge.processes import Processes
-from fitgrade.judge.readings import Help, Readings
+from fitgrade.judge.runs import Runs
+from fitgrade.judge.sessions import Sessions
 from fitgrade.judge.shrink import shrink
-from fitgrade.judge.verdicts import Judged, judged, of_class
+from fitgrade.judge.verdicts import Judged, Verdicts, of_class
 from fitgrade.judge.written import left_for_a_person
 from fitgrade.results.record import Verdict, points
 from fitgrade.sandbox.launch import Launcher
@@ -32,19 +35,25 @@ class Judge:
         launcher: Launcher,
         containment: Containment,
         *,
+        only: Iterable[str] | None = None,
         shrinks: bool = False,
+        sessions: Sessions | None = None,
     ) -> None:
+        """The run takes all the exercises, or `only` these. Any other is tried when asked for."""
         self.course, self.cases, self.work, self._shrinks = course, cases, work, shrinks
-        self.processes = Processes(course, cases, work, launcher, containment)
-        self._readings = Readings(course, cases, self.processes, work.live)
-        self.credits = Credits(self._readings)
-        self.examiner = Examiner(course, cases, work, self.processes.stage)
+        self.sessions = sessions or Sessions(course, cases, work, launcher, containment)
+        reused = [id for s in cases.settings.values() for id, names in s.reused.items() if names]
+        self.runs = Runs(course, cases, Pauses(course, cases.wanted, work, reused), self.sessions)
+        names = set(course.exercises if only is None else only)
+        expected = [e for e in course.exercises.values() if names & {e.id, e.name, e.part_of}]
+        self.credits = Credits(self.runs, expected)
+        self.verdicts = Verdicts(self.runs, self.credits, self._smaller)
 
     def __enter__(self) -> "Judge":
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.processes.close()
+        self.sessions.close()
 
     def judge(self, name: str) -> Judged:
         """An exercise, or a class with all its methods."""
@@ -57,31 +66,28 @@ class Judge:
         if isinstance(exercise, Marked):
             return left_for_a_person(self.course, exercise, self.work)
         if not exercise.checks:  # in a handout, since all of them are hidden
-            summary = "This is checked after you hand it in."
-            most = points(exercise.points)
-            verdict = Verdict(
-                status="unmarked", score=0, max_score=most, summary=summary, message=summary
+            blank = Verdict(status="unmarked", score=0, max_score=points(exercise.points))
+            return Judged(
+                explain.worded(blank, "unmarked", "This is checked after you hand it in.")
             )
-            return Judged(verdict)
-        if isinstance(exercise, Tested):
-            return self._with_required_checks(exercise, self.examiner.judged(exercise))
-        credit = self.credits.credit(exercise.id)
-        return judged(self.course, self.cases, exercise, credit, partial(self._smaller, exercise))
+        judged = self.verdicts.judged(exercise)
+        return (
+            self._with_required_checks(exercise, judged) if isinstance(exercise, Tested) else judged
+        )
 
-    def _with_required_checks(self, question: Tested, tested: Judged) -> Judged:
+    def _with_required_checks(self, question: Tested, result: Judged) -> Judged:
         """A failed check costs the tests that read its answer, or all of them if none does."""
-        result = tested
         for exercise in self.course.exercises.values():
             if exercise.part_of != question.id or not exercise.checks or not result.verdict.score:
                 continue
-            checked = self.judge_part(exercise)
-            if checked.verdict.status == "passed":
-                continue
-            names = set(self.course.variables.get(exercise.id, [exercise.name]))
-            lost = [test for test in question.tests if names.intersection(test.parameters)]
-            score = min(result.verdict.score, question.earned({*(lost or question.tests)}))
-            result = checked if result.verdict.status == "passed" else result
-            result.verdict.score, result.verdict.max_score = points(score), points(question.points)
+            checked, verdict = self.judge_part(exercise), result.verdict
+            if checked.verdict.status != "passed":
+                names = set(self.course.variables.get(exercise.id, [exercise.name]))
+                lost = [test for test in question.tests if names.intersection(test.parameters)]
+                score = min(verdict.score, question.earned({*(lost or question.tests)}))
+                shown = checked.verdict if verdict.status == "passed" else verdict
+                verdict = replace(shown, score=points(score), max_score=verdict.max_score)
+            result = Judged.joined(verdict, [result, checked])
         return result
 
     def _smaller(self, exercise: Exercise, result: Attempt, failure: Failure) -> Failure:
@@ -92,10 +98,8 @@ class Judge:
         def try_case(arguments: Arguments) -> Failure | None:
             with self.course.disk.among_given():
                 trial = failure.check, record(reference, exercise, failure.check, arguments)
-            help = Help(result.stand_ins)
-            failures = self._readings.attempt(exercise, [trial], help, result.place).failures
-            return failures[0] if failures else None
+            return self.runs.try_case(exercise, result, trial)
 
         if reference.is_apart:
             return failure
-        return shrink(failure, try_case, lambda: self.processes.seconds)
+        return shrink(failure, try_case, lambda: self.sessions.budget.seconds)

@@ -30,9 +30,10 @@ def grade(
         work = choose(files, cases.wanted)
         with Judge(course, cases, work, launcher, containment) as judge:
             judged = {name: judge.judge(name) for name in course.parts}
-            is_marked = any(each.verdict.written for each in judged.values())
-            executed = executed_notebook(work, judge.processes) if is_marked else ""
-            protections = judge.processes.protections or judge.examiner.protections
+            written = [each.verdict.written for each in judged.values() if each.verdict.written]
+            has_code = any(each.code_cells for each in written)
+            executed = executed_notebook(work, judge.sessions) if has_code else ""
+            protections = judge.sessions.protections
     except NoSandbox:
         raise
     except Exception as error:
@@ -41,7 +42,7 @@ def grade(
     result = Result(
         student=student,
         status="graded",
-        score=None if is_marked else points(sum(verdict.score for verdict in verdicts.values())),
+        score=None if written else points(sum(verdict.score for verdict in verdicts.values())),
         max_score=points(sum(course.points.values())),
         notes=work.notes + notes_on(judged.values()),
         attention=work.attention + _once(line for j in judged.values() for line in j.attention),

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from fitgrade.course.folder import Course
 from fitgrade.course.questions import Marked
 from fitgrade.errors import CourseError
-from fitgrade.judge.processes import Processes
+from fitgrade.judge.sessions import Sessions
 from fitgrade.judge.verdicts import Judged
 from fitgrade.results.record import RubricItem, Verdict, Written, points
 from fitgrade.sandbox.process import Stopped
@@ -93,17 +93,17 @@ def left_for_a_person(course: Course, question: Marked, work: Work) -> Judged:
     return Judged(verdict)
 
 
-def executed_notebook(work: Work, processes: Processes) -> str:
+def executed_notebook(work: Work, sessions: Sessions) -> str:
     """The main notebook with the outputs of a clean run, or with none if it cannot be run."""
     for file in notebooks_of(work)[:1]:
-        session = processes.session(run_all=file)
+        outputs = {}
         with contextlib.suppress(Stopped):
-            session.start()
+            outputs = sessions.kernel(file).outputs_of(work.sources[file])
         cells = []
         for number, (kind, source) in enumerate(all_cells(work.files[file]), 1):
             cell: dict[str, object] = {"cell_type": kind, "metadata": {}, "source": source}
             if kind == "code":
-                cell |= {"execution_count": None, "outputs": session.outputs.get(number, [])}
+                cell |= {"execution_count": None, "outputs": outputs.get(number, [])}
             cells.append(cell)
         return write_notebook(cells).decode()
     return ""

@@ -20,7 +20,7 @@ from markupsafe import Markup, escape
 from msgspec.structs import replace
 
 from fitgrade.files import file_name
-from fitgrade.reports import attention, evidence, terminal
+from fitgrade.reports import attention, terminal
 from fitgrade.reports.attention import Notices
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import is_right, printable
@@ -95,7 +95,6 @@ def environment(*folders: Path) -> jinja2.Environment:
         "mistakes": _mistakes,
         "parts_of": parts_of,
         "prose": prose,
-        "rows": evidence.rows,
         "rounded": rounded,
         "shows_failure": terminal.shows_failure,
         "svg": svg,

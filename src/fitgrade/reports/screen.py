@@ -26,13 +26,14 @@ def legible(text: str) -> str:
 
 
 def score_line(verdicts: Collection[Verdict], is_whole: bool = True) -> str:
-    score = points(sum(verdict.score for verdict in verdicts))
-    most = points(sum(verdict.max_score for verdict in verdicts))
-    line = f"Score: {score}/{most}"
+    later = [each for each in verdicts if each.status == "unmarked" or each.is_provisional]
+    known = [each for each in verdicts if each not in later]
+    score, most = sum(each.score for each in known), sum(each.max_score for each in known)
+    line = f"Score: {points(score)}/{points(most)}"
     if not is_whole:
         line += " on the exercises that were run"
-    if later := points(sum(v.max_score for v in verdicts if v.status == "unmarked")):
-        line += f", with {later} points still to be marked"
+    if rest := points(sum(each.max_score for each in later)):
+        line += f", and {rest} more {'point is' if rest == 1 else 'points are'} judged later"
     return line
 
 

@@ -36,7 +36,9 @@ def label(verdict: Verdict) -> str:
 
 
 def earned(verdict: Verdict) -> str:
-    score = "?" if label(verdict) == "unmarked" else rounded(verdict.score)
+    score = (
+        "?" if label(verdict) == "unmarked" or verdict.is_provisional else rounded(verdict.score)
+    )
     return f"{score}/{rounded(verdict.max_score)}"
 
 

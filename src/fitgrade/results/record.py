@@ -11,6 +11,8 @@ FORMAT = 3
 Points = int | float
 Status = Literal["passed", "failed", "not-started", "crashed", "timed-out", "blocked", "unmarked"]
 Pairs = list[tuple[float, float]]
+Row = tuple[str, str]
+"""A label and its text. The label is empty for a sentence that stands alone."""
 
 
 class Plot(Struct):
@@ -72,9 +74,11 @@ class Verdict(Struct, kw_only=True):
     status: Status
     score: Points
     max_score: Points
+    is_provisional: bool = False  # in a handout: it passes, but has hidden checks to come
     mistake: str | None = None
     summary: str = ""  # one line
     message: str = ""  # the summary, then the evidence; plain text, laid out in columns
+    rows: list[Row] = []  # the same, for other layouts
     hint: str = ""
     causes: list[str] = []  # failed exercises that block it or, if it passed, were stood in for
     behaviour: str | None = None  # equal for wrong answers that behave alike

@@ -23,9 +23,10 @@ from fitgrade.sandbox.limits import Containment, Limits
 if TYPE_CHECKING:
     from landlock import Ruleset
 
-SYSTEM = """/usr/lib /usr/lib64 /usr/local/lib /lib /lib64 /bin /usr/bin /usr/share/fonts
-/usr/share/zoneinfo /etc/ld.so.cache /etc/localtime /dev/urandom /proc/cpuinfo
-/proc/meminfo /sys/devices/system/cpu /sys/fs/cgroup"""
+SYSTEM = """/usr/lib /usr/lib64 /usr/local/lib /lib /lib64 /bin /usr/bin /usr/share /usr/local/share
+/etc/ld.so.cache /etc/localtime /etc/timezone /etc/mime.types /etc/os-release /etc/fonts
+/etc/ssl/certs /dev/urandom /proc/cpuinfo /proc/meminfo /proc/version /sys/devices/system/cpu
+/sys/fs/cgroup"""
 
 # Whatever is not listed fails: connect, chmod, utime, setxattr, ptrace, setsid, io_uring, ...
 HARMLESS = """read write readv writev pread64 pwrite64 close close_range lseek dup dup2 dup3 pipe
@@ -202,7 +203,7 @@ def readable(hidden: Iterable[str] = ()) -> Readable:
 def _roots() -> tuple[set[str], set[str]]:
     """All that may be read, and the folders among it that Python imports from."""
     importable = {os.path.realpath(path) for path in sys.path if os.path.isdir(path)}
-    libraries = [f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix)]
+    libraries = [f"{p}/{f}" for p in (sys.prefix, sys.base_prefix) for f in ("lib", "share")]
     return importable | set(map(os.path.realpath, SYSTEM.split() + libraries)), importable
 
 
@@ -268,7 +269,8 @@ def common_system_calls() -> Any:
     allowed += [("socket", *local), ("socketpair", *local), ("sendto", _argument(4, 0))]
     allowed += [("prlimit64", _argument(0, 0)), ("clone", _argument(0, CLONE_THREAD, CLONE_THREAD))]
     commands = fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL, fcntl.F_DUPFD_CLOEXEC
-    allowed += [("fcntl", _argument(1, command)) for command in commands]
+    locks = fcntl.F_GETLK, fcntl.F_SETLK, fcntl.F_SETLKW  # SQLite takes them on its own file
+    allowed += [("fcntl", _argument(1, command)) for command in commands + locks]
     requests = termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX
     allowed += [("ioctl", _argument(1, request)) for request in requests]
 

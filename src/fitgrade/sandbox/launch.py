@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from fitgrade.course.folder import Settings
+    from fitgrade.course.folder import Course, Settings
 
 START_SECONDS = 300
 MOST_RESTARTS = 20
@@ -102,9 +102,11 @@ def fastest_launcher(settings: "Settings") -> Iterator[Launcher]:
         shutil.rmtree(root, ignore_errors=True)
 
 
-def launcher_for_one(settings: "Settings", is_varied: bool) -> AbstractContextManager[Launcher]:
+def launcher_for_one(course: "Course") -> AbstractContextManager[Launcher]:
     """A warm process pays for itself only if one submission needs several processes."""
-    return fastest_launcher(settings) if is_varied else contextlib.nullcontext(Spawner())
+    if course.variables or course.solved_notebooks:
+        return fastest_launcher(course.settings)
+    return contextlib.nullcontext(Spawner())
 
 
 def _start_warm(root: str, warm_up: str, preload: Sequence[str]) -> tuple[str, Started]:

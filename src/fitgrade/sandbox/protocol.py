@@ -2,16 +2,18 @@
 
 import select
 import socket
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Raw, Struct, msgpack
 
 from fitgrade.files import MB
 from fitgrade.sandbox.limits import Containment
 from fitgrade.submission.cells import Cell
-from fitgrade.submission.definitions import Wanted
 
 MOST_OUTPUT = 5 * MB  # of a notebook's cells, for a person who marks it
+
+Role = Literal["modules", "cells", "kernel", "tests"]
+"""What a process runs: only .py files, cells too, a notebook for its marker, or fixed tests."""
 
 
 class Message(Struct, tag=True, array_like=True):
@@ -41,6 +43,9 @@ class Error(Struct):
     version: str = ""  # the library and its version, if another version may not raise it
     cause: "Error | None" = None  # why the name that it lacks was not defined
     bases: list[str] = []  # the classes that its own derives from
+    name: str = ""  # the name or attribute that is not defined, if that is the error
+    within: list[str] = []  # the student's functions that were running when it was stopped
+    cost_nothing: bool = False  # whether its cell had only imports and definitions left to run
 
     @property
     def summary(self) -> str:
@@ -61,30 +66,60 @@ class Setup(Message):
     preload: list[str]
     files: dict[str, bytes]
     given: dict[str, str]  # the course's data and helpers, and where each can be read
-    sources: dict[str, list[Cell]]
-    answers: list[str]
-    wanted: Wanted
-    has_drafts: bool
-    luck: int
-    skip: dict[str, str]  # statements that ended an earlier process, and how
-    run_all: str | None  # the file that a kernel runs, in place of slices
-    keeps_outputs: bool
+    main_file: str  # its folder is the working folder
+    scripts: list[Cell]  # the student's .py files, best first
+    homes: dict[str, str]  # each exercise's function or class, and the course's file for it
+    methods: dict[str, list[str]]  # those of each class that are graded
+    seed: int
+    role: Role
+    has_tests: bool
 
 
-class Aim(Message):
-    """Get ready to be asked about an exercise. The reply is a Definition."""
+class RightValue(Struct, frozen=True, array_like=True):
+    """It takes the place of a failed answer, after the statement that ends on this line."""
 
-    exercise: str
-    place: int = 0
-    reads: list[str] = []  # the variables that its checks read
-    values: dict[str, bytes] = {}  # right values, in place of the student's wrong variables
-    stand_ins: list[str] = []  # the functions that the reference answers for
-    broken: list[str] = []  # those that are known to hang or kill the process
+    line: int
+    name: str
+    value: bytes
+
+
+class CellToRun(Struct, frozen=True, array_like=True, omit_defaults=True):
+    label: str
+    source: str
+    line: int = 0  # where it starts, if it is a statement of a .py file
+    seed: int | None = None  # that a notebook with fixed tests sets before each cell
+    seed_variable: str = ""
+    stand_ins: tuple[str, ...] = ()  # the functions that the reference answers for
+    values: tuple[RightValue, ...] = ()
+
+    @property
+    def place(self) -> str:
+        return f"{self.label}, line {self.line}" if self.line else self.label
+
+
+class RunCells(Message):
+    """Go on with these cells. The reply is a Paused."""
+
+    cells: list[CellToRun]
+    stopped: dict[str, Error]  # by place: the cells that ended an earlier process
+    timed_out: list[str]  # the functions that raise at once, since they hang
+
+
+class Select(Message):
+    """Get ready to be asked about an exercise. The reply is a Paused."""
+
+    exercises: list[str]  # it, and any that it combines. They are called even if they hang.
+    names: list[str]  # its answers, which stay the student's own
+    modules: dict[str, str] = {}  # the names that are taken from a .py file, and from which
+    stand_ins: list[str] = []
+    stopped: dict[str, Error] = {}
+    timed_out: list[str] = []
 
 
 class Batch(Message):
     scripts: Raw  # each case's steps
     forbid: list[str]
+    watches_all: bool  # whether every case is watched for what is forbidden, or only some
     continues: bool = False  # whether its one case goes on from the last
     one_by_one: bool = False  # whether each outcome is sent at once, in case the process dies
 
@@ -96,14 +131,21 @@ class Probe(Message):
     name: str
 
 
-class Advance(Message):
-    """Run a file up to a statement, or only the slice of `names`. The reply is a Definition."""
+class Read(Message):
+    """A variable's value, if a copy of it would do as well. The reply is an Answer."""
 
-    file: str
-    position: int
-    names: list[str] | None
-    seed: int | None  # before each cell
-    seed_variable: str
+    name: str
+
+
+class TakeTest(Message):
+    """To the process for fixed tests. It sends Operates, and then a TestResult."""
+
+    files: dict[str, bytes]  # the graders that it does not have yet
+    grader: str
+    exercise: str
+    line: int  # where the test stands in the grader
+    run: int  # changes when the student's process is a new one
+    trusts_operators: bool
 
 
 class Operate(Message):
@@ -132,34 +174,27 @@ class Fault(Message):
 
 
 class At(Message):
-    """A top-level statement starts or, with no place, the last of them has ended."""
+    """A cell starts or, with no place, the last of them has ended."""
 
     place: str
 
 
 class OutOfMemory(Message):
-    """That statement met the limit. What it still holds would starve everything else."""
+    """That cell met the limit. What it still holds would starve everything else."""
 
 
-class Definition(Message, kw_only=True):
-    started: bool
-    file: str = ""
-    label: str = ""
-    line: int = 0
-    code: str = ""  # its slice
-    error: Error | None = None  # why it has no value, though it is written
-    troubles: list[Error] = []  # of the statements in its slice
-    places: int = 1  # at how many it can be tried
-    uses: list[str] = []  # the other variables that its slice reads
-    changes: list[str] = []  # what later code does to what it uses
-    involved: list[str] = []  # the other cells that may affect it under Run All
-    writers: list[str] = []  # those among them that may set a name that it uses
-    shell: str = ""  # a shell line, which may have fetched a file for it
-    rivals: list[str] = []  # where it is defined in another way too
-    notes: list[str] = []
-    flags: list[str] = []  # for the instructor, if it earns points
-    missing_packages: list[str] = []
-    may_remember: bool = False  # whether its first call may do slow work for all the others
+class Paused(Message):
+    errors: list[Error]  # of the cells that have run since the last pause
+    shell_line: str = ""  # the first among them that was denied
+
+
+class TestResult(Message):
+    __test__ = False  # for pytest, which goes by the name
+    error: Error | None = None
+    number: float | None = None  # that it returned
+    line: int = 0  # of the grader, where it failed
+    is_students_error: bool = False
+    used_operators: bool = False
 
 
 class Uses(Message):
@@ -217,10 +252,12 @@ class Answer(Message):
     has_left_out: bool = False  # whether the reference was given arguments that it does not have
 
 
-REQUESTS = msgpack.Decoder(Setup | Aim | Batch | Probe | Ask | Answer | Advance | Operate)
+REQUESTS = msgpack.Decoder(
+    Setup | RunCells | Select | Batch | Probe | Read | TakeTest | Operate | CallBack | Ask | Answer
+)
 REPLIES = msgpack.Decoder(
-    (Hello | Ready | Fault | At | OutOfMemory | Definition | Uses)
-    | (Outcomes | Stuck | CallBack | Ask | Answer | Deprecated)
+    (Hello | Ready | Fault | At | OutOfMemory | Paused | Uses | Deprecated)
+    | (Outcomes | Stuck | TestResult | Operate | CallBack | Ask | Answer)
 )
 
 

@@ -1,4 +1,4 @@
-"""Runs a notebook's cells with nbclient, under the process's clock."""
+"""Runs a notebook with nbclient, under the process's clock, for a marker to read."""
 
 import asyncio
 import logging

@@ -1,11 +1,11 @@
-"""One reading of a submission, in a process that is restarted without whatever ended it."""
+"""One run of a submission, in a process that is restarted without whatever ended it."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from msgspec import Raw, msgpack
+from msgspec.structs import replace
 
 from fitgrade.errors import NoSandbox
 from fitgrade.sandbox import protocol as p
@@ -16,8 +16,9 @@ from fitgrade.submission.cells import Cell
 from fitgrade.submission.choose import Work
 from fitgrade.submission.definitions import Wanted
 
-MOST_FATAL_STATEMENTS = 16
+MOST_STOPPED_CELLS = 16
 MOST_DEPRECATIONS = 10
+MOST_ERRORS = 1000
 Reply = TypeVar("Reply")
 Responder = Callable[[p.Ask | p.CallBack], p.Answer]
 
@@ -30,23 +31,38 @@ class Stage:
     preload: list[str]
     launcher: Launcher
     containment: Containment
-    luck: int = 0  # seeds `random` and `np.random`
+    seed: int = 0  # of `random` and `np.random`
 
 
 @dataclass
 class Budget:
-    """What the processes of one reading have used between them."""
+    """What all the runs of one submission have used and learnt."""
 
     seconds: float = 0
-    skip: dict[str, str] = field(default_factory=dict)  # what ended a process, and how
+    stopped: dict[str, p.Error] = field(default_factory=dict)  # by place: what ended a process
+    timed_out: set[str] = field(default_factory=set)  # the answers that hang
 
 
 @dataclass
-class Run:
-    """What came of a batch. If it was `stopped`, the case after the last outcome did it."""
+class BatchResult:
+    """If it was `stopped`, the case after the last outcome did it."""
 
     outcomes: list[p.Outcome] = field(default_factory=list)
     stopped: Stopped | None = None
+
+
+@dataclass
+class Progress:
+    """What has happened in the process so far."""
+
+    cells: list[p.CellToRun] = field(default_factory=list)
+    errors: list[p.Error] = field(default_factory=list)  # of those cells
+    shell_line: str = ""
+    used: set[str] = field(default_factory=set)  # the exercises that those cells called
+    deprecated: list[p.Error] = field(default_factory=list)
+    is_selected: bool = False
+    at: str = ""  # the cell that is running
+    charged: float = 0  # of the process's clock, what the budget has counted
 
 
 def refuse(request: p.Ask | p.CallBack) -> p.Answer:
@@ -54,7 +70,7 @@ def refuse(request: p.Ask | p.CallBack) -> p.Answer:
 
 
 class Session:
-    """Slices; or with `run_all`, that file in a kernel. Any request may raise Stopped."""
+    """Any request may raise Stopped."""
 
     def __init__(
         self,
@@ -62,58 +78,64 @@ class Session:
         stage: Stage,
         given: dict[str, str],
         budget: Budget,
-        *,
-        run_all: str | None = None,
-        keeps_outputs: bool = False,
+        role: p.Role = "modules",
+        main_file: str = "",
     ) -> None:
-        self.work, self.stage, self.budget = work, stage, budget
+        self.work, self.stage, self.given, self.budget = work, stage, given, budget
+        self._role, self._main_file = role, main_file or next(iter(work.answers), "")
         self.limits = stage.containment.limits
         self.protections: list[str] = []
-        self.outputs: dict[int, list[Any]] = {}
-        self.calls: set[tuple[str | None, str]] = set()  # since the last aim: caller and callee
-        self.deprecated: list[p.Error] = []  # all that its processes were warned of
-        self._given, self._run_all, self._keeps_outputs = given, run_all, keeps_outputs
+        self.progress = Progress()
+        self.starts = 0
+        self.respond: Responder = refuse  # to what the process asks in the middle of a request
+        self.calls: set[tuple[str | None, str]] = set()  # since the last pause: caller and callee
+        self.has_been_called = False  # whether a check may have left something behind in it
+        self.has_met_secrets = False  # if so, no text of its own may reach a student
         self._process: Process | None = None
-        self._aim: p.Aim | None = None
-        self._is_aimed = False
-        self._may_remember = False
-        self._at = ""  # the statement or cell that is running
-        self._charged = 0.0  # of this process's clock, what the budget has counted
+        self._cells: list[p.CellToRun] = []
+        self._select: p.Select | None = None
 
-    def aim(self, aim: p.Aim, respond: Responder = refuse) -> p.Definition:
-        self._aim, self._is_aimed, self.calls = aim, False, set()
-        return self._with_restarts(lambda process, again: self._take_aim(process, respond))
+    def pause(self, cells: Sequence[p.CellToRun], select: p.Select) -> None:
+        """After these cells. It goes on from where it is, if it has run only the first of them."""
+        self.close_unless_within(cells)
+        self._cells, self._select, self.progress.is_selected = list(cells), select, False
+        self._with_restarts(lambda process, again: None)
+
+    def close_unless_within(self, cells: Sequence[p.CellToRun]) -> None:
+        done = self.progress.cells
+        if list(cells[: len(done)]) != done:
+            self.close()
+            self.has_been_called = self.has_met_secrets = False
 
     def run(
         self,
         scripts: list[list[p.Step]],
-        forbid: list[str],
-        respond: Responder = refuse,
+        forbid: Sequence[str],
         *,
+        watches_all: bool = True,
+        first_is_slow: bool = False,
         continues: bool = False,
-    ) -> Run:
-        """Take the steps of some cases, on the exercise that was last aimed at."""
-        run, encoded = Run(), Raw(msgpack.encode(scripts))
+    ) -> BatchResult:
+        """Take the steps of some cases, at the last pause."""
+        result, encoded = BatchResult(), Raw(msgpack.encode(scripts))
 
         def take(process: Process, again: bool) -> None:
-            run.outcomes = []
-            if not self._is_aimed:
-                self._take_aim(process, respond)
-            process.send(p.Batch(encoded, forbid, continues, one_by_one=again))
-            self._collect(process, run, len(scripts), respond, is_sure=again)
+            result.outcomes = []
+            process.send(p.Batch(encoded, list(forbid), watches_all, continues, one_by_one=again))
+            self._collect(process, result, len(scripts), first_is_slow, is_sure=again)
 
         try:
             self._with_restarts(take)
         except Stopped as stopped:
-            run.stopped = stopped
-            del run.outcomes[len(scripts) - 1 :]
-        del run.outcomes[len(scripts) :]
-        return run
+            result.stopped = stopped
+            del result.outcomes[len(scripts) - 1 :]
+        del result.outcomes[len(scripts) :]
+        return result
 
-    def ask(self, request: p.Ask | p.Probe) -> p.Answer:
+    def ask(self, request: p.Ask | p.Probe | p.Read) -> p.Answer:
         def exchange(process: Process, again: bool) -> Any:
             process.send(request)
-            return self._next(process, p.Answer, self.limits.call_seconds, refuse)
+            return self._next(process, p.Answer, self.limits.call_seconds)
 
         try:
             answer: p.Answer = self._with_restarts(exchange)
@@ -121,36 +143,36 @@ class Session:
             return p.Answer(p.Error("Stopped", ""))
         return answer
 
-    def advance(self, request: p.Advance, respond: Responder) -> p.Definition:
-        def exchange(process: Process, again: bool) -> p.Definition:
-            process.send(request)
-            done: p.Definition = self._next(
-                process, p.Definition, self.limits.cell_seconds, respond
-            )
-            return done
-
-        return self._with_restarts(exchange)
-
-    def operate(self, request: p.Operate, respond: Responder, latest: Deadline | None) -> p.Answer:
-        """After `advance`. There is no restart, since the test holds objects of this process."""
-        assert self._process
-        self._process.send(request)
-        seconds = self.limits.cell_seconds
-        answer: p.Answer = self._next(self._process, p.Answer, seconds, respond, latest)
-        return answer
+    def exchange(self, message: p.Message, kinds: Any, latest: Deadline | None) -> Any:
+        """For a fixed test. There is no restart, since the test holds objects of this process."""
+        if not self._process:
+            raise Ended("ended the Python process")
+        self._process.send(message)
+        return self._next(self._process, kinds, self.limits.cell_seconds, latest)
 
     def deadline(self, seconds: float, of: str) -> Deadline:
-        assert self._process
-        return self._process.deadline(seconds, of)
+        return self._with_restarts(lambda process, again: process.deadline(seconds, of))
 
-    def start(self) -> None:
-        self._with_restarts(lambda process, again: None)
+    def outputs_of(self, cells: list[Cell]) -> dict[int, list[Any]]:
+        """What each cell shows in a real kernel, by its number."""
+        from fitgrade.sandbox.run_all import run_all  # nbclient is slow to import
+
+        def run(process: Process, again: bool) -> dict[int, list[Any]]:
+            def starting(cell: Cell) -> Deadline:
+                self.progress.at = cell.label
+                return min(self._cell_deadline(process), self._last_deadline(process))
+
+            self.progress.at = "the kernel"
+            kept = [cell for cell in cells if cell.label not in self.budget.stopped]
+            return run_all(kept, process, self._kernel, starting, self._raise_if_fatal)
+
+        return self._with_restarts(run)
 
     def close(self) -> None:
         if self._process:
             self._settle(self._process)
             self._process.close()
-        self._process, self._is_aimed, self._at, self._charged = None, False, "", 0
+        self._process, self.progress = None, Progress()
 
     def _with_restarts(self, request: Callable[[Process, bool], Reply]) -> Reply:
         """A death is not blamed on the student until it has happened twice."""
@@ -158,28 +180,54 @@ class Session:
         while True:
             try:
                 process = self._process or self._start()
+                self._catch_up(process)
                 reply = request(process, again)
                 self._settle(process)
                 return reply
             except Stopped as stopped:
-                at, has_started = self._at, bool(self._process and self.protections)
+                at, has_started = self.progress.at, bool(self._process and self.protections)
+                error = self._stopped_cell(stopped) if at else None
                 self.close()
                 if isinstance(stopped, Ended | _Unplaced) and not again:
                     again = True
-                elif at and at not in self.budget.skip:
-                    self.budget.skip[at], again = str(stopped), False
+                elif error and at not in self.budget.stopped:
+                    self.budget.stopped[at], again = error, False
                 elif at or not has_started:
                     raise Hindered(str(stopped)) from stopped
                 else:
                     raise
 
+    def _stopped_cell(self, stopped: Stopped) -> p.Error:
+        can_speak = isinstance(stopped, TimedOut) and self._role != "kernel"
+        words = self._process.last_words() if self._process and can_speak else []
+        within = [name for each in words if isinstance(each, p.Stuck) for name in each.error.within]
+        return p.Error("Stopped", f"it {stopped}", denial=f"it {stopped}", within=within)
+
+    def _catch_up(self, process: Process) -> None:
+        progress, budget = self.progress, self.budget
+        if rest := self._cells[len(progress.cells) :]:
+            self.calls = set()
+            process.send(p.RunCells(rest, budget.stopped, sorted(budget.timed_out)))
+            self._wait_for_pause(process)
+            progress.cells, progress.used = self._cells, progress.used | {c for _, c in self.calls}
+        if self._select and not progress.is_selected:
+            timed_out = sorted(budget.timed_out - set(self._select.exercises))
+            process.send(replace(self._select, stopped=budget.stopped, timed_out=timed_out))
+            self._wait_for_pause(process)
+            progress.is_selected, self.calls = True, set()
+
+    def _wait_for_pause(self, process: Process) -> None:
+        paused: p.Paused = self._next(process, p.Paused, self.limits.cell_seconds)
+        self.progress.errors = (self.progress.errors + paused.errors)[:MOST_ERRORS]
+        self.progress.shell_line = self.progress.shell_line or paused.shell_line
+
     def _settle(self, process: Process) -> None:
-        self.budget.seconds += process.clock - self._charged
-        self._charged = process.clock
+        self.budget.seconds += process.clock - self.progress.charged
+        self.progress.charged = process.clock
 
     def _start(self) -> Process:
         is_spent = self.budget.seconds >= self.limits.submission_seconds
-        if is_spent or len(self.budget.skip) > MOST_FATAL_STATEMENTS:
+        if is_spent or len(self.budget.stopped) > MOST_STOPPED_CELLS:
             raise Hindered("was not reached: the submission used up its time or its restarts")
         self.protections = []
         process = self._process = Process(self.stage.launcher, self.limits)
@@ -189,108 +237,85 @@ class Session:
                 f"Student code cannot be contained here. {' '.join(ready.lacking)}\n"
                 "Grade on Linux, or pass --no-sandbox if you trust this work with your account."
             )
-        self.protections = ready.protections
-        if self._run_all:
-            self._run_cells(process, self.work.sources[self._run_all], ready.kernel)
+        self.protections, self._kernel = ready.protections, ready.kernel
+        self.starts += 1
         return process
 
     def _setup(self, scratch: str) -> p.Setup:
-        work = self.work
+        work, wanted = self.work, self.stage.wanted
+        sources = [work.sources[file] for file in dict.fromkeys([*work.answers, *work.sources])]
         code = "\n".join(cell.code for file in work.answers for cell in work.sources[file])
-        preload = [name for name in self.stage.preload if re.search(name.partition(".")[0], code)]
+        preload = [n for n in self.stage.preload if n.partition(".")[0] in code and not work.live]
+        if "read_" in code:  # so that its readers can be led to the course's data
+            preload.append("pandas")
         return p.Setup(
             scratch=scratch,
             containment=self.stage.containment,
-            preload=[] if work.live else preload,
+            preload=preload,
             files=dict(work.files),
-            given=self._given,
-            sources=work.sources,
-            answers=work.answers,
-            wanted=self.stage.wanted,
-            has_drafts=work.has_drafts,
-            luck=self.stage.luck,
-            skip=self.budget.skip,
-            run_all=self._run_all,
-            keeps_outputs=self._keeps_outputs,
+            given=self.given,
+            main_file=self._main_file,
+            scripts=[cells[0] for cells in sources if cells[0].number is None],
+            homes={name: wanted.homes[name] for name in wanted.functions},
+            methods=wanted.methods,
+            seed=self.stage.seed,
+            role=self._role,
+            has_tests=any(outline.tested for outline in wanted.outlines.values()),
         )
-
-    def _run_cells(self, process: Process, cells: list[Cell], kernel: Any) -> None:
-        from fitgrade.sandbox.run_all import run_all  # nbclient is slow to import
-
-        def starting(cell: Cell) -> Deadline:
-            self._at = cell.label
-            # Several endless loops must not use up the time of the cells below them.
-            seconds = self.limits.cell_seconds / (8 if len(self.budget.skip) >= 2 else 1)
-            return min(process.deadline(seconds, "one cell"), self._last_deadline(process))
-
-        self._at = "the kernel"
-        kept = [cell for cell in cells if not cell.stray and cell.label not in self.budget.skip]
-        self.outputs = run_all(kept, process, kernel, starting, self._raise_if_fatal)
-        self._at = ""
-
-    def _take_aim(self, process: Process, respond: Responder) -> p.Definition:
-        assert self._aim
-        process.send(self._aim)
-        definition: p.Definition = self._next(
-            process, p.Definition, self.limits.cell_seconds, respond
-        )
-        self._is_aimed, self._may_remember = True, definition.may_remember
-        return definition
 
     def _collect(
-        self, process: Process, run: Run, count: int, respond: Responder, is_sure: bool
+        self, process: Process, result: BatchResult, count: int, first_is_slow: bool, is_sure: bool
     ) -> None:
         whole = process.deadline(self.limits.exercise_seconds, "all of an exercise's cases")
         try:
-            while len(run.outcomes) < count:
+            while len(result.outcomes) < count:
                 seconds = self.limits.call_seconds
-                if self._may_remember and not run.outcomes:
+                if first_is_slow and not result.outcomes:
                     seconds = max(seconds, self.limits.cell_seconds)
-                run.outcomes += self._next(process, p.Outcomes, seconds, respond, whole).outcomes
+                result.outcomes += self._next(process, p.Outcomes, seconds, whole).outcomes
         except TimedOut as timed_out:
-            for message in [] if self._at else process.last_words():
+            for message in [] if self.progress.at else process.last_words():
                 if isinstance(message, p.Outcomes):
-                    run.outcomes += message.outcomes
+                    result.outcomes += message.outcomes
                 elif isinstance(message, p.Stuck):
                     timed_out.stuck = message
-            if run.outcomes and not (timed_out.stuck or is_sure or self._at):
+            if result.outcomes and not (timed_out.stuck or is_sure or self.progress.at):
                 raise _Unplaced from timed_out
             raise
 
     def _next(
-        self,
-        process: Process,
-        kind: type,
-        seconds: float,
-        respond: Responder,
-        latest: Deadline | None = None,
+        self, process: Process, kinds: Any, seconds: float, latest: Deadline | None = None
     ) -> Any:
-        """The next message of a kind. A statement that runs meanwhile has a cell's time."""
-        last = self._last_deadline(process)
+        """The next message of these kinds. A cell that runs meanwhile has a cell's time."""
+        last, progress = self._last_deadline(process), self.progress
         deadline = process.deadline(seconds, "one call")
         while True:
-            message = process.receive(min(deadline, last, last if self._at else latest or last))
-            if isinstance(message, kind):
+            message = process.receive(min(deadline, last, last if progress.at else latest or last))
+            if isinstance(message, kinds):
                 return message
             match message:
                 case p.At(""):
-                    self._at, deadline = "", process.deadline(seconds, "one call")
+                    progress.at, deadline = "", process.deadline(seconds, "one call")
                 case p.At(place):
-                    self._at = place[:300]
-                    deadline = process.deadline(self.limits.cell_seconds, "one cell")
+                    progress.at, deadline = place[:300], self._cell_deadline(process)
                 case p.Uses(exercise, caller) if len(self.calls) < 10_000:
                     self.calls.add((caller, exercise))
-                case p.Deprecated(warning) if len(self.deprecated) < MOST_DEPRECATIONS:
-                    self.deprecated.append(warning)
+                case p.Deprecated(warning) if len(progress.deprecated) < MOST_DEPRECATIONS:
+                    progress.deprecated.append(warning)
                 case p.Ask() | p.CallBack():
-                    process.send(respond(message))
+                    process.send(self.respond(message))
                 case _:
                     self._raise_if_fatal(message)
+
+    def _cell_deadline(self, process: Process) -> Deadline:
+        """Several endless loops must not use up the time of the cells below them."""
+        share = 8 if len(self.budget.stopped) >= 2 else 1
+        return process.deadline(self.limits.cell_seconds / share, "one cell")
 
     def _last_deadline(self, process: Process) -> Deadline:
         seconds = self.limits.submission_seconds
         limit = f"the limit of {seconds:g} seconds for the whole submission"
-        return Deadline(self._charged + seconds - self.budget.seconds, limit, Hindered)
+        return Deadline(self.progress.charged + seconds - self.budget.seconds, limit, Hindered)
 
     def _raise_if_fatal(self, message: object) -> None:
         if isinstance(message, p.OutOfMemory):

@@ -7,8 +7,9 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from types import FrameType
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from msgspec import msgpack
@@ -17,18 +18,11 @@ from fitgrade import wire
 from fitgrade.sandbox import protocol as p
 from fitgrade.student.failures import Failures
 from fitgrade.student.shortcuts import Shortcuts
-from fitgrade.submission.statements import Statement
 
 DEEPEST_CALL = 3000  # room to recurse over a large case, though watching doubles the frames
 # Sending each outcome on its own would cost more than most calls do.
 SEND_EVERY, SEND_BYTES = 0.02, 2**17
 _read_scripts = msgpack.Decoder(list[list[p.Step]]).decode
-
-
-class Reading(Protocol):
-    in_use: list[Statement]
-
-    def value(self, name: str) -> Any: ...
 
 
 class Sink(io.TextIOBase):
@@ -45,18 +39,18 @@ class Sink(io.TextIOBase):
         return len(text)
 
 
-def seed(luck: int) -> None:
+def seed(number: int) -> None:
     """Code that draws random numbers gets the same verdict every time."""
-    random.seed(luck)
-    np.random.seed(luck)
+    random.seed(number)
+    np.random.seed(number)
 
 
 class Caller:
     def __init__(
-        self, channel: p.Channel, setup: p.Setup, failures: Failures, reading: Reading
+        self, channel: p.Channel, setup: p.Setup, failures: Failures, find: Callable[[str], Any]
     ) -> None:
-        self._channel, self._failures, self._reading = channel, failures, reading
-        self._limits, self._luck = setup.containment.limits, setup.luck
+        self._channel, self._failures, self._find = channel, failures, find
+        self._limits, self._seed = setup.containment.limits, setup.seed
         self.printed = Sink(self._limits.output_characters)
         self._finished: list[p.Outcome] = []
         self._results: list[Any] = []  # of this case's steps
@@ -65,10 +59,10 @@ class Caller:
         self._decode = wire.decode_linked(self._follow)
 
     def run(self, batch: p.Batch) -> None:
-        shortcuts = Shortcuts(batch.forbid, self._reading.in_use)
+        shortcuts = Shortcuts(batch.forbid, batch.watches_all)
         self._too_deep = None
         if not batch.continues:
-            seed(self._luck)
+            seed(self._seed)
         sent, size = time.monotonic(), 0
         for index, steps in enumerate(_read_scripts(batch.scripts)):
             if not batch.continues:
@@ -92,6 +86,7 @@ class Caller:
         frames = list(traceback.walk_stack(frame))[::-1]
         self._send()
         where = self._failures.locate(p.Error("Stopped", ""), frames)
+        where.within = self._failures.own_functions(frames)
         self._channel.send(p.Stuck(where, self._failures.without_paths(self.printed.text)))
 
     def _send(self) -> None:
@@ -142,7 +137,7 @@ class Caller:
 
     def _look_up(self, target: int | None, name: str) -> Any:
         if target is None:
-            return self._reading.value(name)
+            return self._find(name)
         if name.isdigit():
             return self._objects[target][int(name)]
         return getattr(self._results[target], name)

@@ -4,15 +4,14 @@ import threading
 import warnings
 from typing import Any
 
-from fitgrade.sandbox.protocol import Channel, Deprecated, Error, Setup
+from fitgrade.sandbox.protocol import Channel, Deprecated, Error
 from fitgrade.student.versions import with_version
 
 # NumPy's VisibleDeprecationWarning derives from neither, and is known by its name.
 KINDS = DeprecationWarning, FutureWarning
 
 
-def report_deprecations(channel: Channel, setup: Setup) -> None:
-    labels = {cell.label for cells in setup.sources.values() for cell in cells}
+def report_deprecations(channel: Channel, labels: set[str]) -> None:
     reported: set[tuple[str, int]] = set()
 
     def show(message: Any, category: type[Warning], file: str, line: int, *rest: Any) -> None:

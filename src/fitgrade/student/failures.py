@@ -9,17 +9,21 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from types import FrameType
+from types import FrameType, ModuleType
+from typing import Any
+
+from msgspec.structs import replace
 
 from fitgrade.sandbox.protocol import Error, Setup
 from fitgrade.student.versions import library_behind
 
-NOT_PACKAGES = {"google", "exercises"}  # google.colab exists only on Colab
 DISK_FULL = errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC)
 DENIED = errno.EPERM, errno.EACCES, errno.EXDEV
 # Libraries written in C, such as SQLite, pass on only the words.
 _FULL = re.compile(r"no space left on device|disk is full|requested and \d+ written", re.IGNORECASE)
 _DENIED = re.compile(r"permission denied|operation not permitted", re.IGNORECASE)
+_ALWAYS_DENIED = dict.fromkeys(["os.fork", "os.posix_spawn", "subprocess.Popen"], "another process")
+_ALWAYS_DENIED |= dict.fromkeys(["socket.connect", "socket.getaddrinfo"], "the network")
 
 
 class Failures:
@@ -28,7 +32,7 @@ class Failures:
         self.caught: Error | None = None  # the last denial that the student's code swallowed
         self._setup = setup
         self._sandboxed = not {"files", "network", "user"}.isdisjoint(protections)
-        self._labels = {cell.label for cells in setup.sources.values() for cell in cells}
+        self.labels = {cell.label for cell in setup.scripts}  # of the student's code
         self._folders = {setup.scratch, sys.prefix, sys.base_prefix}
         self._folders.update(filter(os.path.isabs, sys.path))
         self._folders.update(map(os.path.dirname, setup.given.values()))
@@ -58,11 +62,13 @@ class Failures:
         if isinstance(error, MemoryError):
             found.text = f"{text} (the limit is {self._setup.containment.limits.memory_mb} MB)"
         if isinstance(error, ModuleNotFoundError) and error.name:
-            is_package = "." not in error.name and error.name not in NOT_PACKAGES
-            found.missing = error.name if is_package else None
-        if isinstance(error, NameError) and (cause := self.lost.get(error.name or "")):
+            found.missing = None if "." in error.name else error.name
+        if isinstance(error, NameError | AttributeError):
+            found.name = str(error.name or "")[:200]
+        is_of_module = isinstance(error, AttributeError) and isinstance(error.obj, ModuleType)
+        if (isinstance(error, NameError) or is_of_module) and (cause := self.lost.get(found.name)):
             if not found.label:  # it is the answer itself that is lost
-                return cause
+                return replace(cause, name=found.name)
             found.cause = cause.cause or cause
             found.missing, found.denial, found.version = cause.missing, cause.denial, cause.version
         return found
@@ -70,18 +76,27 @@ class Failures:
     def locate(self, error: Error, frames: Iterable[tuple[FrameType, int]]) -> Error:
         """At the last of the frames that is the student's."""
         for frame, line in frames:
-            name = frame.f_code.co_filename
-            label = name.removeprefix(self._setup.scratch).lstrip("/\\")
-            if label in self._labels:
+            if label := self._label_of(frame):
                 error.label, error.line = label, line or 0
-                error.source = linecache.getline(name, error.line).strip()[:200]
+                error.source = linecache.getline(frame.f_code.co_filename, error.line).strip()[:200]
         return error
 
-    def notice_caught(self) -> None:
-        """Called first in each `except` of a slice, which may hide a denial behind a fallback."""
-        error = sys.exception()
-        if error and any(map(self._denial, _chain(error))):
-            self.caught = self.describe(error)
+    def own_functions(self, frames: Iterable[tuple[FrameType, int]]) -> list[str]:
+        names = (frame.f_code.co_qualname for frame, _ in frames if self._label_of(frame))
+        return list(dict.fromkeys(names))[:50]
+
+    def notice_denial(self, event: str, arguments: Any) -> None:
+        """An audit hook. Code that has a handler of its own may hide a denial behind a fallback."""
+        if event not in _ALWAYS_DENIED:
+            return
+        frames = list(traceback.walk_stack(sys._getframe(1)))[::-1]
+        if any(frame.f_code.co_exceptiontable for frame, _ in frames if self._label_of(frame)):
+            denial = f"the sandbox denied it {_ALWAYS_DENIED[event]}"
+            self.caught = self.locate(Error("PermissionError", denial, denial=denial), frames)
+
+    def _label_of(self, frame: FrameType) -> str:
+        label = frame.f_code.co_filename.removeprefix(self._setup.scratch).lstrip("/\\")
+        return label if label in self.labels else ""
 
     def _denial(self, error: BaseException) -> str:
         number = error.errno if isinstance(error, OSError) else None

@@ -2,7 +2,6 @@
 
 import builtins
 import functools
-import importlib.util
 import io
 import os
 import re
@@ -17,7 +16,10 @@ from fitgrade.sandbox.protocol import Setup
 
 LARGEST_COPY = 4 * MB  # a larger file is linked, and so cannot be written to
 # These look for a file, or fetch it, before they open it.
-_READERS = {"numpy": ["loadtxt", "genfromtxt"], "pandas": ["read_csv", "read_table", "read_json"]}
+_READERS = {
+    "numpy": ["loadtxt", "genfromtxt"],
+    "pandas": ["read_csv", "read_table", "read_json", "read_excel", "read_parquet"],
+}
 
 
 def place_given(given: dict[str, str], folder: Path) -> None:
@@ -63,9 +65,6 @@ def find_given_by_name(setup: Setup) -> None:
 
     vars(builtins)["open"] = vars(io)["open"] = reading(io.open, opens=True)
     vars(os)["stat"] = reading(stat)
-    code = "".join(cell.code for cells in setup.sources.values() for cell in cells)
     for library, names in _READERS.items():
-        for name in names:
-            if name in code and importlib.util.find_spec(library):
-                module = importlib.import_module(library)
-                setattr(module, name, reading(getattr(module, name)))
+        for name in names if library in sys.modules else []:
+            setattr(sys.modules[library], name, reading(getattr(sys.modules[library], name)))

@@ -1,104 +1,97 @@
-"""Importing one of the student's own files gives a module that runs only what is asked of it."""
+"""Imports the student's own .py files, wherever they lie, going on past a statement that fails."""
 
-import contextlib
-import importlib.machinery
+import linecache
 import os
-import re
 import sys
 from collections.abc import Callable
-from pathlib import PurePosixPath
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any
 
-from fitgrade.submission.answers import Answers
+from fitgrade.sandbox.protocol import Setup
+from fitgrade.submission.cells import Cell
+
+PACKAGE = "exercises"  # exercise files import one another as `a`, `.a` or `exercises.a`
 
 
 class OwnModules:
-    """A finder and loader for the import system. `value` takes a file, or None, and a name."""
+    """A finder and loader for the import system. `run` runs a file in a namespace."""
 
-    def __init__(
-        self,
-        answers: Answers,
-        value: Callable[[str | None, str], Any],
-        assign: Callable[[str, str, Any], None],
-    ) -> None:
-        self._answers, self._value, self._assign = answers, value, assign
-        self._scripts = [file for file in answers.sources if file.endswith(".py")]
-        self._homes = {PurePosixPath(home).stem for home in answers.wanted.homes.values()}
-        self.imported: set[str] = set()
+    def __init__(self, setup: Setup, run: Callable[[Cell, dict[str, Any]], None]) -> None:
+        self._setup, self._run, self._folder = setup, run, os.getcwd()
+        self._scripts = {script.file: script for script in setup.scripts}
+        self._homes = {Path(home).stem for home in setup.homes.values() if home.endswith(".py")}
+        self._known = {PACKAGE, *self._homes}
+        self._known.update(*(PurePosixPath(file).with_suffix("").parts for file in self._scripts))
+        self.loaded: dict[str, ModuleType] = {}  # by file
+        self._started: set[str] = set()
+        for file, script in self._scripts.items():
+            linecache.cache[file] = 0, None, script.source.splitlines(keepends=True), file
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        short = name.removeprefix("exercises.")
-        is_folder = any(f"/{short.replace('.', '/')}/" in f"/{file}" for file in self._scripts)
-        is_own = name == "exercises" or is_folder or self._file(short) is not None
-        if short in self._homes or (is_own and (short != name or not _installed(name))):
-            return importlib.machinery.ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-        return None
+    def load(self, file: str) -> ModuleType:
+        """As an import would, even if its name is not one that can be imported."""
+        if file not in self.loaded:
+            name = PurePosixPath(file).stem
+            found = self.find_spec(name)
+            if not found or found.loader_state != file:
+                name = f"submission_{len(self.loaded)}"
+            module = sys.modules[name] = self.create_module(self._spec(name, file))
+            self._start(file, module)
+        return self.loaded[file]
 
-    def create_module(self, spec: importlib.machinery.ModuleSpec) -> None:
-        return None
+    def path_of(self, file: str) -> str:
+        return os.path.join(self._setup.scratch, file)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name.rpartition(".")[2] not in self._known or name in sys.stdlib_module_names:
+            return None
+        if name == PACKAGE:
+            spec = ModuleSpec(name, None, is_package=True)
+            spec.submodule_search_locations = [self._folder, self.path_of(PACKAGE)]
+            return spec
+        if found := PathFinder.find_spec(name, path):  # an installed package comes first
+            file = Path(os.path.abspath(found.origin or "/")).as_posix()
+            file = file.removeprefix(f"{Path(self._setup.scratch).as_posix()}/")
+            if self._is_as_handed_in(file):
+                return self._spec(name, file, found.submodule_search_locations)
+            return None
+        if file := self._by_name(name):
+            return self._spec(name, file)
+        # One of the course's files that was not handed in answers nothing.
+        is_home = name.removeprefix(f"{PACKAGE}.") in self._homes
+        return ModuleSpec(name, None, is_package=True) if is_home else None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        file = spec.loader_state
+        if file not in self.loaded:
+            self.loaded[file] = ModuleType(spec.name)
+            package = spec.parent or PACKAGE
+            vars(self.loaded[file]).update(__file__=self.path_of(file), __package__=package)
+        return self.loaded[file]
 
     def exec_module(self, module: ModuleType) -> None:
-        short = module.__name__.removeprefix("exercises.")
-        file = self._file(short)
-        module.__path__ = [os.getcwd()] if short == "exercises" else []
-        names = set(self._answers.program(file).writers) if file else set()
-        homes = self._answers.wanted.homes
-        names |= {name for name in homes if PurePosixPath(homes[name]).stem == short}
-        self.imported |= {file} if file else set()
+        assert module.__spec__
+        self._start(module.__spec__.loader_state, module)
 
-        def value(name: str) -> Any:
-            if name == "__all__":
-                used = self._words_outside(file)
-                passed_on = (self._all_names() - names) & used if "*" in names else set()
-                return sorted(names & used) + [n for n in sorted(passed_on) if hasattr(module, n)]
-            if name in names or ("*" in names and not name.startswith("__")):
-                return self._value(file, name)
-            raise AttributeError(f"module {short!r} has no attribute {name!r}")
+    def _start(self, file: str, module: ModuleType) -> None:
+        if file not in self._started:
+            self._started.add(file)
+            self._run(self._scripts[file], vars(module))
 
-        def assign(module: ModuleType, name: str, new: Any) -> None:
-            is_imports_doing = name.startswith("__") or f"{module.__name__}.{name}" in sys.modules
-            if file and not is_imports_doing:
-                for other in value("__all__"):  # a real import has run them all by now
-                    with contextlib.suppress(Exception):
-                        value(other)
-                self._assign(file, name, new)
-            vars(module)[name] = new
+    def _spec(self, name: str, file: str, folders: Any = None) -> ModuleSpec:
+        spec = ModuleSpec(name, self, loader_state=file)  # type: ignore[arg-type]
+        spec.submodule_search_locations = folders
+        return spec
 
-        vars(module)["__getattr__"] = value
-        module.__class__ = type("module", (ModuleType,), {"__setattr__": assign})
+    def _is_as_handed_in(self, file: str) -> bool:
+        """A file that a cell has written since is Python's to import."""
+        data = self._setup.files.get(file)
+        return file in self._scripts and data == Path(self.path_of(file)).read_bytes()
 
-    def _file(self, module: str) -> str | None:
+    def _by_name(self, module: str) -> str:
         """The student's sys.path may name a folder as it was called on their own machine."""
-        path = module.replace(".", "/")
-        endings = f"/{path}.py", f"/{path}/__init__.py"
-        files = [file for file in self._scripts if f"/{file}".endswith(endings)]
-        searched = [os.path.abspath(folder) for folder in [os.getcwd(), *sys.path]]
-
-        def nearness(file: str) -> tuple[bool, ...]:
-            folder = PurePosixPath(file).parent.as_posix()
-            put_first = re.compile(rf"path\.insert\(.*\b{re.escape(PurePosixPath(folder).name)}\b")
-            is_first = folder != "." and any(map(put_first.search, self._code_outside(file)))
-            on_path = any(each.replace("\\", "/").endswith(f"/{folder}") for each in searched)
-            is_named = PurePosixPath(folder).name in self._words_outside(file)
-            return file in self._answers.chosen, is_first, on_path or folder == ".", is_named
-
-        return max(files, key=nearness) if files[1:] else next(iter(files), None)
-
-    def _all_names(self) -> set[str]:
-        return {name for file in self._scripts for name in self._answers.program(file).bindings}
-
-    def _words_outside(self, file: str | None) -> set[str]:
-        return {word for code in self._code_outside(file) for word in re.findall(r"\w+", code)}
-
-    def _code_outside(self, file: str | None) -> list[str]:
-        others = [cells for other, cells in self._answers.sources.items() if other != file]
-        return [cell.code for cells in others for cell in cells]
-
-
-def _installed(name: str) -> bool:
-    """An installed package wins over a student's file of the same name."""
-    top = name.partition(".")[0]
-    folders = [folder for folder in sys.path if os.path.isabs(folder) and folder != os.getcwd()]
-    found = importlib.machinery.PathFinder.find_spec(top, folders)
-    return top in sys.stdlib_module_names or (found is not None and found.loader is not None)
+        ending = f"/{module.removeprefix(f'{PACKAGE}.').replace('.', '/')}.py"
+        files = [file for file in self._scripts if f"/{file}".endswith(ending)]
+        searched = {PurePosixPath(folder.replace("\\", "/")).name for folder in map(str, sys.path)}
+        return max(files, key=lambda file: PurePosixPath(file).parent.name in searched, default="")

@@ -24,14 +24,17 @@ from fitgrade.student.calls import DEEPEST_CALL, Caller, Sink
 from fitgrade.student.deprecations import report_deprecations
 from fitgrade.student.failures import Failures
 from fitgrade.student.given import find_given_by_name, place_given
-from fitgrade.student.other_graders import idle_otter
-from fitgrade.student.sliced import Sliced
+from fitgrade.student.hosts import stand_in_for_hosts
+from fitgrade.student.operations import Operations
+from fitgrade.student.run import Run
 from fitgrade.student.stand_ins import stand_in
-from fitgrade.student.stepping import Stepper
-from fitgrade.student.watch import Watcher
-from fitgrade.submission.remembering import may_remember
 
-KERNEL = "fitgrade.student.kernel"  # slow to import, and only Run All needs it
+# These are slow to import, and the sandbox hides our own files, so each comes before it closes.
+MODULE_FOR = {
+    "cells": "fitgrade.student.shell",
+    "kernel": "fitgrade.student.kernel",
+    "tests": "fitgrade.student.test_runner",
+}
 
 
 def spawned() -> None:
@@ -47,11 +50,13 @@ def warm() -> None:
     """Import the libraries once, then fork for each connection, until standard input closes."""
     listener, root = socket.socket(fileno=int(sys.argv[1])), sys.argv[2]
     gc.disable()  # importing leaves little to collect
-    _preload([*sys.argv[4:], "landlock", "pyseccomp", KERNEL, "ipykernel.ipkernel"])
+    _preload([*sys.argv[4:], "landlock", "pyseccomp", *MODULE_FOR.values()])
     with contextlib.suppress(Exception):  # it only saves time
         exec(sys.argv[3], {})
     with contextlib.suppress(Exception):  # whoever needs them will meet the error again
         confinement.common_system_calls()
+    with contextlib.suppress(Exception):
+        sys.modules[MODULE_FOR["cells"]].the_shell()
     confinement.readable()
     # These fill the heap's gaps, or each child would copy a whole page for each gap that it uses.
     _ballast = [np.empty(3) for _ in range(20_000)]
@@ -87,63 +92,62 @@ def _serve(connection: socket.socket) -> NoReturn:
     channel = p.Channel(connection, p.REQUESTS)
     try:
         channel.send(p.Hello(os.getpid()))
-        _read(channel, channel.receive())
+        _live(channel, channel.receive())
     except Exception as error:
         channel.send(p.Fault(f"{type(error).__name__}: {error}"))
     finally:
         os._exit(0)
 
 
-def _read(channel: p.Channel, setup: p.Setup) -> NoReturn:
-    kernel = importlib.import_module(KERNEL) if setup.run_all else None
+def _live(channel: p.Channel, setup: p.Setup) -> None:
+    module: Any = setup.role in MODULE_FOR and importlib.import_module(MODULE_FOR[setup.role])
+    shell = module.the_shell() if setup.role == "cells" else None
     protections, lacking = _move_in(setup)
-    failures, watcher = Failures(setup, protections), Watcher(channel, setup.wanted.methods)
-    if kernel:
-        reading = kernel.Kernel(channel, setup, failures, watcher, local="network" in protections)
-    else:
-        reading = Sliced(channel, setup, failures, watcher)
-        report_deprecations(channel, setup)
-    caller = Caller(channel, setup, failures, reading)
-    stepper = Stepper(channel, setup, failures)
+    if setup.role == "kernel":
+        kernel = module.Kernel(setup, local="network" in protections)
+        channel.send(p.Ready(protections, lacking, kernel.address))
+        kernel.serve()
+        return
+    channel.send(p.Ready(protections, lacking, None))
+    if setup.role == "tests":
+        module.FixedTestRunner(channel, setup).serve()
+    failures = Failures(setup, protections)
+    if {"network", "processes"} <= set(protections) and setup.containment.limits.processes == 1:
+        sys.addaudithook(failures.notice_denial)
+    _answer_requests(channel, setup, failures, Run(channel, setup, failures, shell))
+
+
+def _answer_requests(channel: p.Channel, setup: p.Setup, failures: Failures, run: Run) -> NoReturn:
+    caller = Caller(channel, setup, failures, run.value)
+    operations = Operations(channel, setup, failures, run.names) if setup.has_tests else None
+    report_deprecations(channel, failures.labels)
     if hasattr(signal, "SIGUSR1"):
         signal.signal(signal.SIGUSR1, caller.say_where)
-    channel.send(p.Ready(protections, lacking, reading.address if kernel else None))
-    if kernel:
-        reading.run_cells()
-        reading.context.run(_answer_requests, channel, reading, watcher, caller, stepper)
-    _answer_requests(channel, reading, watcher, caller, stepper)
-
-
-def _answer_requests(
-    channel: p.Channel, reading: Any, watcher: Watcher, caller: Caller, stepper: Stepper
-) -> NoReturn:
     while True:
         sys.stdout, sys.stderr = caller.printed, Sink(0)
         match channel.receive():
-            case p.Aim() as aim:
-                watcher.begin(aim, caller=aim.exercise)
-                definition = reading.aim(aim)
-                definition.may_remember = may_remember(reading.in_use)
-                channel.send(definition)
-                watcher.begin(aim, caller=None)
+            case p.RunCells() as request:
+                channel.send(run.run_cells(request))
+            case p.Select() as request:
+                channel.send(run.select(request))
             case p.Batch() as batch:
+                run.remember_state()
                 caller.run(batch)
             case p.Probe() as probe:
                 channel.send(caller.probe(probe))
-            case p.Advance() as advance:
-                channel.send(stepper.advance(advance))
-            case p.Operate() as operation:
-                channel.send(stepper.operate(operation))
+            case p.Read(name):
+                channel.send(run.read(name))
+            case p.Operate() as operation if operations:
+                channel.send(operations.operate(operation))
             case p.Ask() as ask:
-                channel.send(stand_in(ask, reading.value(ask.exercise.partition(".")[0])))
+                channel.send(stand_in(ask, run.value(ask.exercise.partition(".")[0])))
 
 
 def _move_in(setup: p.Setup) -> tuple[list[str], list[str]]:
     with open(os.devnull, "r+") as nothing:
         for descriptor in 0, 1, 2:
             os.dup2(nothing.fileno(), descriptor)
-    main_file = setup.run_all or next(iter(setup.answers), "")
-    folder = Path(setup.scratch, PurePosixPath(main_file).parent)
+    folder = Path(setup.scratch, PurePosixPath(setup.main_file).parent)
     folder.mkdir(parents=True, exist_ok=True)
     place_given(setup.given, folder)
     protections, lacking = confinement.confine(
@@ -151,6 +155,7 @@ def _move_in(setup: p.Setup) -> tuple[list[str], list[str]]:
     )
     for name in "HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP", "MPLCONFIGDIR":
         os.environ[name] = setup.scratch
+    os.environ["PLOTLY_RENDERER"] = "plotly_mimetype"  # which needs no browser
     tempfile.tempdir, sys.dont_write_bytecode = setup.scratch, True
     os.chdir(folder)
     _preload(setup.preload)
@@ -159,12 +164,12 @@ def _move_in(setup: p.Setup) -> tuple[list[str], list[str]]:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
     sys.path.append(str(folder))
-    sys.argv = [main_file]  # a script that reads its options gets their defaults
+    sys.argv = [setup.main_file]  # a script that reads its options gets their defaults
     sys.setrecursionlimit(DEEPEST_CALL)
     if "processes" in protections:
         make_allowances()
     find_given_by_name(setup)
-    idle_otter()
+    stand_in_for_hosts(setup)
     vars(fitgrade)["check"] = lambda *arguments: None  # a notebook's check cells cost nothing here
     vars(fitgrade)["once_solved"] = lambda: contextlib.suppress(Exception)
     return protections + confinement.set_limits(setup.containment.limits), lacking

@@ -1,222 +1,226 @@
-"""Where in a submission each answer is. This is decided nowhere else."""
+"""Where in a submission each answer is, and so where its run pauses to test it."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import pairwise, takewhile
+from functools import cache
+from itertools import takewhile
 from pathlib import PurePosixPath
 
-from fitgrade.submission.cells import Cell
-from fitgrade.submission.definitions import Binding, Kind, Wanted, fits, is_stub, last_definition
-from fitgrade.submission.program import Program
-from fitgrade.submission.slices import Slice, slice_of
-from fitgrade.submission.statements import Statement, statements_of
+from fitgrade.submission.choose import Work
+from fitgrade.submission.definitions import Binding, Kind, ParsedFile, Wanted, is_stub
+from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.places import Alignment, checks_in
+from fitgrade.submission.statements import DEFINITIONS, IMPORTS, Statement
 
 MOST_PLACES = 8
 
 
-@dataclass(frozen=True)
-class Answer:
-    """The definition of a function or class that counts."""
+@dataclass(frozen=True, order=True)
+class Place:
+    """After so many cells of these files. With no files, the .py files are imported."""
 
-    program: Program
-    binding: Binding
-    additions: list[Statement] = field(default_factory=list)  # as `Model.fit = fit`
-    loose_methods: dict[str, Binding] = field(default_factory=dict)  # left outside their class
+    files: tuple[str, ...] = ()
+    cells: int = 0
+
+
+@dataclass
+class Answer:
+    names: list[str]
+    file: str
+    is_started: bool
+    places: list[Place]  # to be tried in turn; none if its file is as it was handed out
+    statements: list[Statement] = field(default_factory=list)  # that make it, above its place
+    line: int = 0
+    rivals: list[Binding] = field(default_factory=list)  # its other, different definitions
+
+    @property
+    def label(self) -> str:
+        return self.statements[-1].cell.label if self.statements else ""
 
 
 class Answers:
-    def __init__(
-        self, sources: dict[str, list[Cell]], chosen: list[str], wanted: Wanted, has_drafts: bool
-    ) -> None:
-        self.sources, self.chosen, self.wanted = sources, chosen, wanted
-        self._has_drafts = has_drafts  # if so, a name means only what it was given last
-        self._notebooks = [file for file in chosen if sources[file][0].number is not None]
-        self._modules = {PurePosixPath(file).stem for file in sources if file.endswith(".py")}
-        self._functions = wanted.homes.keys() - wanted.variable_names
-        self._programs: dict[str, Program] = {}
-        self._answers: dict[str, Answer | None] = {}
+    def __init__(self, work: Work, wanted: Wanted) -> None:
+        self.work, self.wanted = work, wanted
+        self.parsed = cache(self._parse)
+        self._alignment = cache(self._align)
 
-    def program(self, file: str) -> Program:
-        """The chosen notebooks are read as one, with the best last."""
-        files = self._notebooks[::-1] if file in self._notebooks else [file]
-        if files[0] not in self._programs:
-            cells = [cell for each in files for cell in self.sources[each]]
-            self._programs[files[0]] = Program(statements_of(cells, self._included), self._modules)
-        return self._programs[files[0]]
+    def file_of(self, names: Sequence[str], among: Sequence[str] = ()) -> str:
+        """The best file that answers them. Among .py files, a name's own home comes first."""
+        chosen = self.work.answers
+        scripts = takewhile(lambda file: not self.parsed(file).is_notebook, chosen)
+        homes = {self.wanted.homes.get(name) for name in names}
+        files = among or [file for file in scripts if PurePosixPath(file).name in homes] + chosen
 
-    def programs(self, name: str) -> list[Program]:
-        """Where to look for a name. Among .py files, its own home comes first."""
-        scripts = takewhile(lambda file: file not in self._notebooks, self.chosen)
-        files = [file for file in scripts if PurePosixPath(file).name == self.wanted.homes[name]]
-        files += self.chosen
-        return list(dict.fromkeys(map(self.program, files)))
+        def merit(file: str) -> tuple[bool, bool, bool]:
+            parsed = self.parsed(file)
+            kinds = {binding.kind for name in names for binding in parsed.bindings.get(name, [])}
+            return not parsed.started.isdisjoint(names), Kind.OTHER in kinds, bool(kinds)
 
-    def answer(self, name: str) -> Answer | None:
-        if name not in self._answers:
-            self._answers[name] = self._find(name)
-        return self._answers[name]
+        started = [file for file in files if merit(file)[0]]
+        return started[0] if started else max(files, key=merit)
 
-    def rivals(self, name: str) -> list[Binding]:
-        """The student's other definitions of the name, unless they are the same."""
-        answer = self.answer(name)
-        own = [
-            b for p in self.programs(name) for b in p.bindings.get(name, []) if b.kind is Kind.OWN
-        ]
-        if not answer or len(own) < 2:
-            return []
-        chosen = answer.binding
-        others = [binding for binding in own if binding is not chosen]
-        return [
-            b for b in others if b.statement.broken or ast.dump(b.node) != ast.dump(chosen.node)
-        ]
+    def of_function(self, id: str) -> Answer:
+        """Its place is never above its last definition, so that a draft earns nothing."""
+        name, _, method = id.partition(".")
+        file = self.file_of([name])
+        parsed = self.parsed(file)
+        bindings, own = parsed.bindings.get(name, []), parsed.definitions(name)
+        others = [binding for binding in bindings if binding.kind is Kind.OTHER]
+        last = (own or others or bindings)[-1:]
+        statements = [binding.statement for binding in last]
+        if method:  # as `Model.fit = fit`
+            later = parsed.statements[parsed.statements.index(statements[0]) :] if last else []
+            statements += [each for each in later if _attaches_to(name, each.node)]
+        lowest = statements[-1].index + 1 if statements else len(parsed.cells)
+        place = max(lowest, self._at_check(parsed, {id, name}))
+        answer = Answer([name], file, bool(own or others), self._places(file, place), statements)
+        if last:
+            answer.line = last[0].node.lineno
+        if last and method:
+            _narrow_to_method(answer, last[0], method)
+        if own:
+            answer.rivals = self._rivals(name, own[-1])
+        return answer
 
-    def slice(self, name: str, answer: Answer, at_end: bool = False) -> Slice:
-        """With the helpers that it has where it stands, or else with those at the file's end."""
-        loose = [binding.statement for binding in answer.loose_methods.values()]
-        statements = [answer.binding.statement, *answer.additions, *loose]
-        position = max(statement.position for statement in statements) + 1
-        if at_end or self._has_drafts:
-            position = len(answer.program.statements)
-        borrower = partial(self._borrower, answer.program, name)
-        is_imported = not (answer.program.is_notebook or answer.binding.statement.is_guarded)
-        return slice_of(
-            answer.program,
-            position,
-            borrower,
-            self._functions,
-            statements=statements,
-            is_imported=is_imported,
+    def of_variables(self, id: str, *, only_at_the_end: bool) -> Answer:
+        """At its check; or else at the cell that was handed out for it; or its last assignment."""
+        names = self.wanted.variables[id]
+        file = self.file_of(names)
+        parsed = self.parsed(file)
+        assigned = [each.index + 1 for each in parsed.statements if each.binds.intersection(names)]
+        place = len(parsed.cells)
+        if assigned and not only_at_the_end:
+            place = self._at_check(parsed, {id, *names})
+            if place < assigned[0]:
+                place = self._at_handed_out_cell(file, self.wanted.homes[names[0]], id, names[0])
+            if place < assigned[0]:
+                place = assigned[-1]
+        return self._answer(names, file, place, self._places(file, place))
+
+    def of_combination(self, id: str, parts: Sequence[Answer]) -> Answer:
+        """For a check that uses several answers."""
+        files = list(dict.fromkeys(part.file for part in parts))
+        notebooks = tuple(file for file in files if self.parsed(file).is_notebook)
+        places = [Place(notebooks, sum(len(self.parsed(file).cells) for file in notebooks))]
+        if len(files) == 1:
+            below = [each.index + 1 for part in parts for each in part.statements]
+            place = max([*below, self._at_check(self.parsed(files[0]), {id})])
+            places = self._places(files[0], place)
+        return Answer([name for part in parts for name in part.names], files[0], True, places)
+
+    def of_tests(self, id: str, notebook: str, is_reused: bool) -> Answer:
+        """It has no file if that notebook was not handed in. A reused name counts in one place."""
+        names = self.wanted.outlines[notebook].tested.get(id, [])
+        files = dict.fromkeys([*self.work.answers, *self.work.sources])
+        versions = [file for file in files if self.notebook_of(file) == notebook]
+        if not versions:
+            return Answer(names, "", False, [])
+        if not names:  # so nothing tells where it is answered
+            versions.sort(key=lambda file: -len(self.parsed(file).started))
+        versions.sort(key=lambda file: self.wanted.is_untouched(self.work.sources[file]))
+        file = self.file_of(names, among=versions)
+        parsed = self.parsed(file)
+        end = len(parsed.cells)
+        place = self._at_check(parsed, {id}) or self._at_handed_out_cell(file, notebook, id)
+        counts = [place] if is_reused else [place, end]
+        if not place:  # nothing of the handout is left below it
+            assigned = [each.index + 1 for each in parsed.written(names)]
+            place, counts = end, [*assigned[:MOST_PLACES], end] if is_reused else [end]
+        return self._answer(
+            names, file, place, [Place((file,), count) for count in dict.fromkeys(counts)]
         )
 
-    def slice_at(self, program: Program, position: int, names: Sequence[str]) -> Slice:
-        """For variables."""
-        borrower = partial(self._borrower, program, "")
-        return slice_of(program, position, borrower, self._functions, names=names)
+    def _answer(self, names: list[str], file: str, place: int, places: list[Place]) -> Answer:
+        parsed = self.parsed(file)
+        written = parsed.written(names)
+        statements = [each for each in written if each.index < place] or written
+        assignments = [each for each in statements if each.binds.intersection(names)]
+        line = (assignments or statements)[-1].line if statements else 0
+        if assignments:  # a line that only shows the value is no part of the answer
+            statements = [each for each in statements if each.index <= assignments[-1].index]
+        is_started = bool(places) and (bool(written) or not names)
+        return Answer(names, file, is_started, places, statements, line)
 
-    def imported(self, program: Program, names: Sequence[str]) -> Slice:
-        """For what is imported from one of the student's files."""
-        borrower, end = partial(self._borrower, program, ""), len(program.statements)
-        return slice_of(program, end, borrower, self._functions, names=names, is_imported=True)
+    def _places(self, file: str, place: int) -> list[Place]:
+        parsed = self.parsed(file)
+        setters = parsed.setters(self.wanted.names)
+        has_only_stubs = setters and all(is_stub(each.node) and not each.broken for each in setters)
+        if has_only_stubs or self.wanted.is_untouched(self.work.sources[file]):
+            return []
+        as_cells = [Place((file,), count) for count in dict.fromkeys([place, len(parsed.cells)])]
+        if parsed.is_notebook:
+            return as_cells
+        # A file of nothing but imports and definitions does the same when it is run as a script.
+        only_defines = all(_only_defines(each.node) for each in parsed.statements)
+        return [Place()] if only_defines else [Place(), *as_cells]
 
-    def places(self, names: Sequence[str]) -> list[tuple[Program, int]]:
-        """Each position at which these variables may hold the answer, in order."""
-        for program in self.programs(names[0]):
-            bindings = [binding for name in names for binding in program.bindings.get(name, [])]
-            stubs = {binding.statement for binding in bindings if binding.kind is Kind.STUB}
-            stubs -= {binding.statement for binding in bindings if binding.kind is not Kind.STUB}
-            writers = {s for name in names for s in program.writers.get(name, [])} - stubs
-            if any(not statement.effects.binds.isdisjoint(names) for statement in writers):
-                ends = list(_ends(sorted(writers, key=lambda each: each.position), names))
-                if len(ends) > MOST_PLACES:
-                    del ends[MOST_PLACES // 2 : -MOST_PLACES // 2]
-                return [(program, end) for end in (ends[-1:] if self._has_drafts else ends)]
-        return []
+    def _at_check(self, parsed: ParsedFile, names: set[str]) -> int:
+        """How many cells run up to the last that checks it, or 0."""
+        checking = [n for n, cell in enumerate(parsed.cells, 1) if names & checks_in(cell.source)]
+        return max(checking, default=0)
 
-    def _find(self, name: str) -> Answer | None:
-        count, programs = self.wanted.argument_counts.get(name), self.programs(name)
-        for program in programs:
-            if binding := last_definition(program.bindings.get(name, []), count):
-                return self._with_methods(name, program, binding)
-        for program in programs:  # nothing of their own making, but perhaps a library's
-            last = program.bindings.get(name, [])[-1:]
-            if last and last[0].kind is not Kind.STUB and not self._imports_answer(name, last[0]):
-                return Answer(program, last[0])
-            if last and name in self.wanted.methods:
-                answer = self._with_methods(name, program, last[0])
-                if answer.additions or answer.loose_methods:
-                    return answer
-        return None
+    def _at_handed_out_cell(self, file: str, notebook: str, id: str, name: str = "") -> int:
+        outline, parsed = self.wanted.outlines.get(notebook), self.parsed(file)
+        if not outline or not parsed.is_notebook:
+            return 0
+        index = outline.checked_in.get(id, outline.answered_in.get(name))
+        number = None if index is None else self._alignment(file, notebook).number_of(index)
+        return sum((cell.number or 0) <= (number or 0) for cell in parsed.cells)
 
-    def _with_methods(self, name: str, program: Program, binding: Binding) -> Answer:
-        additions = []
-        for statement in program.writers_around(name, binding.statement.position + 1)[1]:
-            if name in statement.effects.binds or name not in self.wanted.methods:
-                break
-            additions.append(statement)
-        loose = {}
-        for method in self.wanted.methods.get(name, []):
-            outside = last_definition(program.bindings.get(method, []), None)
-            if outside and _takes_self(outside.node) and not written_method(binding.node, method):
-                loose[method] = outside
-        return Answer(program, binding, additions, loose)
+    def _rivals(self, name: str, chosen: Binding) -> list[Binding]:
+        others = [
+            binding
+            for file in self.work.answers
+            for binding in self.parsed(file).definitions(name)
+            if binding is not chosen
+        ]
+        return [each for each in others if each.statement.text != chosen.statement.text]
 
-    def _borrower(
-        self, program: Program, own: str, name: str, writer: Statement | None
-    ) -> str | None:
-        """An exercise's name stands for its answer, unless a helper or a value has taken it."""
-        if name == own or name in self.wanted.variable_names:
-            return None
-        if name not in self.wanted.homes:
-            return self._known_as(program, own, name, writer)
-        answer = self.answer(name)
-        if writer is None:
-            return name if answer is None else None
-        defining = [answer.binding.statement, *answer.additions] if answer else []
-        # Under %run, a file's statements are the notebook's too, and share their nodes.
-        if any(writer.node is each.node for each in defining):
-            return name
-        kind = program.kind(name, writer)
-        if kind is Kind.OWN and answer:
-            binding = [each for each in program.bindings[name] if each.statement is writer][-1]
-            is_draft = answer.program is program and fits(
-                binding, self.wanted.argument_counts.get(name)
-            )
-            return name if is_draft else None
-        return None if kind is Kind.DATA else name
+    def notebook_of(self, file: str) -> str | None:
+        """Which of the course's notebooks with fixed tests a file is."""
+        tested = [name for name, outline in self.wanted.outlines.items() if outline.tested]
+        if len(tested) == 1:
+            return tested[0]
+        if PurePosixPath(file).name in tested:
+            return PurePosixPath(file).name
 
-    def _known_as(
-        self, program: Program, own: str, name: str, writer: Statement | None
-    ) -> str | None:
-        """After `MSE = my_error`, a call of my_error is a call of that answer."""
-        if writer is None or program.kind(name, writer) is not Kind.OWN:
-            return None
-        for exercise in sorted(self._functions):
-            match program.bindings.get(exercise, [])[-1:]:
-                case [Binding(node=ast.Assign(value=ast.Name(other))) as last] if other == name:
-                    answer = self.answer(exercise)
-                    if exercise != own and answer and answer.binding is last:
-                        return exercise
-        return None
+        def likeness(name: str) -> float:
+            return len(self._alignment(file, name).pairs) / len(self.wanted.outlines[name].cells)
 
-    def _imports_answer(self, name: str, binding: Binding) -> bool:
-        """Whether it only fetches the name from another of the student's files."""
-        match binding.node:
-            case ast.ImportFrom(module, [ast.alias(imported)]) if imported == name:
-                stem = (module or "").rpartition(".")[2]
-                files = [*self.sources, *self.wanted.homes.values()]
-                return any(PurePosixPath(file).stem == stem for file in files)
-        return False
+        best = max(tested, key=likeness, default=None)
+        return best if best and (likeness(best) > 0.2 or self.work.live) else None
 
-    def _included(self, argument: str) -> list[Cell]:
-        words = [word for word in argument.split() if not word.startswith("-")]
-        path = " ".join(words).strip("'\"").replace("\\", "/").removeprefix("./")
-        for ending in path, f"{path}.py", f"{path}.ipynb", PurePosixPath(path).name:
-            for file, cells in self.sources.items():
-                if f"/{file}".endswith(f"/{ending}"):
-                    return cells
-        return []
+    def _parse(self, file: str) -> ParsedFile:
+        cells = self.work.sources[file]
+        if cells[0].number is not None and (notebook := self.notebook_of(file)):
+            cells = self._alignment(file, notebook).restored(cells)
+        return ParsedFile(cells, self.wanted)
+
+    def _align(self, file: str, notebook: str) -> Alignment:
+        is_notebook = self.work.sources[file][0].number is not None
+        cells = all_cells(self.work.files[file]) if is_notebook else []
+        return Alignment(self.wanted.outlines[notebook], cells)
 
 
-def written_method(node: ast.stmt, method: str) -> ast.FunctionDef | None:
-    """The class's own definition of the method, unless that is a stub."""
-    members = node.body if isinstance(node, ast.ClassDef) else []
-    found = [m for m in members if isinstance(m, ast.FunctionDef) and m.name == method]
-    return found[-1] if found and not is_stub(found[-1]) else None
+def _only_defines(node: ast.stmt) -> bool:
+    is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_text or isinstance(node, DEFINITIONS + IMPORTS)
 
 
-def _takes_self(node: ast.stmt) -> bool:
-    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
-        return False
-    return [parameter.arg for parameter in node.args.args[:1]] == ["self"]
+def _attaches_to(name: str, node: ast.stmt) -> bool:
+    match node:
+        case ast.Assign([ast.Attribute(ast.Name(owner))]):
+            return owner == name
+    return False
 
 
-def _ends(writers: list[Statement], names: Sequence[str]) -> Iterator[int]:
-    """After the last writer in each cell. In a .py file: before the name is given away."""
-    for writer, following in pairwise(writers):
-        effects = following.effects
-        afresh = not effects.binds.isdisjoint(names) and effects.reads.isdisjoint(names)
-        if writer.cell is not following.cell or (writer.cell.number is None and afresh):
-            yield writer.position + 1
-    yield writers[-1].position + 1
+def _narrow_to_method(answer: Answer, binding: Binding, method: str) -> None:
+    node = binding.node
+    if any(method in each.text for each in answer.statements[1:]):
+        answer.is_started = True
+    elif isinstance(node, ast.ClassDef):
+        found = [each for each in node.body if getattr(each, "name", "") == method]
+        is_inherited = not found and (bool(node.bases) or method in ast.unparse(node).split())
+        answer.line = found[-1].lineno if found else answer.line
+        answer.is_started &= is_inherited or (bool(found) and not is_stub(found[-1]))

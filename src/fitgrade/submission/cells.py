@@ -1,31 +1,30 @@
-"""A cell of a notebook, or a whole .py file, with what is Python in it."""
+"""A cell of a notebook, or a .py file, with the Python that can be read in it."""
 
 import ast
 import warnings
 from functools import cached_property
-from typing import TypeGuard
 
 from msgspec import Struct
 
 
 class Broken(Struct):
-    """A stretch of a cell that is not Python, as it stands."""
+    """A statement that is not Python."""
 
-    line: int
+    start: int
+    line: int  # of the error
     error: str
     text: str
-    defines: str | None = None  # a name, or Class.method
+    defines: str | None = None
     is_assignment: bool = False
-    retyped: bool = False  # whether plain characters made it Python
 
 
 class Cell(Struct, dict=True):
     file: str
     number: int | None  # counted from 1 over all cells; None for a .py file
-    source: str  # as the student wrote it
+    source: str  # as the student wrote it. This is what runs.
     code: str  # what parses, on the same lines
     broken: list[Broken]
-    stray: bool = False  # whether it is not marked as code
+    line: int = 1  # where it starts, if it is one statement of a .py file
 
     @property
     def label(self) -> str:
@@ -41,13 +40,25 @@ class Cell(Struct, dict=True):
             return ast.parse(self.code)
 
     @cached_property
-    def guarded_lines(self) -> set[int]:
-        bodies = [guard.body for guard in filter(is_main_guard, self.tree.body)]
-        return {n for body in bodies for n in range(body[0].lineno, (body[-1].end_lineno or 0) + 1)}
+    def parts(self) -> list["Cell"]:
+        """What runs, or fails, as one: a notebook's cell, or each statement of a .py file."""
+        if self.number is not None:
+            return [self]
+        nodes: dict[int, list[ast.stmt]] = {broken.start: [] for broken in self.broken}
+        start = end = 0
+        for node in self.tree.body:
+            start = first_line(node) if first_line(node) > end else start  # or it follows a `;`
+            end = node.end_lineno or start
+            nodes.setdefault(start, []).append(node)
+        broken_at = {broken.start: [broken] for broken in self.broken}
+        written, starts, parts = self.source.split("\n"), sorted(nodes), []
+        for start, following in zip(starts, [*starts[1:], len(written) + 1], strict=False):
+            span = slice(start - 1, following - 1)
+            source, code = "\n".join(written[span]), "\n".join(self.lines[span])
+            parts.append(Cell(self.file, None, source, code, broken_at.get(start, []), start))
+            parts[-1].tree = ast.Module(nodes[start], [])
+        return parts
 
 
-def is_main_guard(node: ast.stmt) -> TypeGuard[ast.If]:
-    match node:
-        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
-            return True
-    return False
+def first_line(node: ast.stmt) -> int:
+    return min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -10,10 +10,9 @@ from fitgrade.course.folder import SETTINGS
 from fitgrade.errors import Unreadable
 from fitgrade.files import Files
 from fitgrade.submission.cells import Cell
-from fitgrade.submission.definitions import Kind, Wanted, bindings_of, started
+from fitgrade.submission.definitions import Kind, ParsedFile, Wanted
 from fitgrade.submission.ipynb import all_cells
 from fitgrade.submission.reading import MOST_CODE, read_code, read_notebook, read_script
-from fitgrade.submission.statements import IMPORTS, statements_of
 
 COURSE_FOLDERS = "graders/", "reference/", "engine/", "tests/", "examples/", "benchmarks/"
 SPARE_COPY = {"copy", "old", "older", "backup", "bak", "draft", "untitled", "template", "scratch"}
@@ -33,7 +32,6 @@ class Work:
     notes: list[str] = field(default_factory=list)
     attention: list[str] = field(default_factory=list)
     live: bool = False  # whether its notebook is the history of a running kernel
-    has_drafts: bool = False  # whether that may hold cells which were since rewritten or deleted
 
 
 @dataclass
@@ -71,12 +69,13 @@ def choose(files: Files, wanted: Wanted) -> Work:
     )
     chosen: list[_Candidate] = []
     for names in ranks:
-        picked, choices = _pick([candidates[name] for name in names], wanted.homes)
+        picked, choices = _pick([candidates[name] for name in names], wanted.files)
         chosen += picked
         work.notes += choices
         work.attention += choices
     # An answer may also be made by code that its text does not show.
-    work.answers = [candidate.name for candidate in chosen] or (list(notebooks) + proper)[:1]
+    written_in = sorted(notebooks, key=lambda name: wanted.is_untouched(notebooks[name]))
+    work.answers = [candidate.name for candidate in chosen] or (written_in + proper)[:1]
 
     answered = {name for candidate in chosen for name in candidate.bound}
     for name, cause in unreadable.items():
@@ -95,12 +94,18 @@ def started_in(
 ) -> set[str]:
     """The exercises that a file answers. If it cannot be read: those that it seems to define."""
     try:
-        cells = _without_prose(read_code(name, data), wanted)
+        cells = read_code(name, data)
     except Unreadable:
         return _mentioned(data, wanted)
-    bindings = bindings_of(statements_of(cells))
-    written = {n: [b for b in each if not is_scaffolding(b.node)] for n, each in bindings.items()}
-    return started(written, wanted)
+    bindings = ParsedFile(cells, wanted).bindings
+    return {
+        name
+        for name in wanted.homes
+        for binding in bindings.get(name, [])
+        if binding.kind is Kind.OWN
+        or (name in wanted.variable_names and binding.kind is not Kind.STUB)
+        if not is_scaffolding(binding.node)
+    }
 
 
 def _read_notebooks(
@@ -116,9 +121,9 @@ def _read_notebooks(
         except Unreadable as error:
             unreadable[name] = str(error)
             continue
-        if cells := _without_prose(cells, wanted):
+        if cells:
             notebooks[name] = cells
-        elif not wanted.homes and all_cells(data):  # its questions may all be written ones
+        elif not wanted.names and all_cells(data):  # its questions may all be written ones
             notebooks[name] = [Cell(name, 1, "", "", [])]
         else:
             unreadable[name] = f"{name} is empty: it has no code cells."
@@ -138,29 +143,6 @@ def _read_scripts(files: Files, wanted: Wanted) -> tuple[Sources, dict[str, str]
         except Unreadable as error:
             unreadable[name] = str(error)
     return scripts, unreadable
-
-
-def _without_prose(cells: list[Cell], wanted: Wanted) -> list[Cell]:
-    """One key press makes an answer Markdown. But drafts are put aside that way too."""
-    code = [cell for cell in cells if not cell.stray]
-    if len(code) == len(cells):
-        return cells
-
-    def names(some: list[Cell]) -> tuple[set[str], set[str]]:
-        """Those that the cells import, and those that they give any other value."""
-        every = bindings_of(statements_of(some))
-        pairs = [(name, b) for name in every for b in every[name] if b.kind is not Kind.STUB]
-        imported = {name for name, binding in pairs if isinstance(binding.node, IMPORTS)}
-        return imported, {name for name, _ in pairs} - imported
-
-    imported, taken = names(code)
-
-    def is_answer(cell: Cell) -> bool:
-        imports, defines = names([cell])
-        fills_gap = not defines.isdisjoint(wanted.homes) and defines.isdisjoint(taken | imported)
-        return fills_gap and not cell.broken and imports <= imported
-
-    return [cell for cell in cells if not cell.stray or is_answer(cell)]
 
 
 def _without_course(files: Files, wanted: Wanted) -> dict[str, bytes]:
@@ -192,16 +174,17 @@ def _mentioned(data: bytes, wanted: Wanted) -> set[str]:
 
 
 def _candidate(name: str, cells: list[Cell], wanted: Wanted) -> _Candidate:
-    bindings = bindings_of(statements_of(cells))
+    parsed = ParsedFile(cells, wanted)
     # In another letter case too, so that the student can be told of the near miss.
     spelt = {
         bound.lower()
-        for bound, each in bindings.items()
+        for bound, each in parsed.bindings.items()
         for binding in each
         if binding.kind is Kind.OWN or (bound in wanted.homes and binding.kind is not Kind.STUB)
+        if not parsed.is_handed_out(binding.statement)
     }
-    bound = {home for home in wanted.homes if home.lower() in spelt}
-    return _Candidate(name, [cell.code for cell in cells], started(bindings, wanted), bound)
+    bound = {home for home in wanted.homes if home.lower() in spelt} | parsed.started
+    return _Candidate(name, [cell.code for cell in cells], parsed.started, bound)
 
 
 def _words(name: str) -> set[str]:
@@ -225,7 +208,7 @@ def _beats_notebooks(script: _Candidate, notebooks: list[_Candidate], wanted: Wa
 
 
 def _pick(
-    candidates: list[_Candidate], homes: Mapping[str, str]
+    candidates: list[_Candidate], course_files: set[str]
 ) -> tuple[list[_Candidate], list[str]]:
     """Best first: each file that starts an exercise which no better file has started."""
 
@@ -233,7 +216,7 @@ def _pick(
         name, words = candidate.name, _words(candidate.name)
         is_spare = not SPARE_COPY.isdisjoint(words)
         return (
-            PurePosixPath(name).name in homes.values() and not is_spare,
+            PurePosixPath(name).name in course_files and not is_spare,
             len(candidate.started),
             SPARE_COPY.isdisjoint(words - {"copy"}),  # Colab names all saved work "Copy of …"
             not is_spare,
@@ -244,7 +227,7 @@ def _pick(
 
     def side_by_side(*pair: _Candidate) -> bool:
         """Two of the course's files are not rivals: each exercise has its home."""
-        return len({PurePosixPath(each.name).name for each in pair} & set(homes.values())) == 2
+        return len({PurePosixPath(each.name).name for each in pair} & course_files) == 2
 
     chosen: list[_Candidate] = []
     choices = []

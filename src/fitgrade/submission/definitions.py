@@ -1,36 +1,61 @@
-"""What each statement of a file makes of a name: an answer, a stub, an import or data."""
+"""What a course asks for, and what each statement of a file makes of a name."""
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
 from msgspec import Struct
 
-from fitgrade.submission.statements import DEFINITIONS, Statement, inner_statements
+from fitgrade.submission.cells import Cell
+from fitgrade.submission.names import bound_by
+from fitgrade.submission.places import Outline, only_checks
+from fitgrade.submission.statements import DEFINITIONS, Statement, inner_statements, statements_of
 
 
 class Wanted(Struct, dict=True):
     """What a course asks students to define."""
 
-    homes: dict[str, str]  # each name, and the file where it belongs
+    homes: dict[str, str]  # each name that a check uses, and the file where it belongs
     methods: dict[str, list[str]] = {}  # of each class
-    argument_counts: dict[str, int] = {}  # with which the checks call each function
     variables: dict[str, list[str]] = {}  # the names of each exercise that is not called
     given: list[str] = []  # the course's data and helpers, which no student's file replaces
+    outlines: dict[str, Outline] = {}  # each notebook as it was handed out, by its name
+    blanks: list[str] = []  # the definitions and cells in which students were left a gap
 
     @cached_property
     def variable_names(self) -> set[str]:
         return {name for names in self.variables.values() for name in names}
 
+    @cached_property
+    def functions(self) -> set[str]:
+        return self.homes.keys() - self.variable_names
+
+    @cached_property
+    def names(self) -> set[str]:
+        """With those that only fixed tests use."""
+        tested = [names for each in self.outlines.values() for names in each.tested.values()]
+        return set(self.homes).union(*tested)
+
+    @cached_property
+    def files(self) -> set[str]:
+        return {*self.homes.values(), *self.outlines}
+
+    def is_untouched(self, cells: Sequence[Cell]) -> bool:
+        """Whether a notebook has no code but what was handed out."""
+        own = {cell.source.strip() for cell in cells if not only_checks(cell.source)}
+        return any(
+            own <= {source.strip() for _, source in outline.cells}
+            for outline in self.outlines.values()
+        )
+
 
 class Kind(Enum):
     STUB = auto()  # a function that is not written yet, or `name = ...`
     OWN = auto()  # a function or class of the student's making
-    FOREIGN = auto()  # an import, or another name for something that may be one
-    DATA = auto()
+    OTHER = auto()  # a value, or an import
 
 
 @dataclass(frozen=True)
@@ -40,68 +65,73 @@ class Binding:
     kind: Kind
 
 
-def bindings_of(statements: Sequence[Statement]) -> dict[str, list[Binding]]:
+class ParsedFile:
+    def __init__(self, cells: Sequence[Cell], wanted: Wanted) -> None:
+        self._wanted = wanted
+        self.cells = [part for cell in cells for part in cell.parts]
+        self.statements = statements_of(self.cells)
+        self.is_notebook = cells[0].number is not None
+        self.is_untouched = wanted.is_untouched(cells)
+        self.bindings = _bindings(self.statements)
+
+    @cached_property
+    def started(self) -> set[str]:
+        """The wanted names for which the student has written something."""
+        functions = self._wanted.functions
+        return {name for name in functions if self.definitions(name)} | {
+            name for name in self._wanted.names - functions if self.written([name])
+        }
+
+    def definitions(self, name: str) -> list[Binding]:
+        """Of a function or class, by the student."""
+        own = [binding for binding in self.bindings.get(name, []) if binding.kind is Kind.OWN]
+        return [binding for binding in own if not self.is_handed_out(binding.statement)]
+
+    def setters(self, names: Collection[str]) -> list[Statement]:
+        """The statements that assign one of the names, or seem to change its value."""
+        return [each for each in self.statements if not each.sets.isdisjoint(names)]
+
+    def written(self, names: Collection[str]) -> list[Statement]:
+        """Those of them that are neither a stub nor as they were handed out."""
+        own = [each for each in self.setters(names) if each.broken or not is_stub(each.node)]
+        return [each for each in own if not self.is_handed_out(each)]
+
+    def is_handed_out(self, statement: Statement) -> bool:
+        if self.is_untouched or not self._wanted.blanks:
+            return self.is_untouched
+        if isinstance(statement.node, DEFINITIONS):
+            return statement.normal_text in self._wanted.blanks
+        return statement.cell.source.strip() in self._wanted.blanks
+
+
+def _bindings(statements: Sequence[Statement]) -> dict[str, list[Binding]]:
     """Each name's definitions, imports and assignments, in order."""
-    nodes = [(s, node) for s in statements for node in (s.node, *inner_statements(s.node))]
-    own = {node.name: node for _, node in nodes if isinstance(node, DEFINITIONS)}
-    found = defaultdict(list)
-    for statement, node in nodes:
+    found: dict[str, list[Binding]] = defaultdict(list)
+    for statement in statements:
         if statement.broken and statement.broken.defines:
-            kind = Kind.DATA if statement.broken.is_assignment else Kind.OWN
-            found[statement.broken.defines].append(Binding(statement, node, kind))
-        for name, kind in _bound(node, own):
-            found[name].append(Binding(statement, node, kind))
-            if kind is Kind.DATA:  # after `f = f(x)`, `float(f)` wraps no function
-                own.pop(name, None)
-            elif isinstance(node, DEFINITIONS):
-                own.setdefault(name, node)
+            kind = Kind.OTHER if statement.broken.is_assignment else Kind.OWN
+            found[statement.broken.defines].append(Binding(statement, statement.node, kind))
+        for node in statement.node, *inner_statements(statement.node):
+            for name, kind in _bound(node, found):
+                found[name].append(Binding(statement, node, kind))
     return dict(found)
 
 
-def _bound(node: ast.stmt, own: Mapping[str, ast.stmt]) -> Iterator[tuple[str, Kind]]:
+def _bound(node: ast.stmt, above: dict[str, list[Binding]]) -> Iterator[tuple[str, Kind]]:
     match node:
         case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
             yield name, Kind.STUB if is_stub(node) else Kind.OWN
-        case ast.Import([alias]) | ast.ImportFrom(_, [alias]):
-            yield alias.asname or alias.name.partition(".")[0], Kind.FOREIGN
-        case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                for part in ast.walk(target):
-                    if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
-                        yield part.id, _assigned(part.id, value, own)
-
-
-def _assigned(name: str, value: ast.expr, own: Mapping[str, ast.stmt]) -> Kind:
-    match value:
-        case ast.Constant(constant) if constant is ... or constant is None:
-            return Kind.STUB
-        case ast.Lambda():
-            return Kind.OWN
-        case ast.Name(other) if other in own:
-            return Kind.OWN
-        case ast.Name() | ast.Attribute():
-            return Kind.FOREIGN
-        case ast.Call(ast.Name(maker)) if maker != name and _makes_functions(own.get(maker)):
-            return Kind.OWN
-        case ast.Call(wrapper, [ast.Lambda() | ast.Name() as wrapped, *others]):
-            is_function = isinstance(wrapped, ast.Lambda) or wrapped.id in own
-            if is_function and (not others or "partial" in ast.unparse(wrapper)):
-                return Kind.OWN
-    return Kind.DATA
-
-
-def _makes_functions(node: ast.stmt | None) -> bool:
-    if isinstance(node, ast.ClassDef):
-        return any(getattr(member, "name", "") == "__call__" for member in node.body)
-    parts = list(ast.walk(node)) if node else []
-    inner = {part.name for part in parts[1:] if isinstance(part, ast.FunctionDef)}
-    results = [part.value for part in parts if isinstance(part, ast.Return)]
-    returned = [each for result in results for each in getattr(result, "elts", [result])]
-    return any(isinstance(r, ast.Lambda) or getattr(r, "id", None) in inner for r in returned)
+        case ast.Assign([ast.Name(name)], ast.Lambda()):
+            yield name, Kind.OWN
+        case ast.Assign([ast.Name(name)], ast.Name(other)) if other in above:
+            yield name, above[other][-1].kind
+        case ast.Assign() | ast.AnnAssign(value=ast.expr()) | ast.Import() | ast.ImportFrom():
+            for name in bound_by(node):
+                yield name, Kind.STUB if is_stub(node) else Kind.OTHER
 
 
 def is_stub(node: ast.stmt) -> bool:
-    """Whether it does nothing but raise NotImplementedError. A class: each public method."""
+    """Whether it only holds a place. A class: each public method."""
     match node:
         case ast.FunctionDef(body=[*before, ast.Return(ast.Name())]) if any(map(_is_gap, before)):
             return all(map(is_stub, before))
@@ -113,7 +143,7 @@ def is_stub(node: ast.stmt) -> bool:
             return name == "NotImplementedError"
         case ast.Return(None):
             return True
-        case ast.Return(ast.Constant(value)):
+        case ast.Return(ast.Constant(value)) | ast.Assign([ast.Name()], ast.Constant(value)):
             return value is None or value is ...
         case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
             return True
@@ -124,36 +154,3 @@ def _is_gap(node: ast.stmt) -> bool:
     """As in `result = ...`."""
     value = node.value if isinstance(node, ast.Assign) else None
     return isinstance(value, ast.Constant) and value.value is ...
-
-
-def fits(binding: Binding, count: int | None) -> bool:
-    """Whether it takes the exercise's arguments. If not, it may be a namesake for another job."""
-    node = binding.node
-    function = node.value if isinstance(node, ast.Assign) else node
-    if count is None or not isinstance(function, ast.FunctionDef | ast.Lambda):
-        return True
-    given = function.args
-    most = len(given.posonlyargs) + len(given.args)
-    is_open = given.vararg is not None or given.kwarg is not None
-    return most - len(given.defaults) <= count and (
-        count <= most + len(given.kwonlyargs) or is_open
-    )
-
-
-def last_definition(bindings: Sequence[Binding], count: int | None) -> Binding | None:
-    """The last of the student's own making, preferring those that take the arguments."""
-    own = [binding for binding in bindings if binding.kind is Kind.OWN]
-    fitting = [binding for binding in own if fits(binding, count)]
-    candidates = fitting or own
-    return candidates[-1] if candidates else None
-
-
-def started(bindings: Mapping[str, Sequence[Binding]], wanted: Wanted) -> set[str]:
-    """The wanted names that these bindings surely answer."""
-    variables = wanted.variable_names
-    return {
-        name
-        for name in wanted.homes
-        for binding in bindings.get(name, [])
-        if binding.kind is Kind.OWN or (name in variables and binding.kind is not Kind.STUB)
-    }

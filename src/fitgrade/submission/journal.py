@@ -1,4 +1,4 @@
-"""The cells that this kernel has run, less those that were since rewritten or deleted."""
+"""The cells that this kernel has run, each as it last ran."""
 
 import time
 from dataclasses import dataclass
@@ -6,17 +6,18 @@ from functools import cache
 from typing import Any
 
 
-@dataclass(frozen=True)
+@dataclass
 class Entry:
+    id: str | None  # the cell's, if the editor tells
     source: str
     ran_at: float
+    deleted_at: float | None = None
 
 
 class Journal:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.latest = ""  # the source of the cell that is running
-        self._hears_of_deletions = False
         self._cells: dict[str, Entry] = {}  # by id or, where there is none, by source
         if shell:
             for source in shell.history_manager.input_hist_raw:
@@ -25,14 +26,8 @@ class Journal:
 
     @property
     def entries(self) -> list[Entry]:
+        """In the order of their latest runs."""
         return [entry for entry in self._cells.values() if entry.source.strip()]
-
-    @property
-    def has_drafts(self) -> bool:
-        """Whether it may hold cells that are no longer in the notebook."""
-        # The cell that imported us, and any before it, ran unseen and so have no id.
-        unseen = [id for id, entry in self._cells.items() if id == entry.source and id.strip()]
-        return not self._hears_of_deletions or len(unseen) > 1
 
     @property
     def names(self) -> dict[str, Any]:
@@ -44,15 +39,14 @@ class Journal:
             return
         request = getattr(self.shell, "parent_header", None) or {}
         about = request.get("metadata") or {}
-        self._hears_of_deletions = "deletedCells" in about
-        for id in about.get("deletedCells") or []:
-            self._cells.pop(id, None)
+        for id in self._cells.keys() & (about.get("deletedCells") or []):
+            self._cells[id].deleted_at = time.time()
         self._add(about.get("cellId") or about.get("colab", {}).get("cell_id"), info.raw_cell)
 
     def _add(self, id: str | None, source: str) -> None:
-        """A cell with an id keeps its place. Any other counts where it was run last."""
-        self._cells.pop(source, None)
-        self._cells[id or source] = Entry(source, time.time())
+        for key in source, id or source:
+            self._cells.pop(key, None)
+        self._cells[id or source] = Entry(id, source, time.time())
         self.latest = source
 
 

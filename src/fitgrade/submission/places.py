@@ -1,91 +1,95 @@
-"""Finds where each test stands in a student's notebook, from its text alone."""
+"""Holds a student's notebook against the one that was handed out, by its text alone."""
 
 import ast
 import re
-from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec import Struct
 
-from fitgrade.submission.cells import Cell
+from fitgrade.submission.cells import Cell, first_line
 from fitgrade.submission.landmarks import Line
 from fitgrade.submission.mend import mend
+from fitgrade.submission.reading import read_cell
 from fitgrade.submission.statements import IMPORTS
 
-_CHECK = re.compile(r"""(?m)^\s*(?:fitgrade|grader)\.check\(\s*["']([^"'\n]+)["']\s*\)""")
+CHECK = re.compile(
+    r"""(?m)^[ \t]*(?:_\s*=\s*)?(?:(?:fitgrade\.|grader\.)?check|ok\.grade)"""
+    r"""\(\s*["']?([^"'\n()]*?)["']?\s*\)"""
+)
+LAST_CELL = "import fitgrade\n\nfitgrade.check()"  # of each notebook that is handed out
 Cells = list[tuple[str, str]]
 
 
-class Outline(Struct):
+class Outline(Struct, dict=True):
     """A notebook as it was handed out."""
 
     cells: Cells  # each one's kind and source
     locked: list[int]  # the code cells that students may not change, counted from 0
+    answered_in: dict[str, int] = {}  # the cell in which the solution sets each variable
+    tested: dict[str, list[str]] = {}  # the answers that each exercise's fixed tests read
+
+    @cached_property
+    def checked_in(self) -> dict[str, int]:
+        """The last cell that checks each exercise."""
+        return {
+            id: index
+            for index, (kind, source) in enumerate(self.cells)
+            for id in (checks_in(source) if kind == "code" else [])
+        }
 
 
-@dataclass(frozen=True)
-class Place:
-    after: int  # the number of the student's cell
-    is_sure: bool
+def checks_in(source: str) -> set[str]:
+    """What a cell checks. An id cannot hold a dot, but Otter's names can."""
+    found = CHECK.findall(source)
+    return {*found, *(name.replace(".", "_") for name in found)}
 
 
-def checked_in(cells: Cells) -> dict[str, int]:
-    """The last cell that checks each exercise. An id cannot hold a dot, but Otter's names can."""
-    return {
-        id.replace(".", "_"): index
-        for index, (kind, source) in enumerate(cells)
-        for id in (_CHECK.findall(source) if kind == "code" else [])
-    }
+def only_checks(source: str) -> bool:
+    return source == LAST_CELL or not CHECK.sub("", source).strip()
 
 
 class Alignment:
     """Which of a student's cells each cell of the handout has become."""
 
     def __init__(self, outline: Outline, cells: Cells) -> None:
-        self._outline, self._count = outline, len(cells)
-        self._given, self._checked = checked_in(outline.cells), checked_in(cells)
+        self._outline = outline
         self.pairs = _paired(outline.cells, cells)
 
-    def place(self, id: str) -> Place:
-        """At its check; or at its cell; or else above the next cell that is still there."""
-        index = self._given[id]
-        if id in self._checked:
-            return Place(self._checked[id] + 1, is_sure=True)
-        if index in self.pairs:
-            return Place(self.pairs[index] + 1, is_sure=True)
-        below = [own for given, own in self.pairs.items() if given > index]
-        return Place(min(below, default=self._count), is_sure=False)
+    def number_of(self, handed_out: int) -> int | None:
+        """The student's cell that matches it, or else the one above the next that still does."""
+        if handed_out in self.pairs:
+            return self.pairs[handed_out] + 1
+        return min((own for given, own in self.pairs.items() if given > handed_out), default=None)
 
-    def restored(self, cells: list[Cell], tested: list[str]) -> list[Cell]:
+    def restored(self, cells: list[Cell]) -> list[Cell]:
         """Without the lines of the tests, which the judge runs, and with locked cells as given."""
-        tests = {self._given[id] for id in tested}
+        outline = self._outline
+        tests = {outline.checked_in.get(id) for id in outline.tested}
         origins = {own + 1: given for given, own in self.pairs.items()}
         found = []
         for cell in cells:
             given = origins.get(cell.number or 0)
-            if given is not None and (given in tests or given in self._outline.locked):
-                cell = _restored(cell, self._outline.cells[given][1], is_test=given in tests)
+            if given is not None and (given in tests or given in outline.locked):
+                cell = _restored(cell, outline.cells[given][1], is_test=given in tests)
             found.append(cell)
         return found
 
 
 def _restored(cell: Cell, source: str, is_test: bool) -> Cell:
     """What the student has added to the cell stays."""
-    code, tree, _ = mend(source)
-    if not is_test and ast.dump(tree) == ast.dump(cell.tree):
+    if cell.source == source and not is_test:
         return cell
-    given = {ast.dump(node) for node in tree.body if not isinstance(node, IMPORTS)}
+    given = {ast.dump(node) for node in mend(source)[1].body if not isinstance(node, IMPORTS)}
     own: set[int] = set()
     for node in cell.tree.body:
-        if ast.dump(node) not in given:
-            first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
-            own.update(range(first, (node.end_lineno or first) + 1))
+        if ast.dump(node) not in given or CHECK.match(cell.lines[node.lineno - 1]):
+            own.update(range(first_line(node), (node.end_lineno or 0) + 1))
     lines = [line if number in own else "" for number, line in enumerate(cell.lines, 1)]
-    kept = "\n".join(lines if is_test else [*lines, code])
-    return Cell(cell.file, cell.number, kept, kept, [] if is_test else cell.broken)
+    return read_cell(cell.file, cell.number, "\n".join(lines if is_test else [*lines, source]))
 
 
 def _keys(kind: str, source: str) -> set[str]:
-    lines = _CHECK.sub("", source).split("\n")[:1000]
+    lines = CHECK.sub("", source).split("\n")[:1000]
     return {Line(0, kind, line).key for line in lines} - {""}
 
 

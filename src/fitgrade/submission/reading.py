@@ -7,12 +7,11 @@ import textwrap
 from fitgrade.errors import Unreadable
 from fitgrade.files import text
 from fitgrade.submission.cells import Cell
-from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.ipynb import Json, kind_of, read_json, source_of
 from fitgrade.submission.mend import mend
 
 MOST_CODE = 2_000_000
 MOST_CELLS = 2_000
-_DEFINITION = re.compile(r"^(def|class) ", re.MULTILINE)
 _CONFLICT = re.compile(r"^<{7} .*\n(?:(?!<{7} ).*\n)*?>{7} ", re.MULTILINE)
 _WRITE_FILE = re.compile(r"\s*%%(?:writefile|file) +(-a +)?(?:\./)?([\w-]+\.py) *\n")
 _MARIMO = re.compile(r"^app\s*=\s*marimo\.App\(", re.MULTILINE)
@@ -24,40 +23,44 @@ def read_code(name: str, data: bytes) -> list[Cell]:
 
 
 def read_script(name: str, data: bytes) -> list[Cell]:
-    source = _text(name, data)
+    source = re.sub(r"\r\n?", "\n", _text(name, data))
     _limit(name, [source])
-    cell = _cell(name, None, source)
+    cell = read_cell(name, None, source)
     if _MARIMO.search(source):
-        cell = _cell(name, None, _without_marimo(cell))
+        cell = read_cell(name, None, _without_marimo(cell))
     return [cell]
 
 
 def read_notebook(name: str, data: bytes) -> tuple[list[Cell], dict[str, bytes]]:
-    """Its cells that may be code, and the .py files that its %%writefile cells would write."""
+    """Its code cells, and the .py files that its %%writefile cells would write."""
     _text(name, data)
-    found = {
-        number: (kind, source)
-        for number, (kind, source) in enumerate(all_cells(data, name), 1)
-        if source.strip() and (kind == "code" or _DEFINITION.search(source))
+    sources = {
+        number: source_of(cell).encode(errors="replace").decode()
+        for number, cell in enumerate(read_json(data, name)["cells"], 1)
+        if kind_of(cell) == "code" and cell["source"].strip() and not _is_ignored(cell)
     }
-    _limit(name, [source for _, source in found.values()])
-    cells, written = [], dict[str, bytes]()
-    for number, (kind, source) in found.items():
-        source = source.encode(errors="replace").decode()
-        if kind == "code" and (match := _WRITE_FILE.match(source)):
+    _limit(name, list(sources.values()))
+    written: dict[str, bytes] = {}
+    for source in sources.values():
+        if match := _WRITE_FILE.match(source):
             before = written.get(match[2], b"") + b"\n" if match[1] else b""
             written[match[2]] = before + source[match.end() :].encode()
-            cells.append(Cell(name, number, source, "", []))
-        else:
-            cells.append(_cell(name, number, source, stray=kind != "code"))
-    return cells, written
+    return [read_cell(name, number, source) for number, source in sources.items()], written
 
 
-def _cell(name: str, number: int | None, source: str, stray: bool = False) -> Cell:
+def read_cell(name: str, number: int | None, source: str) -> Cell:
     code, tree, broken = mend(source)
-    cell = Cell(name, number, source, code, broken, stray)
+    cell = Cell(name, number, source, code, broken)
     cell.tree = tree
     return cell
+
+
+def _is_ignored(cell: Json) -> bool:
+    """Otter's students are told that a cell with this tag is not graded."""
+    match cell:
+        case {"metadata": {"tags": [*tags]}}:
+            return "otter_ignore" in tags
+    return False
 
 
 def _text(name: str, data: bytes) -> str:

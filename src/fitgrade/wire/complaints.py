@@ -16,7 +16,7 @@ class Complaints(io.TextIOBase):
     """Keeps what a test or a given helper writes, but not what an answer or a library does."""
 
     def __init__(self, files: Iterable[str]) -> None:
-        self._files, self._text = {PurePath(file).name for file in files}, ""
+        self.files, self._text = {PurePath(file).name for file in files}, ""
 
     def write(self, text: str) -> int:
         if len(self._text) < 500 and self._is_tests_own(sys._getframe(1)):
@@ -50,4 +50,4 @@ class Complaints(io.TextIOBase):
             frame = frame.f_back
         if is_warning and "warn" not in frame.f_code.co_names:  # NumPy's, which has no frame
             return False
-        return PurePath(frame.f_code.co_filename).name in self._files
+        return PurePath(frame.f_code.co_filename).name in self.files

@@ -11,9 +11,9 @@ from msgspec import msgpack
 from fitgrade.authoring.generating import probe
 from fitgrade.authoring.generating.asked import Asked, given_text
 from fitgrade.authoring.importing.outside import Block, Original
-from fitgrade.cases.homes import wanted_by
 from fitgrade.cases.proxies import Conversation
 from fitgrade.cases.reference import Reference
+from fitgrade.cases.wanted import wanted_by
 from fitgrade.course.folder import Course
 from fitgrade.files import Files
 from fitgrade.sandbox.launch import Launcher

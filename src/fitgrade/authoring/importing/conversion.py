@@ -1,7 +1,7 @@
-"""Makes the course's files, and tries them: a test that fails on the judge's side moves inside."""
+"""Makes the course's files, and tries them: a test that fails in its own process moves inside."""
 
+import importlib.metadata
 import re
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,9 +13,8 @@ from fitgrade.authoring.generating.questions import Generated, generate
 from fitgrade.authoring.generating.writing import graders
 from fitgrade.authoring.importing.from_plain import is_solved
 from fitgrade.authoring.importing.graders import Graders, identifier
-from fitgrade.authoring.importing.origins import Needs, needs_of
+from fitgrade.authoring.importing.origins import Needs, needs_of, why_inside
 from fitgrade.authoring.importing.outside import Original, Question, Trial
-from fitgrade.authoring.importing.portable import LIBRARIES, why_inside
 from fitgrade.authoring.importing.solved import (
     find_prompts,
     solved_file,
@@ -23,9 +22,9 @@ from fitgrade.authoring.importing.solved import (
     with_markers,
 )
 from fitgrade.authoring.wheel import package_of
-from fitgrade.cases.homes import wanted_by
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.settings import rehearse, shortfall, tested_by_notebook
+from fitgrade.cases.wanted import wanted_by
 from fitgrade.course.folder import HIDDEN_FILES, SETTINGS, Course, Settings
 from fitgrade.errors import Refusal
 from fitgrade.files import Files, text
@@ -36,6 +35,11 @@ from fitgrade.submission.solutions import without_solutions
 REQUIRE_CHECKS = b"""
 # With true, a question needs its checks in test_questions.py as well as its tests.
 require_checks = false
+"""
+
+CARRY_FORWARD = b"""
+# A question is not blamed for a wrong answer that it uses. With false, scores are the other tool's.
+carry_forward = true
 """
 
 
@@ -57,7 +61,7 @@ def settings_for(title: str, originals: list[Original], given: Files) -> Setting
     used = requirements.imported_packages("\n".join([code, *helpers, *tests]))
     listed += [package for package in used if package not in known]
     imported = set(re.findall(r"(?m)^(?:import|from) +([\w.]+)", code))
-    slow = (LIBRARIES | {"matplotlib"}) - sys.stdlib_module_names - {"nose", "numpy"}
+    slow = importlib.metadata.packages_distributions().keys() - {"fitgrade", "otter", "numpy"}
     return Settings(
         title=title,
         requirements=[each for each in dict.fromkeys(listed) if requirements.is_needed(each)],
@@ -81,6 +85,8 @@ class Conversion:
         fields = "title", "requirements", "preload"
         lines = (f"{f} = {msgspec.json.encode(getattr(settings, f)).decode()}\n" for f in fields)
         self._files[SETTINGS] = "".join(lines).encode()
+        if any(question.trials for each in originals for question in each.questions):
+            self._files[SETTINGS] += CARRY_FORWARD
 
     def convert(self, launcher: Launcher) -> Converted:
         generated = generate(self._originals, dict(self._files), launcher)
@@ -109,9 +115,8 @@ class Conversion:
 
     def _with_tests(self, launcher: Launcher) -> Converted:
         inside: dict[Trial, str] = {}
-        code = _code_of(self._originals)
         for trial, needs in self._all_needs(inside).items():
-            if reason := why_inside([*needs.prelude, *needs.body], self._given, code):
+            if reason := why_inside(needs, _code_of(self._originals)):
                 inside[trial] = reason
         result = self._try(inside, launcher)
         if moved := [trial for trial in result.failing if trial not in inside]:
@@ -139,10 +144,10 @@ class Conversion:
         trials = {q.id: q.trials for each in self._originals for q in each.questions}
         with Reference(course, wanted_by(course), launcher) as reference, course.disk.among_given():
             for name, exercises in tested_by_notebook(course).items():
-                taken = rehearse(reference, name, exercises).taken
+                taken = rehearse(reference, name, exercises).outcomes
                 for exercise in exercises:
                     for test, trial in zip(exercise.tests, trials[exercise.id], strict=True):
-                        if test in taken and (cause := shortfall(exercise, test, taken[test])):
+                        if test in taken and (cause := shortfall(exercise, taken[test])):
                             result.failing[trial] = cause
         return result
 

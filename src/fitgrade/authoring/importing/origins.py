@@ -3,19 +3,25 @@
 import ast
 import builtins
 import importlib
+import importlib.metadata
 import re
+import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from fitgrade.authoring.importing.outside import Block, Original, Trial
-from fitgrade.authoring.importing.portable import LIBRARIES
-from fitgrade.submission.effects import Call, effects_of
 from fitgrade.submission.mend import mend
+from fitgrade.submission.names import SCOPES, bound_by, changed_by, declared_global, read_by
 from fitgrade.submission.statements import IMPORTS, pieces
 
-_SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef
 _TOLERANCES = "atol", "rtol", "tol", "abs", "rel", "abs_tol", "rel_tol", "delta"
-_COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
+_WRITES = re.compile(r"""(?m)^.*(?:\b(?:save|dump|to_|write)\w*\(|["'][wa]b?["']).*""")
+_FILE_NAME = re.compile(r"""["'](?:\./)?([\w/-]+\.\w+)["']""")
+# These tell of the process that they run in, so in another one a test could pass without a look.
+_OF_THE_PROCESS = re.compile(
+    r"(?<![\w.])((globals|locals|vars|dir)\(\)|(eval|exec|get_ipython)\()|\bpatch\b"
+    r"|\b(may_share|shares)_memory\b|\.base\b|\bsys\.modules\b"
+)
 
 
 @dataclass(frozen=True)
@@ -68,19 +74,18 @@ def _is_answer(node: ast.stmt, block: Block) -> bool:
 
 
 def _note(origins: dict[str, Origin], origin: Origin) -> None:
-    effects = effects_of(origin.node)
-    for name in effects.binds:
+    for name in bound_by(origin.node):
         origins[name] = origin
-    for name in effects.changes & origins.keys():
+    for name in changed_by(origin.node) & origins.keys():
         if not origin.trial and not isinstance(origins[name].node, IMPORTS):
             origins[name] = origin
 
 
 def _needs(trial: Trial, origins: dict[str, Origin]) -> Needs:
     needs = Needs(statements_in(trial.source))
-    bound = effects_of(*needs.body).binds
+    bound = bound_by(*needs.body)
     waiting, seen = free_names(needs.body), set[str]()
-    called = {c.function for c in _calls(needs.body) if not c.receiver}
+    called = set(_calls(needs.body))
     while waiting:
         name = waiting.pop(0)
         origin = origins.get(name)
@@ -90,10 +95,15 @@ def _needs(trial: Trial, origins: dict[str, Origin]) -> Needs:
         is_secret = bool(origin and origin.trial and origin.trial.hidden) and not trial.hidden
         if origin and isinstance(origin.node, IMPORTS) and not _is_own_import(origin):
             needs.prelude.insert(0, origin.node)
-        elif origin and name in called - bound and _is_helper(origin, name) and not is_secret:
+        elif (
+            origin
+            and name in called - bound
+            and _is_helper(origin, name, origins)
+            and not is_secret
+        ):
             needs.prelude.append(origin.node)
             waiting += [each for each in free_names([origin.node]) if each not in bound]
-            called |= {c.function for c in _calls([origin.node]) if not c.receiver}
+            called |= set(_calls([origin.node]))
         elif origin and name not in bound and _is_tolerance(origin, name, needs):
             needs.prelude.insert(0, origin.node)
         elif origin and origin.trial:
@@ -103,13 +113,28 @@ def _needs(trial: Trial, origins: dict[str, Origin]) -> Needs:
             needs.answers |= {name: origin.node} if origin and origin.is_answer else {}
     if not needs.taken and not needs.inherited:  # and so the import is the answer
         needs.taken = [name for name in sorted(seen & origins.keys()) if origins[name].is_answer]
-        needs.prelude = [n for n in needs.prelude if effects_of(n).binds.isdisjoint(needs.taken)]
+        needs.prelude = [n for n in needs.prelude if bound_by(n).isdisjoint(needs.taken)]
     return needs
 
 
-def _calls(body: list[ast.stmt]) -> list[Call]:
-    calls = [part for node in body for part in ast.walk(node) if isinstance(part, ast.Call)]
-    return effects_of(*calls).calls
+def why_inside(needs: Needs, notebook: str) -> str | None:
+    """Any other test is tried in a process of its own, and moves only if the solution fails it."""
+    code = "\n".join(ast.unparse(node) for node in [*needs.prelude, *needs.body])
+    # The course's copy of a file is not the one that the notebook writes.
+    written = {name for line in _WRITES.findall(notebook) for name in _FILE_NAME.findall(line)}
+    for name in sorted(written.intersection(_FILE_NAME.findall(code))):
+        return f"the notebook writes {name}"
+    found = _OF_THE_PROCESS.search(code)
+    return f"it uses {found[0].strip('().')}" if found else None
+
+
+def _calls(body: list[ast.stmt]) -> dict[str, set[str]]:
+    """Each name that is called, with the names among its arguments."""
+    found: dict[str, set[str]] = {}
+    for part in (part for node in body for part in ast.walk(node)):
+        if isinstance(part, ast.Call) and isinstance(part.func, ast.Name):
+            found.setdefault(part.func.id, set()).update(read_by(*part.args, *part.keywords))
+    return found
 
 
 def _is_own_import(origin: Origin) -> bool:
@@ -121,12 +146,17 @@ def _is_own_import(origin: Origin) -> bool:
     )
 
 
-def _is_helper(origin: Origin, name: str) -> bool:
+def _is_helper(origin: Origin, name: str, origins: dict[str, Origin]) -> bool:
     """A given function that keeps no state, so that the judge's copy is as good."""
     node = origin.node
     if origin.is_answer or not isinstance(node, ast.FunctionDef) or node.name != name:
         return False
-    return not node.decorator_list and not effects_of(node).later_writes
+    outside = read_by(node) - {
+        name for name, each in origins.items() if isinstance(each.node, IMPORTS)
+    }
+    return not node.decorator_list and not (
+        declared_global(node) or changed_by(*node.body) & outside
+    )
 
 
 def _is_tolerance(origin: Origin, name: str, needs: Needs) -> bool:
@@ -155,15 +185,13 @@ def _share(original: Original, found: dict[Trial, Needs], inside: Collection[Tri
         b for b in original.blocks if b.kind == "code" and not (b.question and b.question.trials)
     ]
     nodes = [node for block in cells for node in statements_in(block.source)]
-    effects = effects_of(
-        *nodes, *(node for trial in found if trial in inside for node in found[trial].body)
-    )
-    mentioned = effects.binds | effects.reads | effects.later_reads
+    nodes += [node for trial in found if trial in inside for node in found[trial].body]
+    mentioned = bound_by(*nodes) | read_by(*nodes)
     for trial, needs in found.items():
         own = [node for node in needs.body if not isinstance(node, IMPORTS)]
         deleted = [p for node in own for p in ast.walk(node) if isinstance(p, ast.Delete)]
-        touched = effects_of(*own).binds | (effects_of(*deleted).reads & set(needs.taken))
-        passed = {n for c in _calls(own) if c.function in needs.taken for n in c.arguments}
+        touched = bound_by(*own) | (read_by(*deleted) & set(needs.taken))
+        passed = {n for name, given in _calls(own).items() if name in needs.taken for n in given}
         needs.shared = sorted(touched & (mentioned | passed) if trial.hidden else touched)
 
 
@@ -176,16 +204,15 @@ def free_names(body: list[ast.stmt]) -> list[str]:
             bound.add(name)
         elif name not in bound:
             free[name] = None
-    names = [*free, *sorted(effects_of(*body).later_reads - bound - free.keys())]
+    names = [*free, *sorted(read_by(*body) - bound - free.keys())]
     return [name for name in names if name.isidentifier()]
 
 
 def _events(node: ast.AST) -> Iterator[tuple[str, bool]]:
     """Each name as it is read (False) or set (True), in the order in which that happens."""
-    if isinstance(node, (ast.Name, *_SCOPES, *_COMPREHENSIONS, *IMPORTS)):
-        effects = effects_of(node)
-        yield from ((name, False) for name in sorted(effects.reads))
-        yield from ((name, True) for name in effects.binds)
+    if isinstance(node, (ast.Name, *SCOPES, *IMPORTS)):
+        yield from ((name, False) for name in sorted(read_by(node, with_bodies=False)))
+        yield from ((name, True) for name in bound_by(node))
         return
     if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
         yield node.target.id, False
@@ -202,7 +229,7 @@ def _spelt_out(node: ast.stmt, text: str) -> list[ast.stmt]:
     match node:
         case ast.ImportFrom("__future__"):
             return []
-        case ast.ImportFrom(str(module), [ast.alias("*")]) if module.split(".")[0] in LIBRARIES:
+        case ast.ImportFrom(str(module), [ast.alias("*")]) if _is_library(module):
             words = set(re.findall(r"\w+", text))
             names = sorted(name for name in _exported(module, words) if name in words)
             return [
@@ -210,6 +237,13 @@ def _spelt_out(node: ast.stmt, text: str) -> list[ast.stmt]:
                 for name in names
             ]
     return [node]
+
+
+def _is_library(module: str) -> bool:
+    """Installed, and so not one of the assignment's files, which must not run here."""
+    top = module.partition(".")[0]
+    installed = top in sys.stdlib_module_names or top in importlib.metadata.packages_distributions()
+    return installed or top == "nose"
 
 
 def _exported(module: str, words: set[str]) -> list[str]:

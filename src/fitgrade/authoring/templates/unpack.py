@@ -36,7 +36,7 @@ def set_up(archive: Path) -> None:
         # The processes that run the answers must find the same engine.
         paths = str(engine), os.environ.get("PYTHONPATH")
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-    from fitgrade.commands.desk import adopt
+    from fitgrade.commands.notebook_context import adopt
 
     adopt(root)
     print(f"Ready. Your answers are checked with {archive.name}.")

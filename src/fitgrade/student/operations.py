@@ -1,4 +1,4 @@
-"""The reading in which a notebook runs from the top, and pauses where each test stands."""
+"""What a fixed test does to the student's objects, in the student's process."""
 
 import ast
 import builtins
@@ -15,13 +15,8 @@ import numpy as np
 from msgspec import msgpack
 
 from fitgrade.sandbox import protocol as p
-from fitgrade.student.calls import Sink, seed
+from fitgrade.student.calls import Sink
 from fitgrade.student.failures import Failures
-from fitgrade.student.namespaces import USUAL_IMPORTS, Namespace, Namespaces, close_figures
-from fitgrade.submission.answers import Answers
-from fitgrade.submission.program import Program
-from fitgrade.submission.slices import slice_of
-from fitgrade.submission.statements import Statement
 from fitgrade.wire.complaints import Complaints
 from fitgrade.wire.showing import difference
 from fitgrade.wire.twins import Twins
@@ -33,45 +28,17 @@ _BUILT_IN += "isinstance issubclass int float complex round divmod pow reversed"
 _GUARDED = "builtins", "math", "numpy", "numpy.linalg", "numpy.testing"
 
 
-class Stepper(Namespaces):
-    def __init__(self, channel: p.Channel, setup: p.Setup, failures: Failures) -> None:
-        super().__init__(channel, setup, failures)
-        self._answers = Answers(setup.sources, setup.answers, setup.wanted, setup.has_drafts)
-        self._whole: Namespace | None = None
-        self._last: p.Advance | None = None
-        self._space: Namespace  # where the next test looks
-        self._objects: dict[int, Any] = {}  # those that the judge holds handles of
+class Operations:
+    def __init__(
+        self, channel: p.Channel, setup: p.Setup, failures: Failures, names: dict[str, Any]
+    ) -> None:
+        self._channel, self._failures, self._names = channel, failures, names
+        self._objects: dict[int, Any] = {}  # those that the test holds handles of
         self._callbacks: dict[int, Callable[..., Any]] = {}
         self._twins = Twins(self, sign=-1)
         self._complaints = Complaints(["the test", *setup.given])  # one: `logging` holds on to it
-        self._originals: list[tuple[dict[str, Any], dict[str, Any]]] = []
-
-    def advance(self, request: p.Advance) -> p.Definition:
-        program = self._answers.program(request.file)
-        if not self._originals:
-            modules = map(importlib.import_module, _GUARDED)
-            self._originals = [(vars(module), dict(vars(module))) for module in modules]
-        if request.names is not None:
-            part = slice_of(program, request.position, lambda *_: None, set(), names=request.names)
-            self._space, statements = self._opened(program), part.statements
-        else:
-            self._space = self._whole = self._whole or self._opened(program)
-            statements = program.statements[: request.position]
-        space, cell = self._space, None
-        with self._loading(space):
-            for statement in (each for each in statements if each not in space.errors):
-                if statement.cell is not cell:
-                    cell = statement.cell
-                    self._reseed(request)
-                self._supply_imports(statement, space)
-                space.errors[statement] = self._run_statement(statement, space)
-        close_figures()
-        if request != self._last:  # the tests at one place are as one cell
-            self._reseed(request)
-        self._last = request
-        self._twins.forget()
-        errors = [error for error in space.errors.values() if error]
-        return p.Definition(started=True, troubles=errors[-200:])
+        modules = map(importlib.import_module, _GUARDED)
+        self._originals = [(vars(module), dict(vars(module))) for module in modules]
 
     def operate(self, request: p.Operate) -> p.Answer:
         """Replies with the value or the error, the operands as they are now, and the output."""
@@ -102,26 +69,10 @@ class Stepper(Namespaces):
             return self._callbacks.setdefault(key, self._callback(key))
         return self._objects.get(key) if kind == "object" else pkgutil.resolve_name(key)
 
-    def _opened(self, program: Program) -> Namespace:
-        space = self._new(program)
-        space.names["__builtins__"] = builtins
-        return space
-
-    def _reseed(self, request: p.Advance) -> None:
-        if request.seed is not None and request.seed_variable:
-            self._space.names[request.seed_variable] = request.seed
-        elif request.seed is not None:
-            seed(request.seed)
-
-    def _supply_imports(self, statement: Statement, space: Namespace) -> None:
-        reads = statement.effects.reads | statement.effects.later_reads
-        for name in (reads & USUAL_IMPORTS.keys()) - space.names.keys():
-            with contextlib.suppress(ImportError):
-                space.names[name] = importlib.import_module(USUAL_IMPORTS[name])
-
     def _operation(self, name: str) -> Any:
-        names = self._space.names
+        names = self._names
         own = {
+            "begin": self._twins.forget,
             "name": self._value,
             "set": names.__setitem__,
             "delete": names.__delitem__,
@@ -133,9 +84,9 @@ class Stepper(Namespaces):
         return own.get(name) or getattr(builtins if name in _BUILT_IN.split() else operator, name)
 
     def _value(self, name: str) -> Any:
-        if name not in self._space.names:
+        if name not in self._names:
             raise NameError(f"name {name!r} is not defined", name=name)
-        return self._space.names[name]
+        return self._names[name]
 
     def _callback(self, number: int) -> Callable[..., Any]:
         def call_back(*arguments: Any, **keywords: Any) -> Any:
@@ -154,7 +105,7 @@ class Stepper(Namespaces):
         """For a test that can only run here. Gives the value of a last line that is a number."""
         for names, originals in self._originals:
             names.update(originals)
-        names = self._space.names if is_shared else dict(self._space.names)
+        names = self._names if is_shared else dict(self._names)
         body = ast.parse(source).body
         last = body.pop() if body and isinstance(body[-1], ast.Expr) else None
         printed = io.StringIO()

@@ -1,7 +1,7 @@
-"""The judge's end of a test: copies of the student's plain data, and handles for all the rest.
+"""A fixed test's view of a notebook: copies of its plain data, and handles for all the rest.
 
-Nothing that comes from the student's process is a class or a function of the judge's. So a test
-compares with the judge's own NumPy, and an object has no say in whether it equals the answer.
+Nothing that comes from the student's process is a class or a function of the test's. So a test
+compares with its own NumPy, and an object has no say in whether it equals the answer.
 """
 
 import builtins
@@ -9,17 +9,13 @@ import functools
 import operator
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from msgspec import msgpack
 
-from fitgrade import wire
 from fitgrade.sandbox import protocol as p
-from fitgrade.sandbox.process import Deadline, Stopped
-from fitgrade.sandbox.session import Session
 from fitgrade.wire.twins import Twins
 
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
@@ -34,64 +30,41 @@ class Uncrossable(Exception):
     """A test's own object cannot be given to the student's process."""
 
 
-class Abandoned(BaseException):
-    """The test cannot go on. Its link knows why, even if the test catches this."""
-
-
-@dataclass
-class Observed:
-    """What a test took from a notebook, and the first calls that it made."""
-
-    given: dict[str, Any] = field(default_factory=dict)
-    calls: list[tuple[Any, bytes, Any]] = field(default_factory=list)  # of what, on what, result
+class Unreadable(BaseException):
+    """The student's process sent nonsense. No test may catch this."""
 
 
 class Link:
-    """To one process, for as long as that lives."""
+    """To one process of the student's, by way of the judge."""
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._twins = session, Twins(self, sign=1)
+    def __init__(self, channel: p.Channel) -> None:
+        self._channel, self._twins = channel, Twins(self, sign=1)
         self._remotes: dict[int, Remote] = {}
         self._functions: dict[int, Callable[..., Any]] = {}
-        self.stopped: Stopped | None = None
-        self.observed: Observed | None = None
-        self.largest = 0  # of the replies, in bytes
-        self.begin(None, trusts_operators=False)
 
-    def begin(self, deadline: Deadline | None, trusts_operators: bool) -> None:
-        """Before each test."""
+    def begin(self, trusts_operators: bool) -> None:
+        """Before each test. The reply brings the state of the random generators."""
         self._twins.forget()
-        self._deadline, self.trusts_operators = deadline, trusts_operators
-        self.used_operators = False
+        self.trusts_operators, self.used_operators = trusts_operators, False
         self.uncrossable: Uncrossable | None = None
         self.before_call: Callable[[], None] = lambda: None
-
-    def end(self) -> None:
-        """After each test. The notebook may still call a function that it was given."""
-        self._deadline, self.observed = None, None
+        self.ask("begin")
 
     def ask(self, operation: str, *operands: Any) -> Any:
-        if self.stopped:
-            raise Abandoned
-        request = p.Operate(self._twins.pack((operation, *operands)))
+        self._channel.send(p.Operate(self._twins.pack((operation, *operands))))
         self._twins.watch(operands)
-        try:
-            value, error, printed = self._read(
-                self._session.operate(request, self.respond, self._deadline)
-            )
-        except Stopped as stopped:
-            self.stopped = self.stopped or stopped
-            raise Abandoned from stopped
+        while isinstance(message := self._channel.receive(), p.CallBack):
+            self._channel.send(self.respond(message))
+        value, error, printed = self._read(message)
         self._twins.watch([value], for_good=operation == "name")
         sys.stdout.write(printed)
         if error:
             raise _exception(error)
         return value
 
-    def respond(self, request: p.Ask | p.CallBack) -> p.Answer:
+    def respond(self, request: p.CallBack) -> p.Answer:
         """The student's code calls a function that a test has given it."""
         try:
-            assert isinstance(request, p.CallBack)
             arguments, keywords = self._twins.unpack(request.arguments)
             value = self._functions[request.number](*arguments, **keywords)
             return p.Answer(self._twins.pack((value, arguments, keywords)))
@@ -120,12 +93,10 @@ class Link:
     def _read(self, answer: p.Answer) -> tuple[Any, p.Error | None, str]:
         try:
             assert isinstance(answer.value, bytes)
-            self.largest = max(self.largest, len(answer.value))
             value, error, _, printed = self._twins.unpack(answer.value)
             return value, error and msgpack.decode(error, type=p.Error), "".join([printed])
         except Exception as error:
-            self._session.close()
-            raise Stopped("gave a value that cannot be read") from error
+            raise Unreadable("it gave a value that cannot be read") from error
 
 
 class Remote:
@@ -154,15 +125,8 @@ class Remote:
         return object.__getattribute__(self, "_base" if name == "__class__" else name)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        link = self._link
-        link.before_call()
-        observed, given = link.observed, [*arguments, *keywords.values()]
-        is_noted = observed and len(observed.calls) < 20 and Remote not in map(type, given)
-        before = wire.encode((arguments, keywords)) if is_noted else b""
-        value = link.ask("call", self, tuple(keywords), *given)
-        if observed and before and before == wire.encode((arguments, keywords)):
-            observed.calls.append((self, before, value))
-        return value
+        self._link.before_call()
+        return self._link.ask("call", self, tuple(keywords), *arguments, *keywords.values())
 
     def __hash__(self) -> int:
         plain = self._link.ask("plain", self)
@@ -293,7 +257,7 @@ def _importable_name(value: Any) -> str | None:
 
 
 def _exception(error: p.Error) -> Exception:
-    """Of the nearest kind that the judge has, so that a test can catch it."""
+    """Of the nearest kind that is known here, so that a test can catch it."""
     known = (_ERRORS.get(name) for name in (error.kind, *error.bases))
     kinds = (k for k in known if isinstance(k, type) and issubclass(k, Exception))
     kind = next((k for k in kinds if not issubclass(k, UnicodeError | ExceptionGroup)), Exception)

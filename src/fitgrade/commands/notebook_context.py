@@ -4,8 +4,8 @@ import atexit
 import json
 import os
 import re
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -14,38 +14,36 @@ from fitgrade.cases.draw import cases_for
 from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import Course, bundled, is_course
 from fitgrade.errors import CourseError, Refusal, Unreadable
+from fitgrade.judge.judge import Judge
+from fitgrade.judge.sessions import Sessions
 from fitgrade.sandbox.launch import Launcher
+from fitgrade.sandbox.limits import Containment
 from fitgrade.sandbox.standby import standby_launcher
+from fitgrade.submission.cell_order import Saved
 from fitgrade.submission.choose import Work, choose
-from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.ipynb import kind_of, read_json, source_of
 from fitgrade.submission.journal import journal
+from fitgrade.submission.places import only_checks
 from fitgrade.submission.reading import MOST_CELLS
 
-HISTORY = "your notebook.ipynb"
+RUNNING_NOTEBOOK = "your notebook.ipynb"
 WHERE_TO_WORK = (
     "Put the handout's zip beside this notebook and run the first cell, or open the notebook "
     "from the exercises folder of the unzipped handout."
 )
 
 
-@dataclass(frozen=True)
-class Saved:
-    """A notebook as it is on disk, which is what a student hands in."""
-
-    name: str
-    data: bytes
-    sources: set[str]
-    saved_at: float
-
-
-class Desk:
+class NotebookContext:
     """It lasts as long as the kernel, so that only the first check waits for its set-up."""
 
-    adopted: "Desk | None" = None  # that of a handout's zip
+    adopted: "NotebookContext | None" = None  # that of a handout's zip
 
     def __init__(self, root: Path) -> None:
         self.root, self.course = root, Course.read(root)
         self._stack = ExitStack()
+        self._sessions: Sessions | None = None
+        self._others: dict[str, bytes] = {}  # the other files, as the last check found them
+        self._code: list[str] = []  # and the cells
 
     @cached_property
     def launcher(self) -> Launcher:
@@ -58,6 +56,7 @@ class Desk:
         return self.launcher
 
     def close(self) -> None:
+        self._end_sessions()
         self._stack.close()
 
     @cached_property
@@ -65,15 +64,41 @@ class Desk:
         launcher = self.launcher if self.course.has_reference else None
         return cases_for(self.course, 0, launcher=launcher)
 
-    def live_work(self) -> Work:
-        sources = [entry.source for entry in journal().entries[-MOST_CELLS + 1 :]]
-        cells = [{"cell_type": "code", "source": source} for source in [*sources, "pass"]]
-        work = self._work(HISTORY, json.dumps({"cells": cells}).encode(), "\n".join(sources))
-        work.live, work.has_drafts = True, journal().has_drafts
-        return work
+    @contextmanager
+    def judging(self, sources: list[str], only: list[str]) -> Iterator[Judge]:
+        """In another process, which spares the notebook, and goes on from the last check."""
+        sources = sources[-MOST_CELLS + 1 :]
+        cells = [{"cell_type": "code", "source": source} for source in sources or ["pass"]]
+        work = self._work(json.dumps({"cells": cells}).encode(), "\n".join(sources))
+        work.live = True
+        others = {name: data for name, data in work.files.items() if name != RUNNING_NOTEBOOK}
+        if self._sessions and others != self._others:
+            self._end_sessions()
+        judge = Judge(
+            self.course,
+            self.cases,
+            work,
+            self.launcher,
+            Containment("if-available"),
+            only=only,
+            sessions=self._sessions,
+        )
+        code = [source for source in sources if not only_checks(source)]
+        budget = judge.sessions.budget
+        budget.seconds, budget.timed_out = 0, set()
+        if code[: len(self._code)] != self._code:  # a cell that hung may now have what it lacked
+            budget.stopped.clear()
+        self._sessions, self._others, self._code = judge.sessions, others, code
+        try:
+            yield judge
+        except BaseException:
+            self._end_sessions()
+            raise
 
-    def saved_work(self, saved: Saved) -> Work:
-        return self._work(saved.name, saved.data, "\n".join(saved.sources))
+    def _end_sessions(self) -> None:
+        if self._sessions:
+            self._sessions.close()
+        self._sessions = None
 
     def scripts(self) -> dict[str, Path]:
         """The .py files in which answers may be, as `pytest graders` would find them."""
@@ -83,7 +108,7 @@ class Desk:
             paths += sorted(self.root.glob("exercises/*.py"))
         return {p.name: p for p in paths[::-1] if p.is_file() and p.name not in self.cases.given}
 
-    def _work(self, name: str, notebook: bytes, code: str) -> Work:
+    def _work(self, notebook: bytes, code: str) -> Work:
         found = {file: path.read_bytes() for file, path in self.scripts().items()}
         # A home folder holds much else, so any other file comes along only if the code names it.
         others = [path for path in Path.cwd().iterdir() if path.name not in self.cases.given]
@@ -91,7 +116,7 @@ class Desk:
             texts = [code, *(files.text(found[file]) for file in found if file.endswith(".py"))]
             named = [p for p in others if p.name not in found and _is_named(p, "\n".join(texts))]
             if not named:
-                return choose(found | {name: notebook}, self.cases.wanted)
+                return choose(found | {RUNNING_NOTEBOOK: notebook}, self.cases.wanted)
             found |= {path.name: path.read_bytes() for path in named}
 
 
@@ -104,48 +129,52 @@ def _is_named(path: Path, code: str) -> bool:
 
 def adopt(root: Path) -> None:
     """Check against a handout that is unpacked elsewhere, and bring its data files here."""
-    old, new = Desk.adopted, Desk(root)
+    old, new = NotebookContext.adopted, NotebookContext(root)
     if old and old.course.files == new.course.files:  # the first cell was only run again
         new = old
     elif old:
         old.close()
-    Desk.adopted = new
+    NotebookContext.adopted = new
     new.warm_up()
     for name in new.cases.given:
         if not Path(name).exists():
             files.write(Path(name), new.course.given[name])
 
 
-def desk() -> Desk:
-    if Desk.adopted:
-        return Desk.adopted
+def notebook_context() -> NotebookContext:
+    if NotebookContext.adopted:
+        return NotebookContext.adopted
     here = Path.cwd()
     for folder in here, *here.parents:
         if is_course(folder):
-            return _desk_at(folder)
+            return _context_at(folder)
     try:
         root = bundled()
     except CourseError as error:
         raise Refusal(f"The course's checks are not here. {WHERE_TO_WORK}") from error
-    return _desk_at(root)
+    return _context_at(root)
 
 
 @cache
-def _desk_at(root: Path) -> Desk:
-    return Desk(root)
+def _context_at(root: Path) -> NotebookContext:
+    return NotebookContext(root)
 
 
 def saved_notebook() -> Saved | None:
     """The file that Jupyter or VS Code names, or else the one with most of the cells that ran."""
     named = journal().names.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", "")
     path = Path(Path(named).name)
-    paths = [path] if path.suffix == ".ipynb" and path.is_file() else Path().glob("*.ipynb")
-    ran = {entry.source.strip() for entry in journal().entries}
+    is_named = path.suffix == ".ipynb" and path.is_file()
+    entries = journal().entries
+    ids, sources = {each.id for each in entries if each.id}, {e.source.strip() for e in entries}
     found = []
-    for path in paths:
+    for each in [path] if is_named else Path().glob("*.ipynb"):
         with suppress(OSError, Unreadable):
-            data = path.read_bytes()
-            sources = {source.strip() for _, source in all_cells(data)}
-            if sources & ran:
-                found.append(Saved(path.name, data, sources, path.stat().st_mtime))
-    return max(found, key=lambda each: (len(each.sources & ran), each.saved_at), default=None)
+            cells = read_json(each.read_bytes(), each.name)["cells"]
+            code = [(str(c.get("id", "")), source_of(c)) for c in cells if kind_of(c) == "code"]
+            shared = sum(id in ids or source.strip() in sources for id, source in code)
+            # Two copies of one handout have the same ids, so only a lone notebook is sure to be it.
+            is_certain = is_named or len(list(Path().glob("*.ipynb"))) == 1
+            if shared:
+                found.append((shared, Saved(each.name, code, each.stat().st_mtime, is_certain)))
+    return max(found, key=lambda pair: (pair[0], pair[1].saved_at))[1] if found else None
