@@ -303,7 +303,7 @@ def test_no_number_of_a_students_hangs_the_judge_or_fills_its_memory(tmp_path, l
 
 
 @pytest.mark.slow
-def test_a_test_that_cannot_be_interrupted_holds_one_score_and_not_the_class(tmp_path, launcher):
+def test_a_test_that_a_students_number_keeps_busy_is_stopped(tmp_path, launcher):
     cells = [answer("a", "n = 3"), graded("t", 1, "assert all(range(1, n)) and n == 3")]
     imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)})
     work = {"huge.ipynb": [cell("n = 10**15")], "right.ipynb": [cell("n = 3")]}
@@ -311,7 +311,7 @@ def test_a_test_that_cannot_be_interrupted_holds_one_score_and_not_the_class(tmp
     options = "--out", tmp_path / "out", "--limit", "call_seconds=0.4", "--jobs", 1
     run("fitgrade", "grade", folder, *options, cwd=imported.root)
     found = {name: (r["status"], r["score"]) for name, r in results(tmp_path / "out").items()}
-    assert found == {"huge": ("grader-fault", None), "right": ("graded", 1)}
+    assert found == {"huge": ("graded", 0), "right": ("graded", 1)}
 
 
 def test_only_a_tests_own_words_on_stderr_fail_it(tmp_path, launcher, capsys):
