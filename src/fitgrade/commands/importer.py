@@ -9,7 +9,7 @@ from fitgrade.authoring.importing.conversion import Conversion, Converted, setti
 from fitgrade.authoring.importing.given_files import given_files
 from fitgrade.authoring.importing.outside import Original, Question
 from fitgrade.commands.auditor import audit_course
-from fitgrade.course.folder import Course
+from fitgrade.course.folder import SETTINGS, Course
 from fitgrade.errors import Refusal
 from fitgrade.reports.terminal import one_line, printable
 from fitgrade.sandbox import cores
@@ -50,6 +50,8 @@ def import_course(
     print(f"Wrote {folder}.{' See to what is LOST, or scores may differ.' if has_losses else ''}")
     if any(not original.is_plain for original in originals) and generated.questions:
         print("Its tests alone give the scores, until graders/course.toml sets require_checks.")
+    if b"carry_forward" in converted.files[SETTINGS]:
+        print("Errors carry forward. For the other tool's scores, set carry_forward = false.")
     print("In it, `fitgrade audit --against SUBMISSIONS` tries the checks on earlier work.")
     return not has_losses
 
