@@ -191,3 +191,9 @@ def test_a_model_is_told_which_input_it_lacks_and_keeps_its_error(graded):
         "not been fitted"
         in graded({"model": "model = LinearRegression()"}).exercises["model"].summary
     )
+
+
+def test_a_value_that_moves_is_not_called_hard_coded(graded):
+    cell = "intercept = 991.2685512367491 - slope * 72.13180212014136"
+    verdict = graded({"intercept": cell}).exercises["intercept"]
+    assert (verdict.score, verdict.mistake) == (0, None) and "typed in" in verdict.hint

@@ -10,7 +10,7 @@ from msgspec import DecodeError, Struct, msgpack
 from fitgrade import wire
 from fitgrade.course.compare import has_numeric_form, numbers
 from fitgrade.course.exercise import Check, Exercise
-from fitgrade.course.questions import Compared
+from fitgrade.course.questions import Compared, Variable
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.sandbox.protocol import Error, Step
 from fitgrade.submission.definitions import Wanted
@@ -55,10 +55,14 @@ class Tape(Struct, array_like=True, dict=True):
                 return False
         return True
 
-    def answers_of(self, names: list[str]) -> list[bytes | Error]:
+    def answers_of(self, exercise: Exercise) -> list[bytes | Error]:
         """Less what the check read of other exercises' answers."""
-        pairs = zip(self.steps, self.answers, strict=False)
-        return [answer for step, answer in pairs if step.target is not None or step.name in names]
+        names = exercise.names if isinstance(exercise, Variable) else [exercise.name]
+        own: dict[int, bytes | Error] = {}
+        for index, (step, answer) in enumerate(zip(self.steps, self.answers, strict=False)):
+            if step.name in names if step.target is None else step.target in own:
+                own[index] = answer
+        return list(own.values())
 
     def ignores(self, index: int) -> bool:
         return index < len(self.steps) and self.steps[index].is_ignored

@@ -27,20 +27,16 @@ class Question:
     cases: list[Case]
 
     @property
-    def names(self) -> list[str]:
-        return getattr(self.exercise, "names", [self.exercise.name])
-
-    @property
     def is_compared(self) -> bool:
         """With the solution's own answer, and not only with other answers."""
-        return bool(self.cases[0].reference.answers_of(self.names))
+        return bool(self.cases[0].reference.answers_of(self.exercise))
 
     def is_moved_by(self, case: Case) -> bool:
         """Whether the answer that is right on the given data is no longer right."""
         given = self.cases[0].student
         if self.is_compared:
             return not passes(self.check, case, Replayed(given, given.answers))
-        return case.student.answers_of(self.names) != given.answers_of(self.names)
+        return case.student.answers_of(self.exercise) != given.answers_of(self.exercise)
 
 
 def add_variations(

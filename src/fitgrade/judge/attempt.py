@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from fitgrade.cases.fixed_tests import TestOutcome
 from fitgrade.cases.proxies import Conversation, Source, run_check
 from fitgrade.cases.recorded import Case, Tape, Trial
 from fitgrade.cases.sources import Diverged, Interrupted, Live, RecordedReference, Replayed
 from fitgrade.course.compare import Mismatch, Unmet, is_undefined
-from fitgrade.course.exercise import Check, Data, Exercise
+from fitgrade.course.exercise import Check, Data, Exercise, Varied
 from fitgrade.course.raising import Raised
 from fitgrade.course.tested import FixedTest
 from fitgrade.errors import CourseError
@@ -22,6 +23,8 @@ from fitgrade.submission.answers import Place
 
 Numbered = list[tuple[int, Check, Case]]
 """Cases, each with its index among those of its exercise."""
+Values = dict[Check, list[bytes | Error]]
+"""What each check on varied data read of the answer, whether that was right or not."""
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Failure:
     case: Case
     outcome: Outcome | None
     problem: Mismatch | Error | Stopped | None  # None: the value is right, but not the conduct
+    is_unmoved: bool = False  # whether its value on varied data is the one on the given data
 
     @property
     def seen(self) -> Any:
@@ -46,6 +50,7 @@ class Attempt:
 
     place: Place = Place()
     failures: list[Failure] = field(default_factory=list)
+    values: Values = field(default_factory=dict)
     tests: dict[FixedTest, TestOutcome] = field(default_factory=dict)
     calls: set[tuple[str | None, str]] = field(default_factory=set)  # each caller and callee
     used_by_cells: set[str] = field(default_factory=set)  # the exercises that cells above called
@@ -125,7 +130,12 @@ class Leads:
 
 @np.errstate(all="ignore")
 def check_cases(
-    session: Session, exercise: Exercise, some: Numbered, trials: list[Trial], leads: Leads
+    session: Session,
+    exercise: Exercise,
+    some: Numbered,
+    trials: list[Trial],
+    leads: Leads,
+    values: Values,
 ) -> list[Failure]:
     """A check with points of its own is run apart, so that another's endless loop spares it."""
     groups: dict[Check | None, Numbered] = {}
@@ -133,7 +143,7 @@ def check_cases(
         groups.setdefault(None if check.points is None else check, []).append((index, check, case))
     failures: list[Failure] = []
     for group in groups.values():
-        failures += _failures(session, exercise, group, leads)
+        failures += _failures(session, exercise, group, leads, values)
     return [] if _forgiven(failures, trials) else failures
 
 
@@ -145,7 +155,7 @@ def without_words(error: Error) -> Error:
 
 
 def _failures(
-    session: Session, exercise: Exercise, some: Numbered, leads: Leads
+    session: Session, exercise: Exercise, some: Numbered, leads: Leads, values: Values
 ) -> Iterator[Failure]:
     """All the recorded steps are taken in one batch. A check that leaves them goes on live."""
     run = session.run(
@@ -168,6 +178,8 @@ def _failures(
                 yield Failure(index, check, case, None, interrupted.args[0])
                 return
             case, outcome = _as_taken(case, student.tape), source.outcome
+        if isinstance(check.data, Varied):
+            values[check] = Tape(case.student.steps, outcome.replies).answers_of(exercise)
         outcome.changed_input &= exercise.keep_arguments
         if problem or outcome.changed_input or outcome.shortcut:
             yield Failure(index, check, case, outcome, problem)
@@ -217,7 +229,7 @@ def _as_taken(case: Case, tape: Tape) -> Case:
         recorded.answers[index] if recorded.has(index, step) else b""
         for index, step in enumerate(tape.steps)
     ]
-    return Case(case.arguments, Tape(tape.steps, answers), case.reference, case.variation)
+    return replace(case, student=Tape(tape.steps, answers))
 
 
 def _forgiven(failures: list[Failure], trials: list[Trial]) -> bool:

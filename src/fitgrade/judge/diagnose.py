@@ -5,13 +5,12 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from fitgrade import wire
-from fitgrade.cases.recorded import Cases, Recording
+from fitgrade.cases.recorded import Cases
 from fitgrade.course.compare import Mismatch, Unmet, numbers
 from fitgrade.course.exercise import Exercise, Varied
 from fitgrade.course.folder import Course
@@ -63,7 +62,7 @@ def diagnose(
         return observed("changes-input")
     if len(outcomes) < len(failures):
         return None
-    if _is_hard_coded(failures, cases.exercises[exercise.id]):
+    if _is_hard_coded(failures):
         return observed("hard-coded")
     if named := _named_by_check(failures):
         return named
@@ -72,30 +71,32 @@ def diagnose(
     of_first_check = [failure for failure in failures if failure.check is failures[0].check]
     if all(map(unset_attributes, of_first_check)):
         return observed("attribute-not-set")
-    return _from_values(of_first_check) or _from_symptoms(of_first_check, exercise.symptoms, code)
-
-
-def _is_hard_coded(failures: list[Failure], recording: Recording) -> bool:
-    """It is wrong on every variation, and either right on the given data or always the same."""
-    first = failures[0]
-    ends = accumulate(map(len, recording.checks))
-    cases = next(
-        some for some, end in zip(recording.checks, ends, strict=True) if first.index < end
+    return (
+        _from_values(of_first_check)
+        or _from_symptoms(of_first_check, exercise.symptoms, code)
+        or _from_variations(failures)
     )
-    varied = {case.variation for case in cases if not case.is_spare} - {0}
-    wrong = {
-        failure.case.variation: failure.problem
-        for failure in failures
-        if failure.check is first.check and isinstance(failure.problem, Mismatch)
-    }
-    if not varied or not varied <= wrong.keys():
+
+
+def _is_hard_coded(failures: list[Failure]) -> bool:
+    """It is wrong on a variation, where it has the very value that it has on the given data."""
+    varied = [failure for failure in failures if failure.case.variation]
+    if not varied or not varied[0].is_unmoved or not isinstance(varied[0].problem, Mismatch):
         return False
-    if all(failure.case.variation for failure in failures):
+    if len(varied) == len(failures):
         return True
-    values = {wire.encode(mismatch.actual) for mismatch in wrong.values()}
-    expected = {wire.encode(mismatch.expected) for mismatch in wrong.values()}
-    is_data = not isinstance(first.seen, wire.Opaque | None)
-    return is_data and len(values) == 1 and len(expected) > 1
+    is_data = not isinstance(varied[0].seen, wire.Opaque | None)
+    return is_data and not isinstance(varied[0].problem, Unmet)
+
+
+def _from_variations(failures: list[Failure]) -> Diagnosis | None:
+    if not all(failure.case.variation for failure in failures):
+        return None
+    return Diagnosis(
+        None,
+        "It is right on the given data, but not on a table with other numbers. Does it rely on "
+        "something that is true only of the given one, such as a number that is typed in?",
+    )
 
 
 def _named_by_check(failures: list[Failure]) -> Diagnosis | None:

@@ -12,7 +12,7 @@ from fitgrade.cases.recorded import Cases, Trial
 from fitgrade.course.exercise import Exercise
 from fitgrade.course.folder import Course
 from fitgrade.course.tested import FixedTest, Tested
-from fitgrade.judge.attempt import Attempt, Failure, Leads, Numbered, check_cases
+from fitgrade.judge.attempt import Attempt, Failure, Leads, Numbered, Values, check_cases
 from fitgrade.judge.sessions import Purpose, Sessions
 from fitgrade.sandbox.process import Stopped
 from fitgrade.sandbox.protocol import Answer, Ask, CallBack, Error
@@ -82,6 +82,8 @@ class Runs:
     def _joined(self, task: Task, given: Attempt, varied: list[Attempt]) -> Attempt:
         """A variation takes points only by showing a wrong value."""
         failures = [failure for each in [given, *varied] for failure in each.failures]
+        if varied and all(each.values.items() <= given.values.items() for each in varied):
+            failures = [replace(failure, is_unmoved=True) for failure in failures]
         return replace(
             given,
             failures=sorted(failures, key=lambda failure: failure.index),
@@ -233,7 +235,7 @@ class Runs:
             for hidden in False, True:  # so that the public ones may be quoted
                 part = [each for each in some if each[1].hidden == hidden]
                 if part and not (result.stopped and not _has_own_points(part)):
-                    result.failures += self._check(session, exercise, part)
+                    result.failures += self._check(session, exercise, part, result.values)
                     result.calls |= session.calls
                 if not hidden and not result.is_secret:
                     result.warnings = progress.deprecated[known_warnings:]
@@ -252,7 +254,9 @@ class Runs:
             self._sessions.budget.timed_out.add(exercise.id)
         return result
 
-    def _check(self, session: Session, exercise: Exercise, some: Numbered) -> list[Failure]:
+    def _check(
+        self, session: Session, exercise: Exercise, some: Numbered, values: Values
+    ) -> list[Failure]:
         calls = [
             s for _, _, case in some[:1] for s in case.student.steps if s.arguments is not None
         ]
@@ -263,7 +267,7 @@ class Runs:
             to_shortcut=not words.isdisjoint([*forbidden, *_INDIRECT.split()]),
             to_slow_first_call=bool(_KEEPS_ITS_WORK.search(code)),
         )
-        failures = check_cases(session, exercise, some, self._trials(exercise), leads)
+        failures = check_cases(session, exercise, some, self._trials(exercise), leads, values)
         is_live = any(case.live for _, _, case in some)
         session.has_been_called |= any(step.target is None for step in calls)
         session.has_met_secrets |= some[0][1].hidden and (bool(calls) or is_live)
@@ -350,4 +354,5 @@ def _with_hidden(public: Attempt, whole: Attempt) -> Attempt:
     # A test that passed stays passed, since a hidden one may have prepared the way for it.
     passed = {test: each for test, each in whole.tests.items() if test.hidden or not each.problem}
     tests = {**whole.tests, **public.tests, **passed}
-    return replace(public, failures=failures, tests=tests, calls=public.calls | whole.calls)
+    values, calls = whole.values | public.values, public.calls | whole.calls
+    return replace(public, failures=failures, values=values, tests=tests, calls=calls)
