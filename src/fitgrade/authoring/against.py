@@ -17,7 +17,8 @@ from fitgrade.sandbox.launch import Launcher
 from fitgrade.sandbox.limits import Containment
 from fitgrade.submission.choose import choose
 
-MOST_GROUPS, MOST_LINES = 4, 8
+MOST_GROUPS, MOST_LINES, WIDTH = 4, 10, 110
+_FOR_STUDENTS = "  try it", "  rule"
 ONLY_CHECK, ONLY_TESTS = "pass the tests, but fail our check", "fail the tests, but pass our checks"
 
 
@@ -87,5 +88,7 @@ def report(course: Course, outcomes: list[Outcome]) -> Iterator[str]:
 
 
 def _example(verdict: Verdict) -> str:
-    code = [line for line in verdict.code.splitlines() if line.strip()][-MOST_LINES // 2 :]
-    return "\n".join([*verdict.message.splitlines()[:MOST_LINES], *(f"| {line}" for line in code)])
+    code = [line for line in verdict.code.splitlines() if line.strip()][-3:]
+    lines = [line for line in verdict.message.splitlines() if not line.startswith(_FOR_STUDENTS)]
+    shown = [*lines[:MOST_LINES], *(f"| {line.strip()}" for line in code)]
+    return "\n".join(line[:WIDTH] for line in shown)

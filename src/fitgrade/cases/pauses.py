@@ -81,7 +81,8 @@ class Pauses:
         if isinstance(exercise, Tested):
             return answers.of_tests(id, exercise.notebook.name, is_reused=id in self._reused)
         if id in self._wanted.variables:
-            return answers.of_variables(id, only_at_the_end=isinstance(exercise, Choice))
+            is_choice = isinstance(exercise, Choice)
+            return answers.of_variables(id, only_at_the_end=is_choice, part_of=exercise.part_of)
         if exercise.name in self._wanted.homes:
             return answers.of_function(id)
         parts = [self.answer(self._course.exercises[part]) for part in exercise.combines]

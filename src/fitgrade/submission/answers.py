@@ -83,7 +83,7 @@ class Answers:
             answer.rivals = self._rivals(name, own[-1])
         return answer
 
-    def of_variables(self, id: str, *, only_at_the_end: bool) -> Answer:
+    def of_variables(self, id: str, *, only_at_the_end: bool, part_of: str = "") -> Answer:
         """At its check; or else at the cell that was handed out for it; or its last assignment."""
         names = self.wanted.variables[id]
         file = self.file_of(names)
@@ -91,9 +91,10 @@ class Answers:
         assigned = [each.index + 1 for each in parsed.statements if each.binds.intersection(names)]
         place = len(parsed.cells)
         if assigned and not only_at_the_end:
-            place = self._at_check(parsed, {id, *names})
+            place = self._at_check(parsed, {part_of} if part_of else {id, *names})
             if place < assigned[0]:
-                place = self._at_handed_out_cell(file, self.wanted.homes[names[0]], id, names[0])
+                home = self.wanted.homes[names[0]]
+                place = self._at_handed_out_cell(file, home, part_of or id, names[0])
             if place < assigned[0]:
                 place = assigned[-1]
         return self._answer(names, file, place, self._places(file, place))

@@ -16,6 +16,9 @@ LONGEST_RULE = 400
 GAP = re.compile(r"(?im)\.\.\.|NotImplemented|\bTODO\b|\byour (code|answer)|^\s*pass\b")
 _ASSIGNMENT = re.compile(r"(?m)^(?:# )?(\w[\w, ]*?)(?::[^=\n]+)? *=(?!=)(.*(?:\n[ \t)\]].*)*)")
 _EMPTY = re.compile(r"\s*((None|0|0\.0|-1|''|\"\"|\[\]|\{\}|np\.nan|_+|\?+)[, ]*)*(#.*)?")
+_ASKING = re.compile(
+    r"(?i)^\W*(question|exercise)|(^|[.,] )(write|compute|calculate|set|fill|implement|create) "
+)
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 
 
@@ -201,7 +204,7 @@ def rule_of(asked: Asked) -> str:
         *([summary] if all(line in asked.stub for line in summary.split("\n")) else []),
         *(each for each in passages if re.search(rf"`{asked.name}[`(]", each)),
         *(each for each in passages + comments if asked.name[1:] and mentions(each, asked.name)),
-        *(each for each in reversed(passages) if re.match(r"\W*(question|exercise)", each, re.I)),
+        *(each for each in reversed(passages) if _ASKING.search(each)),
         *reversed(passages),
         *comments[-1:],
         f"Complete `{asked.name}`.",

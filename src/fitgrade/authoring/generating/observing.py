@@ -1,6 +1,7 @@
 """Runs a solution with the probe: as it is, or with other seeds."""
 
 import ast
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from fitgrade.authoring.generating.asked import Asked, given_text
 from fitgrade.authoring.importing.outside import Block, Original
 from fitgrade.cases.proxies import Conversation
 from fitgrade.cases.reference import Reference
+from fitgrade.cases.sources import Live
 from fitgrade.cases.wanted import wanted_by
 from fitgrade.course.folder import Course
 from fitgrade.files import Files
@@ -40,35 +42,42 @@ class Observer:
             f"exercises/{each.name}": self._watched(each.blocks[0], other_seeds).encode()
             for each in self.scripts
         }
-        steps = [f"start({int(other_seeds)})", *self._steps(other_seeds), "finish(globals())"]
-        script = "_seen = None\n" + "".join(f"_seen = [_seen, {_PROBE}.{s}][1]\n" for s in steps)
-        own = {"graders/test_probe.py": _GRADER, "reference/_observed.py": script.encode()}
+        steps = [
+            (f"{_PROBE}.start({int(other_seeds)})", ""),
+            *self._cells(other_seeds),
+            (f"_seen = {_PROBE}.finish(globals())", ""),
+        ]
+        notebook = json.dumps({"cells": [{"source": code} for code, _ in steps]}).encode()
+        own = {"graders/test_probe.py": _GRADER, "reference/observed.ipynb": notebook}
         own["exercises/_fitgrade_probe.py"] = Path(probe.__file__).read_bytes()
         course = Course({**self.files, **modules, **own})
         with Reference(course, wanted_by(course), self.launcher) as reference:
             source = reference.source(course.exercises["_seen"], 0, "reference")
-            return msgpack.decode(Conversation(source).proxy._seen, type=probe.Observed)
+            observed = msgpack.decode(Conversation(source).proxy._seen, type=probe.Observed)
+        assert isinstance(source, Live)
+        places = {f"observed.ipynb, cell {n}": place for n, (_, place) in enumerate(steps, 1)}
+        for error in source.session.progress.errors:
+            observed.errors.append(f"{places.get(error.label) or error.place}: {error.summary}")
+        return observed
 
-    def _steps(self, other_seeds: bool) -> Iterator[str]:
+    def _cells(self, other_seeds: bool) -> Iterator[tuple[str, str]]:
+        """The solution's, each with its place in the course, and between them the probe's."""
         name = self.original.name
         variables = [(n, each) for n, each in enumerate(self.asked) if not each.function]
         for index, block in enumerate(self.original.blocks, 2):  # below `import fitgrade`
             for number, each in variables:
                 if block is each.section.answers[0]:
-                    yield f"see({number}, {each.name!r}, globals(), is_before=True)"
+                    yield f"{_PROBE}.see({number}, {each.name!r}, globals(), is_before=True)", ""
             trials = block.question.trials if block.question else []
-            if name.endswith(".py"):
-                yield f"run_script({name!r}, globals())"
-            elif block.kind == "code" and not trials and not block.is_skipped:
-                place = f"reference/{name}, cell {index},"
-                code = mend(self._watched(block, other_seeds))[0]
-                yield f"run_cell({code!r}, {place!r}, globals())"
+            if block.kind == "code" and not trials and not block.is_skipped:
+                place = name if self.original.script else f"{name}, cell {index}"
+                yield self._watched(block, other_seeds), place
             for number, each in variables:
                 if block is each.section.answers[-1]:
-                    yield f"see({number}, {each.name!r}, globals())"
+                    yield f"{_PROBE}.see({number}, {each.name!r}, globals())", ""
             for trial in trials:
                 names = "globals()" if self.original.shares_names else "dict(globals())"
-                yield f"run_test({mend(trial.source)[0]!r}, {trial.hidden}, {names})"
+                yield f"{_PROBE}.run_test({mend(trial.source)[0]!r}, {trial.hidden}, {names})", ""
 
     def _watched(self, block: Block, other_seeds: bool) -> str:
         """Its code, with the probe around each function that is asked for."""

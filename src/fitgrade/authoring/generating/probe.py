@@ -4,18 +4,14 @@ This file is copied into the sandbox, where of our package only `wire` can be im
 """
 
 import ast
-import builtins
 import contextlib
 import doctest
 import functools
 import inspect
 import random
-import runpy
 import sys
-import traceback
 from collections.abc import Callable
 from typing import Any
-from unittest import mock
 
 import numpy as np
 from msgspec import Struct, msgpack
@@ -70,27 +66,6 @@ _is_in_hidden_test = False
 def start(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
-
-
-def run_cell(code: str, place: str, names: dict[str, Any]) -> None:
-    if "get_ipython" not in vars(builtins):  # no shell is here to run its magics
-        names.setdefault("get_ipython", mock.MagicMock())
-    try:
-        exec(code, names)
-    except Exception as error:
-        _note_error(place, error)
-
-
-def run_script(path: str, names: dict[str, Any]) -> None:
-    try:
-        names.update(runpy.run_path(path, run_name="__main__"))
-    except (Exception, SystemExit) as error:
-        _note_error(path, error)
-
-
-def _note_error(place: str, error: BaseException | None) -> None:
-    if error:
-        _observed.errors.append(f"{place} raises {traceback.format_exception_only(error)[-1]}")
 
 
 def run_test(source: str, is_hidden: bool, names: dict[str, Any]) -> None:
