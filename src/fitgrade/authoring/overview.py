@@ -76,7 +76,7 @@ def _compared(exercise: Exercise, cases: list[Case]) -> str:
     if isinstance(exercise, Function) and exercise.is_implied:
         words = f"function, {_counted(len(cases), 'case')}"
     elif isinstance(exercise, Variable) and exercise.is_implied and cases:
-        answers = cases[0].reference.answers_of(list(exercise.names))[:1]
+        answers = cases[0].reference.answers_of(exercise)[:1]
         words = _kind(*(wire.decode(each) if isinstance(each, bytes) else None for each in answers))
     if isinstance(exercise, Compared):
         words += ", any column names" if exercise.any_column_names else ""

@@ -149,7 +149,7 @@ def decide_on_data(asked: list[Asked], course: Course, cases: Cases) -> None:
     """An answer that varied data does not move, or must not, is hidden if it could be copied."""
     values = {
         each: [
-            _last_value(case.student.answers_of([each.name]))
+            _last_value(case.student.answers_of(course.exercises[each.id]))
             for _, case in cases.trials(course.exercises[each.id])
         ]
         for each in asked
