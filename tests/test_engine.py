@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from fitgrade import wire
 from fitgrade.course.compare import Mismatch, close, shaped_like
 
-PATH = """errors files wire spreadsheet repair course submission sandbox student cases results judge
-reports lms results.upkeep review authoring commands"""
+PATH = """errors files wire spreadsheet course submission sandbox student cases results repair
+judge reports lms results.upkeep review authoring commands"""
 ENGINE = ROOT / "src" / "fitgrade"
 atoms = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 plain = st.recursive(

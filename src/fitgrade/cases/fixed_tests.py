@@ -1,7 +1,10 @@
 """Takes fixed tests at a pause. The judge only passes messages between the two processes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from msgspec import structs
 
 from fitgrade.course.folder import Course
 from fitgrade.course.modules import is_secret
@@ -22,6 +25,8 @@ class TestOutcome:
     line: int = 0  # of the grader, where it failed
     is_students_error: bool = False
     used_operators: bool = False
+    printed: str = ""
+    sides: Sequence[tuple[str, bytes]] = ()
 
 
 class FixedTests:
@@ -56,9 +61,7 @@ class FixedTests:
         if self._stopped:
             self._notebook.close()
             return TestOutcome(self._stopped)
-        return TestOutcome(
-            done.error, done.number, done.line, done.is_students_error, done.used_operators
-        )
+        return TestOutcome(*structs.astuple(done))
 
     def responder(self, lend: Responder) -> Responder:
         """The student's code may call a function that a test has given it, also in a later cell."""

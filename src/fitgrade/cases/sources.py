@@ -134,6 +134,7 @@ class Live:
         outcome.changed_input = outcome.changed_input or taken.changed_input
         outcome.shortcut = outcome.shortcut or taken.shortcut
         outcome.caught = outcome.caught or taken.caught
+        outcome.undefined = outcome.undefined or taken.undefined
         return outcome.replies[-1]
 
 

@@ -81,6 +81,7 @@ class NotebookContext:
             self.launcher,
             Containment("if-available"),
             only=only,
+            repairs=True,
             sessions=self._sessions,
         )
         code = [source for source in sources if not only_checks(source)]

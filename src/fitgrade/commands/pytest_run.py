@@ -67,7 +67,14 @@ class Run:
         hidden = bytes(self.root), bytes(self.submission.absolute())
         containment = Containment("if-available", hidden)
         judge = Judge(
-            self.course, cases, work, launcher, containment, only=self.selected, shrinks=True
+            self.course,
+            cases,
+            work,
+            launcher,
+            containment,
+            only=self.selected,
+            shrinks=True,
+            repairs=True,
         )
         return self._stack.enter_context(judge)
 

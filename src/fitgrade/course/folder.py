@@ -30,6 +30,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
     preload: list[str] = []
     warm_up: str = ""
     pass_mark: float = 100
+    find_repairs: bool = True  # whether a wrong answer is searched for the line to look at
     carry_forward: bool = False  # between exercises with fixed tests; all others always do
     require_checks: bool | list[str] = False  # of all questions with fixed tests, or of these
 

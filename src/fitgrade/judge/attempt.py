@@ -168,7 +168,7 @@ def _failures(
         try:
             if case.live:
                 raise Diverged
-            problem = _replay(check, case, outcome)
+            problem = replay(check, case, outcome)
         except Diverged:
             source = Live(session, exercise.forbid, case.student)
             student = Conversation(source, case.student)
@@ -187,7 +187,7 @@ def _failures(
         yield Failure(*some[len(run.outcomes)], None, run.stopped)
 
 
-def _replay(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | None:
+def replay(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | None:
     if case.student.is_matched_by(outcome.replies, case.has_slack):  # as the reference passed
         return None
     source: Source = Replayed(case.student, outcome.replies)

@@ -99,17 +99,17 @@ def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | Non
         private = function == "wrapper" or function.startswith("_")
         rows = [("called", library if private else f"{function}, from {library}")]
     elif isinstance(problem, Stopped) and problem.stuck:
-        rows += locate(problem.stuck.error) + _printed(problem.stuck.printed)
+        rows += locate(problem.stuck.error) + printed(problem.stuck.printed)
     elif isinstance(problem, Unmet):
         rows += [("rule", check.rule)] + ([("yours", problem.note)] if named else [])
     elif isinstance(problem, Mismatch):
         rows += [("rule", check.rule)] if named else []
-        rows += _comparison(problem)
+        rows += _comparison(problem) + _undefined(problem, outcome.undefined if outcome else None)
     elif isinstance(problem, Error) and is_crash(failure):
         rows += locate(problem) + ([("raised", problem.summary)] if named else [])
         if problem.kind == "NotImplementedError":
             rows.append(("hint", "Once your answer is written, delete the `raise` line."))
-    rows += _printed(outcome.printed if outcome else "")
+    rows += printed(outcome.printed if outcome else "")
     is_large = case_size(failure) > BY_HAND
     if is_large and (count := right_before_the_limit(others)):
         rows.append(("note", f"It was right on the {count} cases before. Is it only too slow?"))
@@ -124,9 +124,16 @@ def evidence(failure: Failure, others: list[Failure], diagnosis: Diagnosis | Non
     return rows + ([("try it", call)] if 0 < len(call) <= LONGEST_CALL else [])
 
 
-def _printed(text: str) -> Rows:
+def printed(text: str) -> Rows:
     lines = text[:2000].strip().splitlines()[:8]
     return [("printed", "\n".join(lines))] if lines else []
+
+
+def _undefined(mismatch: Mismatch, source: Error | None) -> Rows:
+    values = numbers(mismatch.actual)
+    if not source or values is None or np.isfinite(values).all():
+        return []
+    return [("made by", f"{source.text[:100]}, in {source.place}\n{source.source[:200]}")]
 
 
 def _shows(failure: Failure) -> bool:

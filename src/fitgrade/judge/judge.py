@@ -1,6 +1,8 @@
 """The judge of one submission. The first verdict that is asked for starts its run."""
 
+import dataclasses
 from collections.abc import Iterable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -15,6 +17,7 @@ from fitgrade.course.tested import Tested
 from fitgrade.judge import explain
 from fitgrade.judge.attempt import Attempt, Failure
 from fitgrade.judge.credit import Credits
+from fitgrade.judge.repairs import Repairs, with_repair
 from fitgrade.judge.runs import Runs
 from fitgrade.judge.sessions import Sessions
 from fitgrade.judge.shrink import shrink
@@ -37,6 +40,7 @@ class Judge:
         *,
         only: Iterable[str] | None = None,
         shrinks: bool = False,
+        repairs: bool = False,
         sessions: Sessions | None = None,
     ) -> None:
         """The run takes all the exercises, or `only` these. Any other is tried when asked for."""
@@ -48,6 +52,10 @@ class Judge:
         expected = [e for e in course.exercises.values() if names & {e.id, e.name, e.part_of}]
         self.credits = Credits(self.runs, expected)
         self.verdicts = Verdicts(self.runs, self.credits, self._smaller)
+        self._repairs = None
+        if repairs and course.settings.find_repairs:
+            judge_of = partial(Judge, course, cases, launcher=launcher, containment=containment)
+            self._repairs = Repairs(self.runs, self.credits, self.sessions, judge_of)
 
     def __enter__(self) -> "Judge":
         return self
@@ -71,6 +79,10 @@ class Judge:
                 explain.worded(blank, "unmarked", "This is checked after you hand it in.")
             )
         judged = self.verdicts.judged(exercise)
+        is_wrong = judged.verdict.status in ("failed", "crashed", "timed-out")
+        if self._repairs and is_wrong and not judged.obstacles:
+            verdict = with_repair(judged.verdict, self._repairs.find(exercise))
+            judged = dataclasses.replace(judged, verdict=verdict)
         return (
             self._with_required_checks(exercise, judged) if isinstance(exercise, Tested) else judged
         )

@@ -15,8 +15,8 @@ from fitgrade.course.tested import FixedTest, Tested
 from fitgrade.judge.attempt import Attempt, Failure, Leads, Numbered, Values, check_cases
 from fitgrade.judge.sessions import Purpose, Sessions
 from fitgrade.sandbox.process import Stopped
-from fitgrade.sandbox.protocol import Answer, Ask, CallBack, Error
-from fitgrade.sandbox.session import Session, refuse
+from fitgrade.sandbox.protocol import Answer, Ask, CallBack, CellToRun, Error
+from fitgrade.sandbox.session import Responder, Session, refuse
 from fitgrade.submission.answers import Place
 from fitgrade.submission.excerpts import code_of
 
@@ -63,6 +63,18 @@ class Runs:
         task = Task(exercise, 0, result.stand_ins, "public" if _is_hidden(exercise) else "all")
         failures = self._attempt(task, result.place, [(0, *trial)], [], remembers=False).failures
         return failures[0] if failures else None
+
+    def paused(self, sessions: Sessions, task: Task, place: Place) -> Session:
+        """A run of those other sessions, ready for the task's cases."""
+        functions, exercise = self._replaced(task)[0], task.exercise
+        session = sessions.session(place, task.variation, task.purpose, bool(task.helpers))
+        session.respond = sessions.fixed_tests(session).responder(self._lender(task, Attempt()))
+        own = {exercise.id, *self.pauses.answer(exercise).names}
+        session.pause(self.cells(task, place), self.pauses.select(exercise, place, functions - own))
+        return session
+
+    def cells(self, task: Task, place: Place) -> list[CellToRun]:
+        return self.pauses.cells(place, *self._replaced(task))
 
     def _variations(self, task: Task, given: Attempt) -> list[list[int]]:
         """Those that it must take, and then each spare one."""
@@ -209,15 +221,7 @@ class Runs:
             return self._noted(exercise, known[0])
         result = Attempt(place, stand_ins=task.helpers)
         fixed_tests = self._sessions.fixed_tests(session)
-
-        def lend(request: Ask | CallBack) -> Answer:
-            if not isinstance(request, Ask) or request.exercise not in functions:
-                return refuse(request)
-            reply = self._sessions.ask_reference(request, self._helper_for(task, request.exercise))
-            result.given_more |= {request.exercise} if reply.has_left_out else set()
-            return reply
-
-        session.respond = fixed_tests.responder(lend)
+        session.respond = fixed_tests.responder(self._lender(task, result))
         try:
             session.pause(cells, select)
         except Stopped as stopped:
@@ -247,6 +251,18 @@ class Runs:
         if remembers:
             self._sessions.attempts[key] = result, progress
         return self._noted(exercise, result)
+
+    def _lender(self, task: Task, result: Attempt) -> Responder:
+        functions = self._replaced(task)[0]
+
+        def lend(request: Ask | CallBack) -> Answer:
+            if not isinstance(request, Ask) or request.exercise not in functions:
+                return refuse(request)
+            reply = self._sessions.ask_reference(request, self._helper_for(task, request.exercise))
+            result.given_more |= {request.exercise} if reply.has_left_out else set()
+            return reply
+
+        return lend
 
     def _noted(self, exercise: Exercise, result: Attempt) -> Attempt:
         """An answer that has hung, or ended its process, raises at once from now on."""

@@ -47,6 +47,13 @@ class Sessions:
         self._with_hidden_files: set[Session] = set()
         self._references: dict[tuple[str, ...], tuple[Session, Place]] = {}
 
+    def apart(self, work: Work) -> "Sessions":
+        """Others, that make no verdict. They have their own time, but know what hangs."""
+        stage = self._stage
+        other = Sessions(self._course, self._cases, work, stage.launcher, stage.containment)
+        other.budget = Budget(0, dict(self.budget.stopped), set(self.budget.timed_out))
+        return other
+
     def session(self, place: Place, variation: int, purpose: Purpose, is_helped: bool) -> Session:
         key = place.files, variation, purpose, is_helped
         if key not in self._sessions:
@@ -74,7 +81,7 @@ class Sessions:
 
     def ask_reference(self, request: Ask, exercise: Exercise) -> Answer:
         """Apart, and under the same limits, since the student chooses its arguments."""
-        pauses = self._solutions
+        pauses = self.solutions
         place = pauses.answer(exercise).places[0]
         if place.files not in self._references:
             work = pauses.answers.work
@@ -101,7 +108,7 @@ class Sessions:
             tests.close()
 
     @cached_property
-    def _solutions(self) -> Pauses:
+    def solutions(self) -> Pauses:
         wanted = self._cases.wanted
         return Pauses(self._course, wanted, solutions(self._course, wanted))
 

@@ -28,7 +28,7 @@ def grade(
 ) -> Result:
     try:
         work = choose(files, cases.wanted)
-        with Judge(course, cases, work, launcher, containment) as judge:
+        with Judge(course, cases, work, launcher, containment, repairs=True) as judge:
             judged = {name: judge.judge(name) for name in course.parts}
             written = [each.verdict.written for each in judged.values() if each.verdict.written]
             has_code = any(each.code_cells for each in written)

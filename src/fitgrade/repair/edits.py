@@ -81,7 +81,7 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
         for inner in _parts(part, kinds):  # as from f(g(x)) to g(f(x)), or a - b * c to (a - b) * c
             moved = source.within(node, part, source.of(inner), inner)
             yield source.replace(
-                node, source.within(part, inner, moved, node), Topic.STEPS, 3, part
+                node, source.within(part, inner, moved, node), Topic.STEPS, 2.7, part
             )
     for one, other in combinations(parts[:3], 2):
         if (
@@ -96,14 +96,22 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
             others = {n.attr for n in source.nodes if _same_owner(n, value)} - {attribute}
             for name in _related(attribute) + sorted(others):
                 yield source.replace(node, text.removesuffix(attribute) + name, Topic.FUNCTION, 2.8)
+            for column in words[:20] if attribute in words else []:
+                yield source.replace(node, text.removesuffix(attribute) + column, Topic.NAME, 2)
             if source.of(value) == "self":
                 for name in (n for n in kinds if kinds[n] not in ("module", "function", "other")):
-                    yield source.replace(node, name, Topic.NAME, 2 if name == attribute else 5)
+                    edit = source.replace(node, name, Topic.NAME, 2 if name == attribute else 5)
+                    yield edit._replace(pattern="not of self" * (name == attribute))
+        case ast.BinOp(ast.BinOp(right=middle), _, right):  # a / b * c, to a / c
+            start, end = source.span(middle)[0], source.span(right)[0]
+            yield Edit(start, end, "", Topic.ARITHMETIC, 4 + (end - start) / 20)
         case ast.Call():
             yield from _calls(source, node)
         case ast.Constant(str(word)):
             for rank, other in enumerate(sorted(words, key=lambda w: -_likeness(w, word))[:20]):
                 yield source.replace(node, repr(other), Topic.NAME, 1.5 + rank / 10)
+        case ast.Constant(float(share)) if 0 < share < 1:
+            yield source.replace(node, f"{1 - share:g}", Topic.CONSTANT, 1.9 if share >= 0.1 else 9)
         case ast.List(elements) | ast.Tuple(elements):
             inside = ", ".join(map(source.of, elements))
             other = (
@@ -113,7 +121,7 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
             yield from _without_one(source, elements, Topic.EXTRA)
             if elements and isinstance(getattr(elements[-1], "value", None), str):
                 end = source.span(elements[-1])[1]
-                yield from (Edit(end, end, f", {word!r}", Topic.MISSING, 4) for word in words[:20])
+                yield from (Edit(end, end, f", {word!r}", Topic.MISSING, 2) for word in words[:20])
         case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [ast.List([]) | ast.Tuple([])]):
             sign = "==" if isinstance(test, ast.Eq) else "!="
             yield source.replace(node, f"len({source.of(left)}) {sign} 0", Topic.COMPARISON, 1)
@@ -131,7 +139,12 @@ def swap(source: Source, one: ast.AST, other: ast.AST, rank: float) -> Edit:
 def _unwrap(source: Source, node: ast.AST, part: ast.AST, rank: float) -> Edit:
     """The more that it drops, the later it comes."""
     dropped = len(source.of(node)) - len(source.of(part))
-    return source.replace(node, source.of(part), Topic.EXTRA, rank + dropped / 20, part)
+    edit = source.replace(node, source.of(part), Topic.EXTRA, rank + dropped / 20, part)
+    return edit._replace(pattern=_callee(source, node))
+
+
+def _callee(source: Source, node: ast.AST) -> str:
+    return source.of(node.func).split(".")[-1] if isinstance(node, ast.Call) else source.of(node)
 
 
 def _operators(source: Source, node: Any) -> list[list[Edit]]:
@@ -189,9 +202,10 @@ def _names(source: Source, node: ast.Name, kinds: Kinds) -> Iterator[Edit]:
     name, kind = node.id, kinds.get(node.id)
     for other in _related(name) if hasattr(builtins, name) else []:
         yield source.replace(node, other, Topic.FUNCTION, 3)
-    if "self" in kinds and name != "self" and kind in (None, "number", "function"):
+    if "self" in kinds and name != "self" and kind in (None, "int", "number", "function"):
         other = "self" if kind == "function" else f"self.{name}"
-        yield source.replace(node, other, Topic.STORED, 3)
+        edit = source.replace(node, other, Topic.STORED, 3)
+        yield from [edit, edit._replace(pattern=f"{kind} of self")]
     is_called = getattr(source.parents[node], "func", None) is node
     if kind is None and not (is_called and hasattr(builtins, name)):
         yield source.replace(node, f"np.{name}", Topic.FUNCTION, 4)
@@ -200,7 +214,8 @@ def _names(source: Source, node: ast.Name, kinds: Kinds) -> Iterator[Edit]:
     elif kind not in (None, "module", "other"):
         for other in (other for other in kinds if other != name and kinds[other] != "module"):
             if kinds[other] == kind or "function" not in (kind, kinds[other]):
-                rank = (2 if kinds[other] == kind else 6) + 2 * isinstance(node.ctx, ast.Store)
+                is_likely = isinstance(node.ctx, ast.Load) and kind != "function"
+                rank = (2 if kinds[other] == kind else 6) + 2.5 * (not is_likely)
                 yield source.replace(node, other, Topic.NAME, rank)
 
 
@@ -259,7 +274,7 @@ def _values(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
 
 
 def step_edits(source: Source, node: Any, kinds: Kinds, steps: list[Step]) -> Iterator[Edit]:
-    """Each step added to a value, and each of the reference's in the place of its last."""
+    """Each step added to a value, and each likely one in the place of its last."""
     parent, kind = source.parents[node], _kind(node, kinds)
     is_count = kind == "int" and not isinstance(node, ast.BinOp)
     if is_count or kind in ("test", "module", "function") or not _is_value(node, parent):
@@ -273,8 +288,9 @@ def step_edits(source: Source, node: Any, kinds: Kinds, steps: list[Step]) -> It
 
     for step in [] if isinstance(node, ast.Constant) else steps:
         yield taken(step, node, Topic.MISSING, step.rank + later)
-        if len(inner) == 1 and (step.is_borrowed or step.text.startswith("np.")):
-            yield taken(step, inner[0], Topic.FUNCTION, step.rank + 2)
+        if len(inner) == 1 and step.rank <= 4:
+            edit = taken(step, inner[0], Topic.FUNCTION, step.rank + 2)
+            yield edit._replace(pattern=_callee(source, node) + step.text)
 
 
 def _is_value(node: ast.AST, parent: ast.AST) -> bool:

@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from fitgrade.repair.edits import SIZED, Kinds, expression_edits, step_edits
@@ -11,12 +12,18 @@ from fitgrade.repair.source import Edit, Source, applied, trimmed
 from fitgrade.repair.statements import statement_edits
 from fitgrade.repair.steps import Step, usual_steps
 
-MOST_RUNS = 900  # of one candidate on one case
-MOST_STEPS = 400_000  # lines of the student's, and calls of any Python function
-SINGLE_SHARE = 0.6  # of the budget, before second edits are tried
-SAMPLE = 8  # cases by which a candidate's progress is told
+MOST_RUNS = 800  # of a candidate, on one case or on a few
+MOST_STEPS = 600_000  # the student's lines, and the calls that these lead to
+SINGLE_SHARE = 0.55  # of the budget, before second edits are tried
+SAMPLE = 4  # cases that the student fails, and as many others, by which progress is told
 MOST_BASES = 4  # first edits that are given a second
-MOST_DROPPED = 0.4  # of a statement at the top level
+MOST_DROPPED = 0.4  # of the student's code
+LAST_SECOND = 5  # the rank of the least likely edit that may be one of two
+FEW_NODES = 4  # names and constants that the shortest answer may lose
+MOST_PLACES = 8  # at which one slip is mended
+MOST_NODES = 600  # that are edited in one statement
+
+Line = tuple[int, int]  # a statement, and a line within it
 
 
 class Change(NamedTuple):
@@ -28,62 +35,75 @@ class Change(NamedTuple):
 
 
 class Result(NamedTuple):
-    passed: bool
-    steps: int
-    crash: tuple[int, int] | None = None  # the statement, and the line within it
+    failed: list[int]
+    steps: int = 0
+    crash: Line | None = None  # of the first case that failed
+    missing: str = ""  # the name or attribute whose lack was the crash
+    is_stopped: bool = False  # whether it cost a process
 
 
 @dataclass
-class Observed:
-    """What the student's code did on its smallest failing case."""
+class Leads:
+    """What the student's code did on its smallest failing case, and what may be edited how."""
 
-    lines: set[tuple[int, int]] = field(default_factory=set)  # as in a Result
-    kinds: Kinds = field(default_factory=dict)
+    first: Result
+    lines: set[Line]
+    kinds: Kinds
     words: list[str] = field(default_factory=list)
-    crash: tuple[int, int] | None = None
     borrowed: list[Step] = field(default_factory=list)  # from the reference, if it is at hand
-    spared: set[str] = field(default_factory=set)  # the functions that are other answers
+    spared: set[str] = field(default_factory=set)  # the methods that are other answers
 
 
-Run = Callable[[list[str], int], Result]
-"""Runs these statements in the place of the student's, and then the case with this number."""
+Run = Callable[[list[str], list[int]], Result]
+"""Runs these statements in the place of the student's, and then the cases with these numbers."""
 
 
 class Search:
-    def __init__(self, sources: list[Source], seen: Observed, run: Run, cases: dict[int, bool]):
-        """`cases` says which ones the student passes. The smallest that they fail is first."""
-        self._sources, self._seen, self._run, self._passed = sources, seen, run, cases
-        self._order = list(cases)  # a case that rules out a candidate moves forward
-        failed = [case for case in cases if not cases[case]][: SAMPLE // 2]
-        self._sample = failed + [case for case in cases if case not in failed][: SAMPLE // 2]
+    def __init__(
+        self,
+        sources: list[Source],
+        leads: Leads,
+        run: Run,
+        failed: list[int],
+        passed: list[int],
+        most_steps: int = MOST_STEPS,
+    ) -> None:
+        """The cases that the student fails and passes come smallest first."""
+        self._sources, self._leads, self._run, self._passed = sources, leads, run, set(passed)
+        self._first, self._cases = failed[0], failed + passed
+        self._sample = failed[:SAMPLE] + passed[:SAMPLE]  # and each case that has since told more
         self._tried = {tuple(source.text for source in sources)}
-        self.runs = self.steps = 0
+        self._runs, self._steps, self._most_steps = 0, 0, most_steps
 
     def repairs(self) -> Iterator[list[Change]]:
         """Each candidate that passes all the cases, the likeliest first."""
-        changes = self._changes()
-        waiting = iter(sorted(changes, key=lambda change: self._rank(change, self._seen.crash)))
-        bases: list[tuple[int, float, Change, int, Result]] = []
-        for change in waiting:
-            if (failure := self._try([change], self._sample[0])) is None:
-                yield [change]
-            elif progress := self._progress(change, *failure):
-                bases.append((-progress, change.rank, change, *failure))
-            if bases and self._spent() > SINGLE_SHARE or self._spent() > 1:
-                break
-        later = [(self._rank(change, None), [change], self._sample[0]) for change in waiting]
-        for place, (*_, base, case, result) in enumerate(sorted(bases)[:MOST_BASES]):
-            for change in (each for each in changes if not self._overlap(base, each)):
-                later.append(
-                    (self._rank(change, result.crash, False) + place, [base, change], case)
-                )
-        for _, candidate, case in sorted(later):
-            if self._spent() > 1:
+        changes, first = list(self._changes()), self._leads.first
+        singles = sorted((self._rank(change, first), [change], self._first) for change in changes)
+        bases: list[tuple[int, float, Change, Result]] = []
+        while singles and self._spent() < (SINGLE_SHARE if bases else 1):
+            rank, candidate, _ = singles.pop(0)
+            if not (result := self._try(candidate, self._first)).failed:
+                yield from [candidate] if self._keeps_the_work(candidate) else []
+            elif progress := self._progress(candidate[0], result):
+                bases.append((-progress, rank, candidate[0], result))
+        pairs = [
+            (self._rank(change, result) + place, [base, change], result.failed[0])
+            for place, (_, _, base, result) in enumerate(sorted(bases)[:MOST_BASES])
+            for change in changes
+            if max(base.rank, change.rank) <= LAST_SECOND
+        ]
+        for _, candidate, case in sorted(singles + pairs):
+            if self._spent() >= 1:
                 return
-            if self._try(candidate, case) is None:
-                yield candidate
+            if not self._overlap(*candidate) and not self._try(candidate, case).failed:
+                yield from [candidate] if self._keeps_the_work(candidate) else []
 
-    def texts(self, candidate: list[Change]) -> list[str]:
+    def _keeps_the_work(self, candidate: list[Change]) -> bool:
+        before = sum(_in_use(source.tree) for source in self._sources)
+        after = sum(_in_use(Source(text).tree) for text in self._texts(candidate))
+        return before - after <= max(FEW_NODES, MOST_DROPPED * before)
+
+    def _texts(self, candidate: list[Change]) -> list[str]:
         texts = [source.text for source in self._sources]
         for index in {change.statement for change in candidate}:
             edits = [edit for c in candidate if c.statement == index for edit in c.edits]
@@ -92,81 +112,103 @@ class Search:
         return texts
 
     def _spent(self) -> float:
-        return max(self.runs / MOST_RUNS, self.steps / MOST_STEPS)
+        return max(self._runs / MOST_RUNS, self._steps / self._most_steps)
 
-    def _try(self, candidate: list[Change], first: int) -> tuple[int, Result] | None:
-        """The first case that it fails, and how."""
-        texts = self.texts(candidate)
+    def _try(self, candidate: list[Change], first: int) -> Result:
+        """On one case, then on the sample, and only then on all."""
+        texts = self._texts(candidate)
         if tuple(texts) in self._tried:
-            return first, Result(False, 0, self._seen.crash)
+            return self._leads.first
         self._tried.add(tuple(texts))
-        for count, case in enumerate([first, *(case for case in self._order if case != first)]):
-            if not (result := self._result(texts, case)).passed:
-                if count:
-                    self._order.remove(case)
-                    self._order.insert(0, case)
-                return case, result
-            if count == 2 * SAMPLE:
+        rest = [case for case in self._cases if case not in self._sample]
+        for cases in filter(None, [[first], [c for c in self._sample if c != first], rest]):
+            result = self._run(texts, cases)
+            self._runs, self._steps = self._runs + 1 + len(cases) // 4, self._steps + result.steps
+            self._runs += MOST_RUNS // 2 * result.is_stopped
+            if result.failed:
+                self._sample += result.failed[:1] if cases is rest else []
                 break
-        return None
-
-    def _result(self, texts: list[str], case: int) -> Result:
-        result = self._run(texts, case)
-        self.runs, self.steps = self.runs + 1, self.steps + result.steps
         return result
 
-    def _progress(self, change: Change, case: int, result: Result) -> int:
+    def _progress(self, change: Change, result: Result) -> int:
         """An edit may be half of a repair if it mends the first case, or gets past a crash."""
-        if case == self._sample[0]:
-            crash = self._seen.crash
-            return int(crash in self._lines(change) and (not result.crash or result.crash > crash))
-        if self._passed[case]:
-            return 0
-        texts = self.texts([change])
-        return 2 + sum(
-            self._result(texts, each).passed for each in self._sample[1:] if each != case
-        )
+        before = self._leads.first
+        if self._first not in result.failed:
+            return 0 if self._passed.intersection(result.failed) else 100 - len(result.failed)
+        if before.missing:
+            is_named = any(before.missing in self._old(change, edit) for edit in change.edits)
+            is_named |= any(f".{before.missing}" in edit.text for edit in change.edits)
+            return int(is_named and result.missing != before.missing and result.crash != (-1, 0))
+        is_past = not result.crash or (before.crash is not None and result.crash > before.crash)
+        return int(is_past and before.crash in self._lines(change))
 
-    def _lines(self, change: Change) -> list[tuple[int, int]]:
+    def _old(self, change: Change, edit: Edit) -> str:
+        return self._sources[change.statement].text[edit.start : edit.end]
+
+    def _lines(self, change: Change) -> list[Line]:
         source = self._sources[change.statement]
         return [(change.statement, source.line_at(edit.start)) for edit in change.edits]
 
-    def _rank(self, change: Change, crash: tuple[int, int] | None, first: bool = True) -> float:
+    def _rank(self, change: Change, result: Result) -> float:
+        """Sooner on the line that crashes, and later on one that the first case does not reach."""
         lines = self._lines(change)
-        return change.rank - (crash in lines) + 5 * (first and self._seen.lines.isdisjoint(lines))
+        is_idle = result is self._leads.first and self._leads.lines.isdisjoint(lines)
+        return change.rank - (result.crash in lines) + 5 * is_idle
 
-    def _overlap(self, one: Change, other: Change) -> bool:
-        if one.statement != other.statement:
+    def _overlap(self, one: Change, other: Change | None = None) -> bool:
+        if other is None or one.statement != other.statement:
             return False
         text = self._sources[one.statement].text
-        pairs = ((trimmed(text, a), trimmed(text, b)) for a in one.edits for b in other.edits)
+        near = [
+            (a, b) for a in one.edits for b in other.edits if a.start <= b.end and b.start <= a.end
+        ]
+        pairs = ((trimmed(text, a), trimmed(text, b)) for a, b in near)
         return any(a.start < b.end and b.start < a.end or a[:2] == b[:2] for a, b in pairs)
 
-    def _changes(self) -> list[Change]:
-        changes = []
+    def _changes(self) -> Iterator[Change]:
         for index, source in enumerate(self._sources):
-            alike: dict[tuple[str, str], dict[int, Edit]] = defaultdict(dict)
-            for edit in _edits(source, self._seen):
+            alike: dict[str, dict[int, Edit]] = defaultdict(dict)
+            for edit in self._edits(source):
                 old = source.text[edit.start : edit.end]
                 if len(old) - len(edit.text) <= max(30, MOST_DROPPED * len(source.text)):
-                    changes.append(Change(edit.rank, index, (edit,)))
-                    alike[old, edit.text][edit.start] = edit
-            for (old, _), same in alike.items():
-                if old and 1 < len(same) <= 4:
-                    rank = max(edit.rank for edit in same.values()) + 1.5
-                    changes.append(Change(rank, index, tuple(same.values())))
-        return changes
+                    yield Change(edit.rank, index, (edit,))
+                    alike[edit.pattern or (old and f"{old} {edit.text}")][edit.start] = edit
+            for pattern, same in alike.items():
+                edits = sorted(same.values())
+                if (
+                    pattern
+                    and 1 < len(edits) <= MOST_PLACES
+                    and all(a.end <= b.start for a, b in pairwise(edits))
+                ):
+                    yield Change(max(edit.rank for edit in edits) + 1, index, tuple(edits))
+
+    def _edits(self, source: Source) -> Iterator[Edit]:
+        leads, kinds = self._leads, self._leads.kinds
+        sized = next((name for name in kinds if kinds[name] in SIZED and name in source.text), "")
+        every = sorted([*usual_steps(kinds, sized), *leads.borrowed], key=lambda step: -step.rank)
+        steps = list({step.text: step for step in every}.values())
+        functions = [node for node in source.nodes if isinstance(node, ast.FunctionDef)]
+        spared = {node for f in functions if f.name in leads.spared for node in ast.walk(f)}
+        for node in [node for node in source.nodes if node not in spared][:MOST_NODES]:
+            if isinstance(node, ast.expr):
+                yield from expression_edits(source, node, kinds, leads.words)
+                yield from step_edits(source, node, kinds, steps)
+            elif isinstance(node, ast.stmt):
+                yield from statement_edits(source, node, kinds)
 
 
-def _edits(source: Source, seen: Observed) -> Iterator[Edit]:
-    kinds = seen.kinds
-    sized = next((name for name in kinds if kinds[name] in SIZED and name in source.text), "")
-    steps = list({s.text: s for s in [*usual_steps(kinds, sized), *seen.borrowed]}.values())
-    others = [n for n in source.nodes if isinstance(n, ast.FunctionDef) and n.name in seen.spared]
-    spared = {node for other in others for node in ast.walk(other)}
-    for node in (node for node in source.nodes if node not in spared):
-        if isinstance(node, ast.expr):
-            yield from expression_edits(source, node, kinds, seen.words)
-            yield from step_edits(source, node, kinds, steps)
-        elif isinstance(node, ast.stmt):
-            yield from statement_edits(source, node, seen.kinds)
+def _in_use(tree: ast.Module) -> int:
+    """How many names and constants can be reached, and go into a value that is read."""
+    idle: set[ast.AST] = set()
+    for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
+        ends = [n for n, each in enumerate(function.body) if isinstance(each, ast.Return)]
+        idle.update(*map(ast.walk, function.body[ends[0] + 1 :] if ends else []))
+        names = [node for node in ast.walk(function) if isinstance(node, ast.Name)]
+        read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
+        for node in ast.walk(function):
+            match node:
+                case ast.Assign([ast.Name(name)]) | ast.AugAssign(ast.Name(name)) if (
+                    name not in read
+                ):
+                    idle.update(ast.walk(node))
+    return sum(isinstance(n, ast.Name | ast.Constant) and n not in idle for n in ast.walk(tree))

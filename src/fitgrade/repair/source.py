@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -49,6 +50,7 @@ class Edit(NamedTuple):
     text: str
     topic: Topic
     rank: float  # the lower, the sooner it is tried
+    pattern: str = ""  # the same for edits that mend the same slip in other text
 
 
 class Source:
@@ -120,6 +122,7 @@ def applied(text: str, edits: Iterable[Edit]) -> str:
     return text
 
 
+@lru_cache(maxsize=64)
 def trimmed(text: str, edit: Edit) -> Edit:
     """The same edit, less the tokens at each end that it leaves as they are."""
     old, new = _TOKEN.findall(text[edit.start : edit.end]), _TOKEN.findall(edit.text)
@@ -130,4 +133,4 @@ def trimmed(text: str, edit: Edit) -> Edit:
     while old and new and old[-1] == new[-1]:
         end -= len(old.pop())
         new.pop()
-    return Edit(start, end, "".join(new), edit.topic, edit.rank)
+    return edit._replace(start=start, end=end, text="".join(new))

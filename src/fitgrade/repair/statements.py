@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
 from fitgrade.repair.edits import SIZED, Kinds, expression_edits, swap
@@ -15,6 +16,8 @@ def statement_edits(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
     margin = _margin(source, node)
     if not margin.strip():  # it has its lines to itself
         yield from _moves(source, node)
+    if isinstance(node, ast.Assign | ast.Return | ast.Expr):
+        yield from _exchanges(source, node, kinds)
     match node:
         case ast.Assign([target], value):
             name, own = source.of(target), source.of(value)
@@ -25,7 +28,7 @@ def statement_edits(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
         case ast.AugAssign(target, operator, value):
             yield from expression_edits(source, node, {}, [])
             name, own = source.of(target), source.of(value)
-            yield source.replace(node, f"{name} = {own}", Topic.STORED, 3)
+            yield source.replace(node, f"{name} = {own}", Topic.STORED, 3)._replace(pattern="=")
             apart = ast.BinOp(target, operator, value)
             yield source.replace(node, f"{name} = {ast.unparse(apart)}", Topic.STORED, 3)
         case ast.Expr(ast.Call(ast.Name("print"), [*_, value])):
@@ -57,9 +60,23 @@ def statement_edits(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
             yield from _function_edits(source, node, kinds)
 
 
+def _exchanges(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
+    """Of two names that hold the same kind of value, or of two texts."""
+    leaves: list[tuple[str, ast.AST]] = []
+    for each in source.walk(node):
+        if isinstance(each, ast.Constant) and isinstance(each.value, str):
+            leaves.append(("text", each))
+        elif isinstance(each, ast.Name) and kinds.get(each.id) in (*SIZED, "number", "table"):
+            leaves += [(kinds[each.id], each)] if isinstance(each.ctx, ast.Load) else []
+    leaves.sort(key=lambda leaf: source.span(leaf[1]))
+    for (kind, one), (other_kind, other) in combinations(leaves[:8], 2):
+        if kind == other_kind:
+            yield swap(source, one, other, 2.5 if kind == "text" else 4.5)
+
+
 def _function_edits(source: Source, node: ast.FunctionDef, kinds: Kinds) -> Iterator[Edit]:
-    parameters, last = node.args.args, node.body[-1]
-    first = node.body[ast.get_docstring(node) is not None and len(node.body) > 1]
+    body = [each for each in node.body if any(source.walk(each))] or node.body
+    parameters, first, last = node.args.args, body[0], body[-1]
     margin, results = _margin(source, first), _results(source, node, kinds)
     if parameters and parameters[0].arg != "self" and node not in source.tree.body:
         start = source.span(parameters[0])[0]
@@ -67,13 +84,13 @@ def _function_edits(source: Source, node: ast.FunctionDef, kinds: Kinds) -> Iter
     if len(parameters) > 1:
         yield swap(source, parameters[-2], parameters[-1], 4)
     if not any(isinstance(statement, ast.Return) for statement in node.body):
-        for result in results:
-            yield _after(source, last, f"{margin}return {result}", Topic.RETURN, 2)
+        for later, result in enumerate(results):
+            yield _after(source, last, f"{margin}return {result}", Topic.RETURN, 2 + later / 20)
     start = source.span(first)[0]
     for name in (each.arg for each in parameters if kinds.get(each.arg) == "empty"):
-        for result in "0", "[]", name, "False", "True", "None":
+        for later, result in enumerate(["0", "[]", name, "True", "None"]):
             guard = f"if len({name}) == 0:\n{margin * 2}return {result}\n{margin}"
-            yield Edit(start, start, guard, Topic.EMPTY, 3)
+            yield Edit(start, start, guard, Topic.EMPTY, 3 + later / 20)
 
 
 def _moves(source: Source, node: Any) -> Iterator[Edit]:
@@ -81,8 +98,9 @@ def _moves(source: Source, node: Any) -> Iterator[Edit]:
     block = next(body for _, body in ast.iter_fields(parent) if type(body) is list and node in body)
     index, is_short = block.index(node), node.end_lineno - node.lineno < LONGEST
     above = block[index - 1] if index else None
-    if is_short and not isinstance(node, ast.FunctionDef | ast.Return):
-        rank = 4 if isinstance(node, ast.Assign | ast.For) else 1.9
+    is_a_loop = isinstance(node if block[1:] else parent, ast.For | ast.While)
+    if is_short and not is_a_loop and not isinstance(node, ast.FunctionDef | ast.Return):
+        rank = 4 if isinstance(node, ast.Assign) else 1.9
         yield source.replace(node, "" if block[1:] else "pass", Topic.EXTRA, rank)
     if is_short and above and above.end_lineno - above.lineno < LONGEST:
         yield swap(source, above, node, 5)._replace(topic=Topic.STEPS)
@@ -128,4 +146,4 @@ def _results(source: Source, node: ast.AST, kinds: Kinds) -> list[str]:
         node = source.parents[node]
     names = _variables(source, node, kinds)[::-1][:6]
     lengths = [f"len({name})" for name in names if kinds[name] in SIZED]
-    return [*lengths, *names, "0", "True", "False"]
+    return [*lengths, *names, "0", "True", "False", "[]"]

@@ -26,8 +26,9 @@ def _errors(result: Result) -> Iterator[str]:
         yield _command("error", result.notes[0], title="Not graded")
     for name, verdict in result.exercises.items():
         if verdict.status in ("failed", "crashed", "timed-out"):
-            file, _, cell = (verdict.file or "").partition(", cell ")
-            place = {"file": file, "line": "1" if cell else str(verdict.line or 1)} if file else {}
+            at = verdict.repair[0] if verdict.repair else verdict
+            file, _, cell = (at.file or "").partition(", cell ")
+            place = {"file": file, "line": "1" if cell else str(at.line or 1)} if file else {}
             title = f"{name}, cell {cell}" if cell else name
             yield _command("error", details(name, verdict), **place, title=title)
 

@@ -124,6 +124,15 @@ class Batch(Message):
     one_by_one: bool = False  # whether each outcome is sent at once, in case the process dies
 
 
+class Try(Message):
+    """Run a candidate for a repair in place of the last one. The reply is a Tried."""
+
+    statements: list[CellToRun]
+    most_steps: int  # for them, and for the requests up to the next Try
+    only_defines: bool = False
+    observes: bool = False
+
+
 class Probe(Message):
     """Is this a function or a method, rather than a value? The reply is an Answer."""
 
@@ -188,6 +197,14 @@ class Paused(Message):
     shell_line: str = ""  # the first among them that was denied
 
 
+class Tried(Message):
+    error: Error | None = None  # of its statements; the rest is about the Try before this one
+    steps: int = 0
+    lines: set[tuple[str, int]] = set()  # that ran, each with its label
+    kinds: dict[str, str] = {}  # of value, for each name
+    columns: dict[str, list[str]] = {}  # of each table
+
+
 class TestResult(Message):
     __test__ = False  # for pytest, which goes by the name
     error: Error | None = None
@@ -195,6 +212,8 @@ class TestResult(Message):
     line: int = 0  # of the grader, where it failed
     is_students_error: bool = False
     used_operators: bool = False
+    printed: str = ""
+    sides: list[tuple[str, bytes]] = []  # of the comparison that failed: its text and its value
 
 
 class Uses(Message):
@@ -216,6 +235,7 @@ class Outcome(Struct, array_like=True):
     changed_input: bool
     shortcut: str | None
     caught: Error | None = None  # a denial that the student's code swallowed
+    undefined: Error | None = None  # the first operation that gave inf or nan
 
 
 class Outcomes(Message):
@@ -253,10 +273,11 @@ class Answer(Message):
 
 
 REQUESTS = msgpack.Decoder(
-    Setup | RunCells | Select | Batch | Probe | Read | TakeTest | Operate | CallBack | Ask | Answer
+    (Setup | RunCells | Select | Batch | Try | Probe | Read)
+    | (TakeTest | Operate | CallBack | Ask | Answer)
 )
 REPLIES = msgpack.Decoder(
-    (Hello | Ready | Fault | At | OutOfMemory | Paused | Uses | Deprecated)
+    (Hello | Ready | Fault | At | OutOfMemory | Paused | Tried | Uses | Deprecated)
     | (Outcomes | Stuck | TestResult | Operate | CallBack | Ask | Answer)
 )
 

@@ -18,6 +18,7 @@ from fitgrade import wire
 from fitgrade.sandbox import protocol as p
 from fitgrade.student.failures import Failures
 from fitgrade.student.shortcuts import Shortcuts
+from fitgrade.student.undefined import Undefined
 
 DEEPEST_CALL = 3000  # room to recurse over a large case, though watching doubles the frames
 # Sending each outcome on its own would cost more than most calls do.
@@ -56,6 +57,7 @@ class Caller:
         self._results: list[Any] = []  # of this case's steps
         self._objects: dict[int, list[object]] = {}  # within those, what is not plain data
         self._too_deep: p.Error | None = None
+        self._undefined = Undefined(failures)
         self._decode = wire.decode_linked(self._follow)
 
     def run(self, batch: p.Batch) -> None:
@@ -98,7 +100,7 @@ class Caller:
         """Returns the size of the replies."""
         sys.stdout, self.printed.text = self.printed, ""
         outcome, size = p.Outcome([], "", False, None), 0
-        self._failures.caught = None
+        self._failures.caught = self._undefined.in_case = None
         trace = shortcuts.trace if shortcuts else None
         threading.settrace(trace)
         for step in steps:
@@ -113,7 +115,7 @@ class Caller:
             outcome.printed = self._failures.without_paths(self.printed.text)
         if shortcuts:
             outcome.shortcut = shortcuts.found
-        outcome.caught = self._failures.caught
+        outcome.caught, outcome.undefined = self._failures.caught, self._undefined.of(steps)
         self._finished.append(outcome)
         return size + len(outcome.printed) + 500 * len(steps)
 

@@ -21,6 +21,7 @@ from fitgrade.sandbox import confinement
 from fitgrade.sandbox import protocol as p
 from fitgrade.student.allowances import make_allowances
 from fitgrade.student.calls import DEEPEST_CALL, Caller, Sink
+from fitgrade.student.candidates import Candidates
 from fitgrade.student.deprecations import report_deprecations
 from fitgrade.student.failures import Failures
 from fitgrade.student.given import find_given_by_name, place_given
@@ -118,9 +119,10 @@ def _live(channel: p.Channel, setup: p.Setup) -> None:
 
 
 def _answer_requests(channel: p.Channel, setup: p.Setup, failures: Failures, run: Run) -> NoReturn:
+    report_deprecations(channel, failures.labels)
     caller = Caller(channel, setup, failures, run.value)
     operations = Operations(channel, setup, failures, run.names) if setup.has_tests else None
-    report_deprecations(channel, failures.labels)
+    candidates = Candidates(setup, failures, run)
     if hasattr(signal, "SIGUSR1"):
         signal.signal(signal.SIGUSR1, caller.say_where)
     while True:
@@ -133,6 +135,8 @@ def _answer_requests(channel: p.Channel, setup: p.Setup, failures: Failures, run
             case p.Batch() as batch:
                 run.remember_state()
                 caller.run(batch)
+            case p.Try() as candidate:
+                channel.send(candidates.begin(candidate))
             case p.Probe() as probe:
                 channel.send(caller.probe(probe))
             case p.Read(name):

@@ -56,9 +56,9 @@ class Run:
         self._stopped = request.stopped
         for cell in request.cells:
             self._watcher.begin(cell.stand_ins, request.timed_out)
-            self._reseed(cell)
+            self.reseed(cell)
             self._run_cell(cell)
-        self._reseed(request.cells[-1])  # the tests at one place are as one more cell
+        self.reseed(request.cells[-1])  # the tests at one place are as one more cell
         return self._pause()
 
     def select(self, request: p.Select) -> p.Paused:
@@ -81,6 +81,13 @@ class Run:
         if name in self._watcher.stubs:
             return self._watcher.stubs[name]
         raise NameError(f"name {name!r} is not defined", name=name)
+
+    def names_of(self, label: str) -> Names:
+        """Where the code of this file or cell runs."""
+        return vars(self._modules.loaded[label]) if label in self._modules.loaded else self.names
+
+    def watch(self, names: Names) -> None:
+        self._watcher.watch(names)
 
     def read(self, name: str) -> p.Answer:
         """Empty unless a copy is of the same kind."""
@@ -107,7 +114,7 @@ class Run:
                 for name in names.keys() - before.keys():
                     del names[name]
                 names.update(before)
-            _close_figures()
+            close_figures()
         self._before_checks = None
 
     def _put_back_own_values(self) -> None:
@@ -134,7 +141,7 @@ class Run:
             self._place = place
             self._channel.send(p.At(place))
 
-    def _reseed(self, cell: p.CellToRun) -> None:
+    def reseed(self, cell: p.CellToRun) -> None:
         if cell.seed is not None and cell.seed_variable:
             self.names[cell.seed_variable] = cell.seed
         elif cell.seed is not None:
@@ -177,7 +184,7 @@ class Run:
             self._after_failure(read, cell, done, error, self.names)
         for value in values:  # no statement that sets it was reached
             self._replace(value)
-        _close_figures()
+        close_figures()
 
     def _make_known(self, cell: p.CellToRun) -> None:
         self._failures.labels.add(cell.label)
@@ -270,7 +277,7 @@ def _place_in(read: Cell, cell: p.CellToRun, done: int, error: p.Error) -> None:
 def _draw_as_jupyter_does() -> None:
     """There `plt.show()` ends the figure. Here no back end needs a screen, or draws it."""
     if pyplot := sys.modules.get("matplotlib.pyplot"):
-        vars(pyplot)["show"] = _close_figures
+        vars(pyplot)["show"] = close_figures
     if matplotlib := sys.modules.get("matplotlib"):
         vars(matplotlib)["use"] = _keep_back_end
 
@@ -279,7 +286,7 @@ def _keep_back_end(*arguments: Any, **keywords: Any) -> None:
     pass
 
 
-def _close_figures(*arguments: Any, **keywords: Any) -> None:
+def close_figures(*arguments: Any, **keywords: Any) -> None:
     """As Jupyter does after each cell."""
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         with contextlib.suppress(Exception):

@@ -13,6 +13,7 @@ from fitgrade.course.disk import Disk
 from fitgrade.course.modules import Modules
 from fitgrade.course.tested import FixedTest, Printed, Source, Tested
 from fitgrade.sandbox import protocol as p
+from fitgrade.student.comparisons import NOTE, Sides, noting
 from fitgrade.student.remote import BUILT_INS, Link, Uncrossable
 from fitgrade.wire.complaints import Complaints
 
@@ -28,6 +29,7 @@ class FixedTestRunner:
         self._link, self._run = Link(channel), 0
         self._kept: dict[str, Any] = {}  # the names that earlier tests set
         self._inherited: dict[FixedTest, dict[str, Any]] = {}  # those, as each test first met them
+        self._sides = Sides()
 
     def serve(self) -> NoReturn:
         warnings.simplefilter("always", UserWarning)
@@ -45,7 +47,8 @@ class FixedTestRunner:
         self._kept = dict(self._inherited.setdefault(test, self._kept))
         complaints, result = self._complaints, p.TestResult()
         complaints.files.add(PurePath(request.grader).name)
-        with contextlib.redirect_stdout(Printed()), complaints.listening():
+        self._sides, printed = Sides(), Printed()
+        with contextlib.redirect_stdout(printed), complaints.listening():
             try:
                 self._link.begin(request.trusts_operators)
                 value = self._inside(test) if test.is_inside else self._here(test)
@@ -57,6 +60,9 @@ class FixedTestRunner:
         if self._link.uncrossable:
             result.error = p.Error("Uncrossable", str(self._link.uncrossable))
         result.used_operators = self._link.used_operators
+        if not test.hidden:
+            result.printed = printed.getvalue()[:2000].encode(errors="replace").decode()
+            result.sides = [] if result.is_students_error else self._sides.at(result.line)
         return result
 
     def _find(self, request: p.TakeTest) -> FixedTest:
@@ -84,7 +90,8 @@ class FixedTestRunner:
             given[name] = self._kept[name]
         names = test.function.__globals__
         built_ins = names["__builtins__"] | BUILT_INS
-        function = FunctionType(code, names | {"__builtins__": built_ins})
+        code = code if test.hidden else noting(code, self._files[code.co_filename])
+        function = FunctionType(code, names | {"__builtins__": built_ins, NOTE: self._sides.note})
         frames: list[FrameType] = []
         shared = {name: given[name] for name in test.shares if name in given}
 

@@ -25,6 +25,10 @@ class Statement:
         return first_line(self.node)
 
     @property
+    def lines(self) -> range:
+        return range(self.line, (self.node.end_lineno or 0) + 1)
+
+    @property
     def place(self) -> str:
         return f"{self.cell.label}, line {self.line}"
 
