@@ -1,10 +1,6 @@
-"""A repair as lines of text: for the record, for the student, and for grouping."""
+"""A repair as lines of text: for the record, and for the student."""
 
-import builtins
-import hashlib
-import keyword
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from fitgrade.repair.source import Edit, Source, applied, trimmed
@@ -60,23 +56,3 @@ def look_at(repair: Sequence[LineEdit], home: str) -> str:
     enough = "Changes here are enough." if repair[1:] else "A change here is enough."
     topics = ", and about ".join(dict.fromkeys(edit.topic for edit in repair))
     return "\n".join([*shown, f"{enough} Think about {topics}."])
-
-
-def label_of(repair: Sequence[LineEdit]) -> str:
-    """Equal for repairs that drop and add the same, whatever the student's names and layout."""
-    before = Counter(word for edit in repair for word in _words(edit.before))
-    after = Counter(word for edit in repair for word in _words(edit.after))
-    dropped, added = sorted((before - after).elements()), sorted((after - before).elements())
-    marked = [_words(edit.before[slice(*edit.columns)]) for edit in repair]
-    change = (dropped, added) if dropped or added else marked  # as when two steps change places
-    topics = sorted({edit.topic for edit in repair})
-    return hashlib.sha256(ascii([topics, change]).encode()).hexdigest()[:12]
-
-
-def _words(code: str) -> list[str]:
-    def plain(word: str) -> str:
-        is_known = keyword.iskeyword(word) or hasattr(builtins, word)
-        return "name" if word.isidentifier() and not is_known else word.lstrip(".")
-
-    pattern = r"""\d[\d.e]*|\.?\w+|"[^"]*"|'[^']*'|[-+*/<>=!@%^&|]+"""
-    return [plain(word.replace("'", '"')) for word in re.findall(pattern, code.replace("np.", "."))]

@@ -1,10 +1,15 @@
-"""Wrong answers that are wrong in one way: by a named mistake, or by behaving alike."""
+"""Answers that are wrong in one way: by a named mistake, the same repair, or behaving alike."""
 
-from collections.abc import Iterable, Iterator
+import builtins
+import hashlib
+import keyword
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fitgrade.results.record import Result, Verdict, parts_of
+from fitgrade.results.record import LineEdit, Result, Verdict, parts_of
 
 
 class Membership(NamedTuple):
@@ -40,7 +45,9 @@ class Group:
 
 
 def label_of(verdict: Verdict) -> str | None:
-    return verdict.mistake or verdict.behaviour
+    return verdict.mistake or (
+        _label_of_repair(verdict.repair) if verdict.repair else verdict.behaviour
+    )
 
 
 def wrong_answers(result: Result) -> Iterator[tuple[str, str, Verdict]]:
@@ -60,3 +67,23 @@ def wrong_alike(results: Iterable[Result]) -> list[Group]:
             group = groups.setdefault((part, label), Group(part, label))
             group.members.append(Member(result, verdict))
     return sorted(groups.values(), key=lambda group: -len(group.members))
+
+
+def _label_of_repair(repair: Sequence[LineEdit]) -> str:
+    """Equal for repairs that drop and add the same, whatever the student's names and layout."""
+    before = Counter(word for edit in repair for word in _words(edit.before))
+    after = Counter(word for edit in repair for word in _words(edit.after))
+    dropped, added = sorted((before - after).elements()), sorted((after - before).elements())
+    marked = [_words(edit.before[slice(*edit.columns)]) for edit in repair]
+    change = (dropped, added) if dropped or added else marked  # as when two steps change places
+    topics = sorted({edit.topic for edit in repair})
+    return hashlib.sha256(ascii([topics, change]).encode()).hexdigest()[:12]
+
+
+def _words(code: str) -> list[str]:
+    def plain(word: str) -> str:
+        is_known = keyword.iskeyword(word) or hasattr(builtins, word)
+        return "name" if word.isidentifier() and not is_known else word.lstrip(".")
+
+    pattern = r"""\d[\d.e]*|\.?\w+|"[^"]*"|'[^']*'|[-+*/<>=!@%^&|]+"""
+    return [plain(word.replace("'", '"')) for word in re.findall(pattern, code.replace("np.", "."))]
