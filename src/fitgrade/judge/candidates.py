@@ -108,7 +108,8 @@ class Candidates:
                 with contextlib.suppress(Diverged):
                     return self._replayed(cases[0])
             some = [(case, *self._trials[case]) for case in cases]
-            failures = check_cases(self._session, exercise, some, self._trials, Leads(False, False))
+            leads = Leads(to_shortcut=False, to_slow_first_call=False)
+            failures = check_cases(self._session, exercise, some, self._trials, leads, {})
             return {failure.index: failure.problem for failure in failures}
         trusted = self._runs.cases.settings[exercise.notebook.name].with_operators
         for case in cases:
