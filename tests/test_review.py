@@ -558,3 +558,16 @@ def test_other_commands_need_none_of_the_apps_packages():
     code = "import sys, fitgrade.commands.cli, fitgrade.commands.amend; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"flask", "waitress", "nh3", "latex2mathml"} & set(loaded)
+
+
+def test_one_decision_reaches_all_who_need_the_same_repair(tmp_path):
+    term = Term(tmp_path)
+    wrong = {f"student_{n}.py": RIGHT.replace("[:k]", f"[: k + {n}]") for n in (1, 2)}
+    term.grade(write(tmp_path / "class", wrong))
+    ann = Marker(create_app(term.out, "secret", Publisher(term.out)), "Ann")
+    [link] = ann.open("mistakes/").select(".roll a")
+    page = ann.open(link["href"])
+    assert "[: k]" in page.select_one(".repair .passed").text
+    ann.confirm(page, "Give", points="1", comment="Too many")
+    assert ann.grades() == {1: 7, 2: 7}
+    assert not any("[: k]" in path.read_text("utf-8") for path in term.out.glob("feedback/*.html"))

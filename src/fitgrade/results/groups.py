@@ -5,9 +5,11 @@ import hashlib
 import keyword
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from fitgrade.results.record import LineEdit, Result, Verdict, parts_of
 
@@ -45,9 +47,7 @@ class Group:
 
 
 def label_of(verdict: Verdict) -> str | None:
-    return verdict.mistake or (
-        _label_of_repair(verdict.repair) if verdict.repair else verdict.behaviour
-    )
+    return verdict.mistake or verdict.group or verdict.behaviour
 
 
 def wrong_answers(result: Result) -> Iterator[tuple[str, str, Verdict]]:
@@ -69,8 +69,26 @@ def wrong_alike(results: Iterable[Result]) -> list[Group]:
     return sorted(groups.values(), key=lambda group: -len(group.members))
 
 
+def with_groups(result: Result, settle: Callable[[str, str], str]) -> Result:
+    """Answers that behave alike stay together, under the repair of the first of them.
+
+    `settle` takes a behaviour's key and a label, and gives the label that the key first had.
+    """
+
+    def grouped(part: str, verdict: Verdict) -> Verdict:
+        if verdict.methods:
+            methods = {m: grouped(f"{part}.{m}", own) for m, own in verdict.methods.items()}
+            return replace(verdict, methods=methods)
+        if verdict.mistake or not (verdict.behaviour or verdict.repair):
+            return verdict
+        label = _label_of_repair(verdict.repair) if verdict.repair else str(verdict.behaviour)
+        return replace(verdict, group=settle(f"group {part} {verdict.behaviour or label}", label))
+
+    return replace(result, exercises={n: grouped(n, v) for n, v in result.exercises.items()})
+
+
 def _label_of_repair(repair: Sequence[LineEdit]) -> str:
-    """Equal for repairs that drop and add the same, whatever the student's names and layout."""
+    """Equal for repairs that drop and add the same, whatever the student's names and numbers."""
     before = Counter(word for edit in repair for word in _words(edit.before))
     after = Counter(word for edit in repair for word in _words(edit.after))
     dropped, added = sorted((before - after).elements()), sorted((after - before).elements())
@@ -83,7 +101,8 @@ def _label_of_repair(repair: Sequence[LineEdit]) -> str:
 def _words(code: str) -> list[str]:
     def plain(word: str) -> str:
         is_known = keyword.iskeyword(word) or hasattr(builtins, word)
-        return "name" if word.isidentifier() and not is_known else word.lstrip(".")
+        is_free = word[0].isdigit() or (word.isidentifier() and not is_known)
+        return ("0" if word[0].isdigit() else "name") if is_free else word.lstrip(".")
 
     pattern = r"""\d[\d.e]*|\.?\w+|"[^"]*"|'[^']*'|[-+*/<>=!@%^&|]+"""
     return [plain(word.replace("'", '"')) for word in re.findall(pattern, code.replace("np.", "."))]

@@ -82,6 +82,7 @@ class Verdict(Struct, kw_only=True):
     hint: str = ""
     causes: list[str] = []  # failed exercises that block it or, if it passed, were stood in for
     behaviour: str | None = None  # equal for wrong answers that behave alike
+    group: str | None = None  # equal for those, and for those with the same repair
     code: str = ""
     file: str | None = None
     line: int | None = None

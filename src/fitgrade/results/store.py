@@ -16,7 +16,7 @@ from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Attempt, Download, Student, gather
 from fitgrade.results.database import Database
 from fitgrade.results.decisions import Decision, account, now
-from fitgrade.results.groups import Membership, wrong_answers
+from fitgrade.results.groups import Membership, with_groups, wrong_answers
 from fitgrade.results.record import Result
 
 DATABASE = "state/class.db"
@@ -84,6 +84,10 @@ class Store:
 
     def put(self, name: str, value: object) -> None:
         self._run("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, json.encode(value))
+
+    def _settle(self, name: str, value: str) -> str:
+        self._run("INSERT OR IGNORE INTO settings VALUES (?, ?)", name, json.encode(value))
+        return self.setting(name, str) or value
 
     def assignment(self) -> Assignment:
         found = self.setting("assignment", Assignment)
@@ -182,6 +186,7 @@ class Store:
     def save(self, student: str, work: str, result: Result, terms: str) -> None:
         notebook = zlib.compress(result.executed.encode(errors="replace"))
         with self.transaction():
+            result = with_groups(result, self._settle)
             record = json.encode(replace(self.keep_pictures(result), executed=""))
             self._run("REPLACE INTO results VALUES (?, ?, ?, ?)", student, work, terms, record)
             self._run("REPLACE INTO notebooks VALUES (?, ?, ?)", student, work, notebook)
