@@ -131,6 +131,7 @@ class _Drawing:
         has_data = any(not name.endswith(".py") for name in self.course.given)
         for exercise in self.course.exercises.values():
             try:
+                self.reference.plain_values(exercise, 0)
                 self._ignore_unsteady_columns(exercise)
                 self._recorded |= {c: self._cases(exercise, c) for c in self._checks(exercise)}
             except CourseError as error:
@@ -185,13 +186,9 @@ class _Drawing:
     def values(self, variation: int) -> dict[str, bytes]:
         """The reference's variables that are plain data, to stand in for a student's wrong ones."""
         found: dict[str, bytes] = {}
-        for id, names in self.reference.wanted.variables.items():
-            exercise = self.course.exercises[id]
-            if self._withholds(exercise):
-                continue
-            for name in names:
-                if (value := self.reference.plain_value(exercise, variation, name)) is not None:
-                    found[name] = value
+        for exercise in self.course.exercises.values():
+            if not self._withholds(exercise):
+                found |= self.reference.plain_values(exercise, variation)
         return found
 
     def _checks(self, exercise: Exercise) -> list[Check]:

@@ -69,6 +69,7 @@ class Reference(ExitStack):
         self.variations: list[dict[str, bytes]] = []
         self.is_apart = bool(wanted.variables) or bool(course.solved_notebooks)
         self._sessions: dict[tuple[tuple[str, ...], int, str], Session] = {}
+        self._values: dict[tuple[str, int], dict[str, bytes]] = {}
 
     def source(self, exercise: Exercise, variation: int, side: str) -> Source:
         """Each side of a check has its own, so that neither disturbs the other's objects."""
@@ -85,14 +86,23 @@ class Reference(ExitStack):
                 raise CourseError(f"reference/{root.place}: {root.summary}{data}. Fix that line.")
         return Live(session, [])
 
-    def plain_value(self, exercise: Exercise, variation: int, name: str) -> bytes | None:
-        """None unless a copy of the solution's variable would do as well as itself."""
-        with contextlib.suppress(CourseError):  # it may not run on a variation
-            source = self.source(exercise, variation, "student")
-            assert isinstance(source, Live)
-            value = source.session.ask(Read(name)).value
-            return value if isinstance(value, bytes) else None
-        return None
+    def plain_values(self, exercise: Exercise, variation: int) -> dict[str, bytes]:
+        """Its variables of which a copy would do as well. They are read once, to save a run."""
+        key, names = (exercise.id, variation), self.wanted.variables.get(exercise.id, [])
+        if names and key not in self._values:
+            self._values[key] = {}
+            with contextlib.suppress(CourseError):  # it may not run on a variation
+                source = self.source(exercise, variation, "student")
+                assert isinstance(source, Live)
+                read = {name: source.session.ask(Read(name)).value for name in names}
+                self._values[key] = {n: v for n, v in read.items() if isinstance(v, bytes)}
+        return self._values.get(key, {})
+
+    def close_runs(self, variation: int) -> None:
+        """They start again if they are needed."""
+        for (_, number, _), session in self._sessions.items():
+            if number == variation:
+                session.close()
 
     def new_session(self, place: Place, variation: int) -> Session:
         changed = self.variations[variation - 1] if variation else {}

@@ -88,14 +88,15 @@ def _moved_by(
     reference: Reference, files: dict[str, bytes], questions: list[Question]
 ) -> dict[Question, Case]:
     reference.variations.append(files)
-    moved = {}
-    for question in questions:
-        with contextlib.suppress(CourseError):  # the solution itself does not run on it
-            case = record(
-                reference, question.exercise, question.check, (), len(reference.variations)
-            )
-            if question.is_moved_by(case):
-                moved[question] = case
+    number, moved = len(reference.variations), {}
+    for exercise in reference.course.exercises.values():
+        reference.plain_values(exercise, number)  # while its run is at that place
+        for question in (each for each in questions if each.exercise is exercise):
+            with contextlib.suppress(CourseError):  # the solution itself does not run on it
+                case = record(reference, exercise, question.check, (), number)
+                if question.is_moved_by(case):
+                    moved[question] = case
+    reference.close_runs(number)
     return moved
 
 
@@ -115,4 +116,5 @@ def _heeding_order(
             source = reference.source(question.exercise, len(reference.variations), "student")
             if passes(question.check, case, source):
                 heeding.remove(question)
+    reference.close_runs(len(reference.variations))
     return heeding
