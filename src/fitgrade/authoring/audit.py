@@ -13,7 +13,7 @@ from fitgrade.authoring.survivors import Trial, excuse, run_trials, survivors_sh
 from fitgrade.authoring.trying import judge_of, solutions_of
 from fitgrade.cases.draw import draw
 from fitgrade.cases.recorded import Cases
-from fitgrade.cases.recording import missteps
+from fitgrade.cases.recording import failures_of_variant
 from fitgrade.cases.reference import Reference
 from fitgrade.course.exercise import Exercise, Function, Mistake
 from fitgrade.course.folder import Course
@@ -194,7 +194,7 @@ def _of_variant(
     trials = cases.trials(exercise)
     failures = [
         Failure(index, *trials[index], None, problem)
-        for index, problem in missteps(reference, exercise, trials, wrong)
+        for index, problem in failures_of_variant(reference, exercise, trials, wrong)
     ]
     names = {found.mistake for found in matching(reference.course, cases, exercise, failures)}
     slips = "NameError", "TypeError", "AttributeError"

@@ -10,7 +10,7 @@ from fitgrade import files, wire
 from fitgrade.cases.proxies import Conversation
 from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording, Signature, Trial
 from fitgrade.cases.recording import (
-    has_slack,
+    allows_rounding,
     record,
     require_replayable,
     signature,
@@ -20,7 +20,7 @@ from fitgrade.cases.reference import Reference
 from fitgrade.cases.sampling import authors_variations, draw_arguments, spread
 from fitgrade.cases.settings import settings_of
 from fitgrade.cases.sources import Interrupted
-from fitgrade.cases.variations import Question, add_variations
+from fitgrade.cases.variations import VariedCheck, add_variations
 from fitgrade.cases.wanted import wanted_by
 from fitgrade.course.exercise import Arguments, Check, Data, Exercise, Varied
 from fitgrade.course.folder import RECORDED, Course
@@ -77,20 +77,20 @@ def draw(
                 "declares. Correct the name, or drop an exercise by giving it 0 points."
             )
     with Reference(course, wanted, launcher, luck) as reference, course.disk.among_given():
-        drawing = _Drawing(reference, seed, hidden)
-        drawing.record()
-        if drawing.problems and problems is None:
-            raise CourseError("\n\n".join(dict.fromkeys(drawing.problems.values())))
+        recorder = _Recorder(reference, seed, hidden)
+        recorder.record()
+        if recorder.problems and problems is None:
+            raise CourseError("\n\n".join(dict.fromkeys(recorder.problems.values())))
         if problems is not None:
-            problems |= drawing.problems
-        recordings = {id: drawing.recording(each) for id, each in course.exercises.items()}
+            problems |= recorder.problems
+        recordings = {id: recorder.recording(each) for id, each in course.exercises.items()}
         # The judge can run a mistake itself only with a reference that needs no process.
         if mistakes and (not hidden or reference.is_apart or reference.variations):
-            for id, trials in drawing.trials.items():
+            for id, trials in recorder.trials.items():
                 recordings[id].signatures = _signatures(reference, id, trials)
         every = [case for each in recordings.values() for some in each.checks for case in some]
         kept = sorted({case.variation for case in every} - {0})
-        values = [drawing.values(number) for number in [0, *kept]]
+        values = [recorder.values(number) for number in [0, *kept]]
         settings = settings_of(reference, with_answers=hidden)
     for case in every:  # more variations were drawn than are kept
         case.variation = case.variation and kept.index(case.variation) + 1
@@ -106,7 +106,7 @@ def draw(
         values=values,
         settings=settings,
         blanks=wanted.blanks,
-        unmoved=drawing.unmoved(),
+        unmoved=recorder.unmoved(),
     )
 
 
@@ -116,7 +116,7 @@ def _signatures(reference: Reference, id: str, trials: list[Trial]) -> list[Sign
     return [signature(reference, exercise, trials, *each) for each in course.variants_of(id)]
 
 
-class _Drawing:
+class _Recorder:
     def __init__(self, reference: Reference, seed: int, hidden: bool) -> None:
         self.reference, self.course = reference, reference.course
         self.seed, self.hidden = seed, hidden
@@ -124,7 +124,7 @@ class _Drawing:
         self._drawn: dict[Data | Varied, tuple[Drawn, Drawn]] = {}
         self.problems: dict[str, str] = {}
         self._recorded: dict[Check, list[Case]] = {}
-        self._questions: dict[Varied, list[Question]] = defaultdict(list)
+        self._questions: dict[Varied, list[VariedCheck]] = defaultdict(list)
 
     def record(self) -> None:
         """Variations come last, since which ones are kept depends on all the answers."""
@@ -139,7 +139,7 @@ class _Drawing:
             for check in self._checks(exercise):
                 cases = self._recorded[check]
                 if isinstance(check.data, Varied) and check.data.count and has_data:
-                    self._questions[check.data].append(Question(exercise, check, cases))
+                    self._questions[check.data].append(VariedCheck(exercise, check, cases))
         for data, questions in self._questions.items():
             if data.is_automatic:
                 add_variations(self.reference, data, questions, self.seed)
@@ -170,9 +170,9 @@ class _Drawing:
             samples = some[:2] + some[-1:]
             for case in samples:
                 require_replayable(exercise, check, case)
-            if all(has_slack(check, case) for case in samples):
+            if all(allows_rounding(check, case) for case in samples):
                 for case in some:
-                    case.has_slack = True
+                    case.allows_rounding = True
         self.trials[exercise.id] = [
             (check, case) for check, some in zip(checks, cases, strict=True) for case in some
         ]

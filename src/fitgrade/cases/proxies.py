@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from fitgrade import wire
 from fitgrade.cases.discarding import discards_result
-from fitgrade.cases.recorded import Tape
+from fitgrade.cases.recorded import Transcript
 from fitgrade.course.compare import shaped_like
 from fitgrade.course.exercise import Check
 from fitgrade.course.raising import raised
@@ -76,10 +76,10 @@ def run_check(
 
 
 class Conversation:
-    """One side of one case. Values take the form that those of the `recorded` tape have."""
+    """One side of one case. Values take the form that those of the `recorded` transcript have."""
 
-    def __init__(self, source: Source, recorded: Tape | None = None) -> None:
-        self.source, self.tape, self._recorded = source, Tape(), recorded
+    def __init__(self, source: Source, recorded: Transcript | None = None) -> None:
+        self.source, self.transcript, self._recorded = source, Transcript(), recorded
         self.functions: list[Function] = []
         self.objects: list[str] = []  # what came back that is neither plain data nor expected
         self.is_over = False  # a proxy may outlive its check, within a mismatch
@@ -103,18 +103,18 @@ class Conversation:
     ) -> Any:
         given = None if arguments is None else self._encoded([*map(self._linked, arguments)])
         named = {key: self._linked(value) for key, value in keywords.items()}
-        index = len(self.tape.steps)
+        index = len(self.transcript.steps)
         was_ignored = self._recorded is not None and self._recorded.ignores(index)
         is_ignored = was_ignored and discards_result(caller, name)
         by_name = self._encoded(named) if named else None
         step = Step(target, name, given, keywords=by_name, is_ignored=is_ignored)
         reply = self.source.reply(index, step, self.functions)
-        self.tape.steps.append(step)
-        self.tape.answers.append(reply)
+        self.transcript.steps.append(step)
+        self.transcript.answers.append(reply)
         if isinstance(reply, Error):
             raise raised(reply)
         if self._recorded is None and reply == wire.NOTHING and discards_result(caller, name):
-            self.tape.steps[index] = replace(step, is_ignored=True)
+            self.transcript.steps[index] = replace(step, is_ignored=True)
         if is_ignored:
             return None
         value = self._value(index, step, reply)
@@ -126,14 +126,14 @@ class Conversation:
         recorded = self._recorded
         if recorded and recorded.has(index, step):
             if recorded.steps[index].makes_instance:
-                self.tape.steps[index] = recorded.steps[index]
+                self.transcript.steps[index] = recorded.steps[index]
                 return Proxy(self, lambda: index, repr(wire.decode_unlabelled(reply))[:100])
             if (form := recorded.forms[index]) is not None:
                 return shaped_like(wire.decode_unlabelled(reply), form)
         value = wire.decode(reply)
         if not isinstance(value, wire.Opaque):
             return self._with_proxies(value, index, [])
-        self.tape.steps[index] = replace(step, makes_instance=True)
+        self.transcript.steps[index] = replace(step, makes_instance=True)
         self.objects.append(repr(value))
         return Proxy(self, lambda: index, repr(value))
 
@@ -152,7 +152,7 @@ class Conversation:
 
     def _read(self, target: int | None, name: str) -> int:
         self.take(target, name, None, {})
-        return len(self.tape.steps) - 1
+        return len(self.transcript.steps) - 1
 
     def _linked(self, value: Any) -> Any:
         """A result that is passed on is the very object that was returned, not a copy of it."""
@@ -164,7 +164,7 @@ class Conversation:
             return wire.Link(self._read(value.target, value.name))
         if id(value) in self._returned and self._is_unchanged(value):
             index = self._returned[id(value)][0]
-            self.tape.steps[index] = replace(self.tape.steps[index], passed_on=True)
+            self.transcript.steps[index] = replace(self.transcript.steps[index], passed_on=True)
             return wire.Link(index)
         if callable(value) and not isinstance(value, Proxy | _Method):
             self.functions.append(value)
@@ -176,7 +176,7 @@ class Conversation:
         return value
 
     def _is_unchanged(self, value: Any) -> bool:
-        reply = self.tape.answers[self._returned[id(value)][0]]
+        reply = self.transcript.answers[self._returned[id(value)][0]]
         return isinstance(reply, bytes) and wire.encode(value) == wire.encode(wire.decode(reply))
 
     def _encoded(self, value: Any) -> bytes:

@@ -20,7 +20,7 @@ ROUNDING = 1e-10  # of each number, relative to its size
 FORMAT = 3  # a file of an earlier format only lacks fields, whose defaults are right for it
 
 
-class Tape(Struct, array_like=True, dict=True):
+class Transcript(Struct, array_like=True, dict=True):
     """The steps that a check took, and what the reference answered to each."""
 
     steps: list[Step] = []
@@ -46,9 +46,9 @@ class Tape(Struct, array_like=True, dict=True):
         rights: list[Any] = [f if isinstance(f, float | None) else numbers(f) for f in self.forms]
         return [None if right is None else (right, ROUNDING * abs(right)) for right in rights]
 
-    def is_matched_by(self, replies: list[bytes | Error], has_slack: bool) -> bool:
+    def is_matched_by(self, replies: list[bytes | Error], allows_rounding: bool) -> bool:
         """Whether the replies are the reference's, but for errors of rounding if there is slack."""
-        if replies == self.answers or not has_slack or len(replies) != len(self.answers):
+        if replies == self.answers or not allows_rounding or len(replies) != len(self.answers):
             return replies == self.answers
         for reply, answer, room in zip(replies, self.answers, self._rooms, strict=True):
             if reply != answer and (room is None or not _is_within(reply, *room)):
@@ -115,11 +115,11 @@ def _alike(one: Any, other: Any) -> bool:
 
 class Case(Struct, array_like=True):
     arguments: bytes
-    student: Tape
-    reference: Tape
+    student: Transcript
+    reference: Transcript
     variation: int = 0  # of the course's data files; 0 is as they are given
     live: bool = False  # whether its steps cannot be taken beforehand, in a batch
-    has_slack: bool = False  # whether its check allows for errors of rounding
+    allows_rounding: bool = False  # whether its check allows for errors of rounding
     is_spare: bool = False  # taken only if the answer crashed on the variations before it
 
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from fitgrade import wire
 from fitgrade.cases.proxies import Conversation, Function, Reply, Source, run_check
-from fitgrade.cases.recorded import ROUNDING, Case, Signature, Tape, Trial
+from fitgrade.cases.recorded import ROUNDING, Case, Signature, Transcript, Trial
 from fitgrade.cases.reference import Reference
-from fitgrade.cases.sources import Diverged, Interrupted, RecordedReference, Replayed, Trusted
+from fitgrade.cases.sources import Diverged, InProcess, Interrupted, RecordedReference, Replayed
 from fitgrade.course.compare import Mismatch, is_undefined, listed
 from fitgrade.course.exercise import Arguments, Check, Exercise, Mistake
 from fitgrade.course.modules import slip
@@ -43,9 +43,11 @@ def record(
             "Fix the reference, the check or its data."
         )
         raise slip(_original(error, student, right), exercise.grader, remedy) from error
-    if not student.tape.steps:
+    if not student.transcript.steps:
         raise CourseError(f'{exercise.grader}: "{check.rule}" never uses `student`. Call it.')
-    return Case(encoded, student.tape, right.tape, variation, live=bool(student.functions))
+    return Case(
+        encoded, student.transcript, right.transcript, variation, live=bool(student.functions)
+    )
 
 
 class _Lazy:
@@ -69,7 +71,7 @@ def _original(error: BaseException, *sides: Conversation) -> BaseException:
     """What the reference itself raised, with the line that raised it."""
     for side in sides if isinstance(error, Raised) else ():
         source = getattr(side.source, "source", side.source)
-        if isinstance(source, Trusted) and source.exception:
+        if isinstance(source, InProcess) and source.exception:
             return source.exception
     return error
 
@@ -78,18 +80,18 @@ def require_replayable(exercise: Exercise, check: Check, case: Case) -> None:
     """Refuses a check whose questions to the reference depend on what the student returned."""
     try:
         for factor in (1 + 1e-7, -3) if case.reference.steps else ():
-            _passes_when_spoilt(check, case, factor)
+            _passes_when_scaled(check, case, factor)
     except CourseError as error:
         raise passes_on(exercise, check) from error
 
 
-def has_slack(check: Check, case: Case) -> bool:
+def allows_rounding(check: Check, case: Case) -> bool:
     """Whether it passes values that are off by far more than errors of rounding, either way."""
-    return all(_passes_when_spoilt(check, case, 1 + sign * 100 * ROUNDING) for sign in (1, -1))
+    return all(_passes_when_scaled(check, case, 1 + sign * 100 * ROUNDING) for sign in (1, -1))
 
 
-def _passes_when_spoilt(check: Check, case: Case, factor: float) -> bool:
-    replies = [_spoilt_reply(answer, factor) for answer in case.student.answers]
+def _passes_when_scaled(check: Check, case: Case, factor: float) -> bool:
+    replies = [_scaled_reply(answer, factor) for answer in case.student.answers]
     return passes(check, case, Replayed(case.student, replies))
 
 
@@ -106,18 +108,18 @@ def passes(check: Check, case: Case, source: Source) -> bool:
     return True
 
 
-def _spoilt_reply(answer: Reply, factor: float) -> Reply:
+def _scaled_reply(answer: Reply, factor: float) -> Reply:
     return (
-        answer if isinstance(answer, Error) else wire.encode(_spoilt(wire.decode(answer), factor))
+        answer if isinstance(answer, Error) else wire.encode(_scaled(wire.decode(answer), factor))
     )
 
 
-def _spoilt(value: Any, factor: float) -> Any:
+def _scaled(value: Any, factor: float) -> Any:
     """A little off, so that it still passes as close; or with a negative factor, far off."""
     if isinstance(value, list | tuple):
-        return type(value)(_spoilt(item, factor) for item in value)
+        return type(value)(_scaled(item, factor) for item in value)
     if isinstance(value, dict):
-        return {key: _spoilt(item, factor) for key, item in value.items()}
+        return {key: _scaled(item, factor) for key, item in value.items()}
     if isinstance(value, str):
         return value + "x" if factor < 0 else value
     if isinstance(value, int):
@@ -135,7 +137,7 @@ def passes_on(exercise: Exercise, check: Check) -> CourseError:
     )
 
 
-def missteps(
+def failures_of_variant(
     reference: Reference, exercise: Exercise, trials: list[Trial], wrong: Function
 ) -> Iterator[tuple[int, Mismatch | Error]]:
     """Each case that fails with a mistake's variant in the student's place, and how."""
@@ -161,7 +163,7 @@ def signature(
     reference: Reference, exercise: Exercise, trials: list[Trial], mistake: Mistake, wrong: Function
 ) -> Signature:
     found = Signature(mistake.id, mistake.hint, mistake.share, {}, [])
-    for index, problem in missteps(reference, exercise, trials, wrong):
+    for index, problem in failures_of_variant(reference, exercise, trials, wrong):
         if isinstance(problem, Error):
             seen: Any = f"{problem.kind}: {problem.text}"
             is_singular = not {"ArithmeticError", "LinAlgError"}.isdisjoint(
@@ -191,4 +193,6 @@ def without_answers(case: Case) -> Case:
         )
 
     blanks: list[Reply] = [wire.encode(blank(form)) for form in case.student.forms]
-    return replace(case, student=Tape(case.student.steps, blanks), live=True, has_slack=False)
+    return replace(
+        case, student=Transcript(case.student.steps, blanks), live=True, allows_rounding=False
+    )

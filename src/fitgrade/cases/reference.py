@@ -8,7 +8,7 @@ from typing import Any
 
 from fitgrade.cases.pauses import Pauses
 from fitgrade.cases.proxies import Conversation, Source
-from fitgrade.cases.sources import Live, Trusted
+from fitgrade.cases.sources import InProcess, Live
 from fitgrade.course.exercise import Exercise, Function
 from fitgrade.course.folder import Course
 from fitgrade.course.modules import MISTAKES
@@ -74,7 +74,7 @@ class Reference(ExitStack):
     def source(self, exercise: Exercise, variation: int, side: str) -> Source:
         """Each side of a check has its own, so that neither disturbs the other's objects."""
         if not self.is_apart and not variation:
-            return Trusted(self.course.reference.__getitem__)
+            return InProcess(self.course.reference.__getitem__)
         answer = self.pauses.answer(exercise)
         for place in answer.places:
             session = self._session_at(exercise, place, variation, side)
@@ -138,7 +138,7 @@ class Reference(ExitStack):
                 return wrong
             return getattr(right, asked) if self.is_apart else self.course.reference[asked]
 
-        return Trusted(find, self.wanted.variable_names)
+        return InProcess(find, self.wanted.variable_names)
 
     @cached_property
     def pauses(self) -> Pauses:

@@ -8,7 +8,7 @@ from typing import Any
 
 from fitgrade import wire
 from fitgrade.cases.proxies import Function, Reply
-from fitgrade.cases.recorded import Tape
+from fitgrade.cases.recorded import Transcript
 from fitgrade.errors import CourseError
 from fitgrade.sandbox.protocol import Answer, Ask, CallBack, Error, Outcome, Probe, Step
 from fitgrade.sandbox.session import Session
@@ -22,7 +22,7 @@ class Interrupted(BaseException):
     """The process was stopped in the middle of a check."""
 
 
-class Trusted:
+class InProcess:
     """Calls the course's own code on copies of the arguments."""
 
     def __init__(self, find: Callable[[str], Any], variables: Collection[str] = ()) -> None:
@@ -68,18 +68,18 @@ class Trusted:
 class Replayed:
     """Replies that were fetched beforehand, for as long as the check takes the recorded steps."""
 
-    def __init__(self, tape: Tape, replies: Sequence[Reply]) -> None:
-        self._tape, self._replies = tape, replies
+    def __init__(self, transcript: Transcript, replies: Sequence[Reply]) -> None:
+        self._transcript, self._replies = transcript, replies
 
     def is_called(self, target: int | None, name: str) -> bool:
-        if (is_called := self._tape.called.get((target is None, name))) is None:
+        if (is_called := self._transcript.called.get((target is None, name))) is None:
             raise Diverged
         return is_called
 
     def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
-        if index >= len(self._replies) or not self._tape.has(index, step):
+        if index >= len(self._replies) or not self._transcript.has(index, step):
             raise Diverged
-        if self._tape.ignores(index) and not step.is_ignored:  # so the result was not sent
+        if self._transcript.ignores(index) and not step.is_ignored:  # so the result was not sent
             raise Diverged
         return self._replies[index]
 
@@ -87,14 +87,14 @@ class Replayed:
 class RecordedReference(Replayed):
     """The reference is not at hand when students are graded, so it cannot follow them."""
 
-    def __init__(self, tape: Tape) -> None:
-        super().__init__(tape, tape.answers)
+    def __init__(self, transcript: Transcript) -> None:
+        super().__init__(transcript, transcript.answers)
 
     def is_called(self, target: int | None, name: str) -> bool:
-        return self._tape.called.get((target is None, name), True)
+        return self._transcript.called.get((target is None, name), True)
 
     def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
-        if not self._tape.has(index, step):
+        if not self._transcript.has(index, step):
             raise CourseError(
                 f"A check in graders/ uses reference.{step.name} where its recorded cases do not. "
                 "In a handout, restore graders/. In a course, give the reference the same "
@@ -106,12 +106,14 @@ class RecordedReference(Replayed):
 class Live:
     """Takes each step in the process as the check comes to it."""
 
-    def __init__(self, session: Session, forbid: Sequence[str], tape: Tape | None = None) -> None:
-        self.session, self._forbid, self._tape = session, forbid, tape or Tape()
+    def __init__(
+        self, session: Session, forbid: Sequence[str], transcript: Transcript | None = None
+    ) -> None:
+        self.session, self._forbid, self._transcript = session, forbid, transcript or Transcript()
         self.outcome = Outcome([], "", False, None)
 
     def is_called(self, target: int | None, name: str) -> bool:
-        if (is_called := self._tape.called.get((target is None, name))) is not None:
+        if (is_called := self._transcript.called.get((target is None, name))) is not None:
             return is_called
         if target is None:
             return name not in self.session.stage.wanted.variable_names

@@ -19,7 +19,7 @@ FURTHER_DRAWS = 3  # beyond the count that is asked for, while an answer has not
 
 
 @dataclass(eq=False)
-class Question:
+class VariedCheck:
     """A check on varied data, with its cases. The first is on the data as it is given."""
 
     exercise: Exercise
@@ -40,7 +40,7 @@ class Question:
 
 
 def add_variations(
-    reference: Reference, data: Varied, questions: list[Question], seed: int
+    reference: Reference, data: Varied, questions: list[VariedCheck], seed: int
 ) -> None:
     """Each question gets one variation that moves its answer, and spare ones that do too."""
     from fitgrade.cases.varied import sources  # only a course with data pays for pandas
@@ -48,10 +48,10 @@ def add_variations(
     given = reference.course.given
     names = [data.file.removeprefix("exercises/")] if data.file else list(given)
     tables = {name: given[name] for name in names}
-    heeding_order = cache(
-        lambda: _heeding_order(reference, {q: q.cases[0] for q in questions}, tables)
+    order_dependent = cache(
+        lambda: _order_dependent(reference, {q: q.cases[0] for q in questions}, tables)
     )
-    found: list[dict[Question, Case]] = []
+    found: list[dict[VariedCheck, Case]] = []
     for draw in range(data.count + FURTHER_DRAWS):
         lacking = [q for q in questions if not any(q in moved for moved in found)]
         if draw >= data.count and not lacking:
@@ -62,8 +62,8 @@ def add_variations(
         files = _rearranged(tables, partial(sources, rng=rng, keeps_categories=keeps_categories))
         moved = _moved_by(reference, files, questions) if files else {}
         # Equal measurements make ties, which two right answers may break in two ways.
-        if tied := _heeding_order(reference, moved, tables | files):
-            tied -= heeding_order()
+        if tied := _order_dependent(reference, moved, tables | files):
+            tied -= order_dependent()
         found.append({question: case for question, case in moved.items() if question not in tied})
     found.sort(key=len, reverse=True)
     for question in questions:
@@ -85,8 +85,8 @@ def _rearranged(tables: Files, plan: Any) -> dict[str, bytes]:
 
 
 def _moved_by(
-    reference: Reference, files: dict[str, bytes], questions: list[Question]
-) -> dict[Question, Case]:
+    reference: Reference, files: dict[str, bytes], questions: list[VariedCheck]
+) -> dict[VariedCheck, Case]:
     reference.variations.append(files)
     number, moved = len(reference.variations), {}
     for exercise in reference.course.exercises.values():
@@ -100,9 +100,9 @@ def _moved_by(
     return moved
 
 
-def _heeding_order(
-    reference: Reference, cases: dict[Question, Case], tables: Files
-) -> set[Question]:
+def _order_dependent(
+    reference: Reference, cases: dict[VariedCheck, Case], tables: Files
+) -> set[VariedCheck]:
     """The questions whose answer is another when the rows of these tables are reversed."""
     from fitgrade.cases.varied import reversed_rows
 
@@ -110,11 +110,11 @@ def _heeding_order(
     if not compared:
         return set()
     reference.variations.append({**tables, **_rearranged(tables, reversed_rows)})
-    heeding = set(compared)
+    dependent = set(compared)
     for question, case in compared.items():
         with contextlib.suppress(CourseError):
             source = reference.source(question.exercise, len(reference.variations), "student")
             if passes(question.check, case, source):
-                heeding.remove(question)
+                dependent.remove(question)
     reference.close_runs(len(reference.variations))
-    return heeding
+    return dependent

@@ -13,7 +13,7 @@ from fitgrade.wire import Drawing, Opaque
 TOLERANCE = 1e-5
 _FLOATS = {float, np.float64}
 
-Sketch = Callable[[], tuple[Any, Any, Callable[[Any], Any], Callable[[Any], Any]]]
+PlotData = Callable[[], tuple[Any, Any, Callable[[Any], Any], Callable[[Any], Any]]]
 """Gives (x, y, the student's curve, the right curve). Called only for the failure shown."""
 
 
@@ -24,7 +24,7 @@ class Mismatch(AssertionError):
     allowed: float = 0
     what: str = ""
     relation: str = ""
-    plot: Sketch | None = None
+    plot: PlotData | None = None
     note: str = ""  # why it is wrong, where the two values do not say so
 
 
@@ -79,7 +79,7 @@ def close(
     scale: float = 1,
     tolerance: float = TOLERANCE,
     what: str = "",
-    plot: Sketch | None = None,
+    plot: PlotData | None = None,
     ordered: bool = False,
 ) -> None:
     """Same shape, and within `tolerance` of the largest expected entry or of `scale`.
@@ -102,7 +102,7 @@ def close(
         raise Mismatch(actual, expected, allowed, what, plot=plot)
 
 
-def at_most(actual: float, bound: float, *, what: str = "", plot: Sketch | None = None) -> None:
+def at_most(actual: float, bound: float, *, what: str = "", plot: PlotData | None = None) -> None:
     if not actual <= bound:
         raise Mismatch(actual, bound, TOLERANCE * abs(bound), what, "at most ", plot)
 

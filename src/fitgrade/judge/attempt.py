@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from fitgrade.cases.fixed_tests import TestOutcome
 from fitgrade.cases.proxies import Conversation, Source, run_check
-from fitgrade.cases.recorded import Case, Tape, Trial
+from fitgrade.cases.recorded import Case, Transcript, Trial
 from fitgrade.cases.sources import Diverged, Interrupted, Live, RecordedReference, Replayed
 from fitgrade.course.compare import Mismatch, Unmet, is_undefined
 from fitgrade.course.exercise import Check, Data, Exercise, Varied
@@ -177,9 +177,9 @@ def _failures(
             except Interrupted as interrupted:
                 yield Failure(index, check, case, None, interrupted.args[0])
                 return
-            case, outcome = _as_taken(case, student.tape), source.outcome
+            case, outcome = _as_taken(case, student.transcript), source.outcome
         if isinstance(check.data, Varied):
-            values[check] = Tape(case.student.steps, outcome.replies).answers_of(exercise)
+            values[check] = Transcript(case.student.steps, outcome.replies).answers_of(exercise)
         outcome.changed_input &= exercise.keep_arguments
         if problem or outcome.changed_input or outcome.shortcut:
             yield Failure(index, check, case, outcome, problem)
@@ -188,7 +188,7 @@ def _failures(
 
 
 def replay(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | None:
-    if case.student.is_matched_by(outcome.replies, case.has_slack):  # as the reference passed
+    if case.student.is_matched_by(outcome.replies, case.allows_rounding):  # as the reference passed
         return None
     source: Source = Replayed(case.student, outcome.replies)
     return _problem(check, case, Conversation(source, case.student))
@@ -222,14 +222,14 @@ def _unusable(student: Conversation, slip: Exception) -> Mismatch:
     return Unmet(f"It gives a value that the rule cannot be applied to ({cause}).")
 
 
-def _as_taken(case: Case, tape: Tape) -> Case:
+def _as_taken(case: Case, transcript: Transcript) -> Case:
     """The case with the steps that this student led to, for the feedback to show."""
     recorded = case.student
     answers = [
         recorded.answers[index] if recorded.has(index, step) else b""
-        for index, step in enumerate(tape.steps)
+        for index, step in enumerate(transcript.steps)
     ]
-    return replace(case, student=Tape(tape.steps, answers))
+    return replace(case, student=Transcript(transcript.steps, answers))
 
 
 def _forgiven(failures: list[Failure], trials: list[Trial]) -> bool:

@@ -110,9 +110,11 @@ def unset_attributes(failure: Failure) -> list[str]:
     """The attributes that a check read and found missing or None, where no call had raised."""
     if not failure.outcome or not (failure.seen is None or isinstance(failure.problem, Error)):
         return []  # the check may have done without them
-    tape = failure.case.student
+    transcript = failure.case.student
     names = []
-    for step, right, reply in zip(tape.steps, tape.answers, failure.outcome.replies, strict=False):
+    for step, right, reply in zip(
+        transcript.steps, transcript.answers, failure.outcome.replies, strict=False
+    ):
         is_read = step.target is not None and step.arguments is None
         # An error with a label was raised by the student's own code, as in a property.
         missing = isinstance(reply, Error) and reply.kind == "AttributeError" and not reply.label
