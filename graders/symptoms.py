@@ -152,8 +152,8 @@ def search_stalls(misses, code):
     if not pairs or np.mean([is_least_squares(miss) for miss in misses]) > 0.25:
         return False
     if re.search(r"\b(minimize|fmin)\(", code) and "bounds" not in code:
-        # With the wrong loss, a search would miss most of the hundred cases.
-        return len(misses) < 40 and np.mean([on_the_way(*pair) for pair in pairs]) > 0.5
+        # With the wrong loss, a search would miss most of the 64 cases.
+        return len(misses) < 26 and np.mean([on_the_way(*pair) for pair in pairs]) > 0.5
     return did_not_arrive(misses, code)
 
 
