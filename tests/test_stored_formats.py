@@ -12,10 +12,14 @@ from msgspec import msgpack
 from term import RIGHT, Term, command, interrupted, snapshot
 from written_class import encoded, png, write_course
 
+from fitgrade.cases.draw import cases_for
 from fitgrade.cases.recorded import Cases
+from fitgrade.course.folder import Course, files_of
 from fitgrade.errors import Refusal
+from fitgrade.judge.submission import grade
 from fitgrade.results.decisions import Decision
 from fitgrade.results.store import Store
+from fitgrade.sandbox.limits import Containment
 
 STORED = ROOT / "tests" / "stored"
 
@@ -122,6 +126,20 @@ def test_a_handout_of_format_1(tmp_path):
     write(handout, {"exercises/counting.py": WORDS_ANSWER.replace("word], word)", "word], 0)")})
     output = run("pytest", "graders", cwd=handout, expect=1)
     assert "ignores-ties" in output and "Score: 6/10" in output
+
+
+def test_cases_of_format_2_with_their_variations(launcher):
+    files = files_of(STORED / "handout-2")
+    course = Course({path.removesuffix(".txt"): data for path, data in files.items()})
+    cases = cases_for(course, 0)
+    assert (cases.format, len(cases.variations)) == (2, 3)
+
+    def verdict(value):
+        work = {"pets.py": f"import numpy as np\ntotal = {value}".encode()}
+        return grade("s", work, course, cases, launcher, Containment()).exercises["total"]
+
+    assert verdict("sum(np.loadtxt('pets.csv', skiprows=1))").score == 2
+    assert verdict("38.9").mistake == "hard-coded"
 
 
 def test_a_later_format_is_refused_and_left_alone(tmp_path):
