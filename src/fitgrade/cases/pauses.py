@@ -8,7 +8,7 @@ from fitgrade.course.exercise import Exercise
 from fitgrade.course.folder import Course
 from fitgrade.course.questions import Choice
 from fitgrade.course.tested import Notebook, Tested
-from fitgrade.sandbox.protocol import CellToRun, RightValue, Select
+from fitgrade.sandbox.protocol import CellToRun, Pause, RightValue
 from fitgrade.submission.answers import Answer, Answers, Place
 from fitgrade.submission.cells import Cell
 from fitgrade.submission.choose import Work
@@ -63,9 +63,9 @@ class Pauses:
             return [each for each in found[: place.cells] if not only_checks(each.source)]
         return found[: place.cells]
 
-    def select(self, exercise: Exercise, place: Place, stand_ins: Iterable[str] = ()) -> Select:
+    def select(self, exercise: Exercise, place: Place, stand_ins: Iterable[str] = ()) -> Pause:
         names = self.answer(exercise).names
-        return Select(
+        return Pause(
             [exercise.id, *exercise.combines], names, self._modules(place.files), sorted(stand_ins)
         )
 

@@ -1,5 +1,7 @@
 """The processes of one submission: one for each run, and one for the reference."""
 
+import contextlib
+import dataclasses
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Literal
@@ -16,7 +18,7 @@ from fitgrade.judge.attempt import Attempt
 from fitgrade.sandbox.launch import Launcher
 from fitgrade.sandbox.limits import Containment
 from fitgrade.sandbox.process import Stopped
-from fitgrade.sandbox.protocol import Answer, Ask, Error
+from fitgrade.sandbox.protocol import MOST_OUTPUT, Answer, Ask, Error, Output, Pause
 from fitgrade.sandbox.session import Budget, Progress, Session, Stage
 from fitgrade.submission.answers import Place
 from fitgrade.submission.choose import Work
@@ -73,11 +75,18 @@ class Sessions:
             self._fixed_tests[session] = FixedTests(self._course, session)
         return self._fixed_tests[session]
 
-    def kernel(self, file: str) -> Session:
-        """For a marker. It has time of its own, but does not wait again for a cell that hangs."""
+    def outputs(self, pauses: Pauses, file: str) -> list[Output]:
+        """For a marker. This run has time of its own, but does not wait for a cell that hangs."""
         budget = Budget(stopped=dict(self.budget.stopped))
-        session = Session(self.work, self._stage, self._given(0), budget, "kernel", file)
-        return self._sessions.setdefault("kernel", session)
+        limits = replace(self._stage.containment.limits, reply_kb=4 * MOST_OUTPUT // 1024)
+        containment = replace(self._stage.containment, limits=limits)
+        stage = dataclasses.replace(self._stage, containment=containment)
+        session = Session(self.work, stage, self._given(0), budget, "outputs", file)
+        whole = Place((file,), len(pauses.answers.parsed(file).cells))
+        with contextlib.closing(session), contextlib.suppress(Stopped):
+            session.pause(pauses.cells(whole), Pause())
+            return session.progress.outputs
+        return []
 
     def ask_reference(self, request: Ask, exercise: Exercise) -> Answer:
         """Apart, and under the same limits, since the student chooses its arguments."""

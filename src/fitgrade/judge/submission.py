@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Iterable
+from functools import partial
 
 from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import Course
@@ -32,7 +33,8 @@ def grade(
             judged = {name: judge.judge(name) for name in course.parts}
             written = [each.verdict.written for each in judged.values() if each.verdict.written]
             has_code = any(each.code_cells for each in written)
-            executed = executed_notebook(work, judge.sessions) if has_code else ""
+            outputs_of = partial(judge.sessions.outputs, judge.runs.pauses)
+            executed = executed_notebook(work, outputs_of) if has_code else ""
             protections = judge.sessions.protections
     except NoSandbox:
         raise

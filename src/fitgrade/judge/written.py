@@ -1,16 +1,17 @@
 """Gathers what a person needs to mark a question: the answer, and the notebook after Run All."""
 
-import contextlib
+from collections import defaultdict
+from collections.abc import Callable
 from copy import copy
 from functools import cache, lru_cache
+from itertools import groupby
 
 from fitgrade.course.folder import Course
 from fitgrade.course.questions import Marked
 from fitgrade.errors import CourseError
-from fitgrade.judge.sessions import Sessions
 from fitgrade.judge.verdicts import Judged
 from fitgrade.results.record import RubricItem, Verdict, Written, points
-from fitgrade.sandbox.process import Stopped
+from fitgrade.sandbox.protocol import Output
 from fitgrade.submission.choose import Work
 from fitgrade.submission.ipynb import all_cells, write_notebook
 from fitgrade.submission.pictures import IllustratedNotebook, as_markdown
@@ -93,17 +94,25 @@ def left_for_a_person(course: Course, question: Marked, work: Work) -> Judged:
     return Judged(verdict)
 
 
-def executed_notebook(work: Work, sessions: Sessions) -> str:
+def executed_notebook(work: Work, outputs_of: Callable[[str], list[Output]]) -> str:
     """The main notebook with the outputs of a clean run, or with none if it cannot be run."""
-    for file in notebooks_of(work)[:1]:
-        outputs = {}
-        with contextlib.suppress(Stopped):
-            outputs = sessions.kernel(file).outputs_of(work.sources[file])
-        cells = []
-        for number, (kind, source) in enumerate(all_cells(work.files[file]), 1):
-            cell: dict[str, object] = {"cell_type": kind, "metadata": {}, "source": source}
-            if kind == "code":
-                cell |= {"execution_count": None, "outputs": outputs.get(number, [])}
-            cells.append(cell)
-        return write_notebook(cells).decode()
-    return ""
+    file = notebooks_of(work)[0]
+    shown = defaultdict(list)
+    for (label, kind), some in groupby(outputs_of(file), lambda each: (each.label, each.kind)):
+        bundles = [each.data for each in some]
+        if kind == "stream":
+            text = "".join(each.get("text/plain", "") for each in bundles)
+            shown[label].append({"output_type": kind, "name": "stdout", "text": text})
+        elif kind == "error":
+            shown[label] += [{**each, "output_type": kind, "traceback": []} for each in bundles]
+        else:
+            more = {"output_type": "display_data", "metadata": {}}
+            shown[label] += [{"data": each, **more} for each in bundles]
+    labels = {cell.number: cell.label for cell in work.sources[file]}
+    cells = []
+    for number, (kind, source) in enumerate(all_cells(work.files[file]), 1):
+        cell: dict[str, object] = {"cell_type": kind, "source": source}
+        if kind == "code":
+            cell |= {"execution_count": None, "outputs": shown[labels.get(number, "")]}
+        cells.append(cell)
+    return write_notebook(cells).decode()

@@ -264,7 +264,7 @@ def common_system_calls() -> Any:
         # Before Linux 6.2, Landlock lets a file that may only be read be truncated.
         allowed.append((name, _argument(flags, 0, os.O_TRUNC)))
         allowed += [(name, _argument(flags, mode, 3)) for mode in (os.O_WRONLY, os.O_RDWR)]
-    # The kernel listens on a local stream socket. Nothing can connect out, or send a datagram.
+    # An event loop wakes itself on a local socket. Nothing can connect out, or send a datagram.
     local = _argument(0, socket.AF_UNIX), _argument(1, socket.SOCK_STREAM, 0xF)
     allowed += [("socket", *local), ("socketpair", *local), ("sendto", _argument(4, 0))]
     allowed += [("prlimit64", _argument(0, 0)), ("clone", _argument(0, CLONE_THREAD, CLONE_THREAD))]
@@ -276,8 +276,6 @@ def common_system_calls() -> Any:
 
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
     rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")  # so that libc falls back on clone
-    # ZeroMQ aborts unless this succeeds, and it could slow other processes: so it does nothing.
-    rules.add_rule(seccomp.ERRNO(0), "sched_setscheduler")
     for rule in allowed:
         rules.add_rule(seccomp.ALLOW, *rule)
     return rules

@@ -21,7 +21,6 @@ from fitgrade.sandbox.limits import Limits
 
 TICK = 0.05
 LONGEST_TICK = 1  # any longer, and it was this process that was suspended
-KERNEL_THREADS = 8
 SLOWEST = 100  # how many times slower than its clock a process may run before it is stopped
 
 
@@ -154,7 +153,7 @@ class Process:
         limits, family = self.limits, self._family()
         if len(family) > limits.processes:
             raise Hindered(f"started more than {limits.processes} processes, which is the limit")
-        if sum(each.num_threads() for each in family) > limits.threads + KERNEL_THREADS:
+        if sum(each.num_threads() for each in family) > limits.threads:
             raise Hindered(f"started more than {limits.threads} threads, which is the limit")
         if self._process.memory_info().rss - self._memory > limits.memory_mb * MB:
             raise Stopped(f"met the limit of {limits.memory_mb} MB of memory")

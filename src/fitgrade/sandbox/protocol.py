@@ -12,8 +12,8 @@ from fitgrade.submission.cells import Cell
 
 MOST_OUTPUT = 5 * MB  # of a notebook's cells, for a person who marks it
 
-Role = Literal["modules", "cells", "kernel", "tests"]
-"""What a process runs: only .py files, cells too, a notebook for its marker, or fixed tests."""
+Role = Literal["modules", "cells", "outputs", "tests"]
+"""What a process runs: only .py files, cells too, cells for their outputs, or fixed tests."""
 
 
 class Message(Struct, tag=True, array_like=True):
@@ -97,23 +97,16 @@ class CellToRun(Struct, frozen=True, array_like=True, omit_defaults=True):
         return f"{self.label}, line {self.line}" if self.line else self.label
 
 
-class RunCells(Message):
-    """Go on with these cells. The reply is a Paused."""
+class Pause(Message):
+    """Run these cells, and get ready to be asked about an exercise. The reply is a Paused."""
 
-    cells: list[CellToRun]
-    stopped: dict[str, Error]  # by place: the cells that ended an earlier process
-    timed_out: list[str]  # the functions that raise at once, since they hang
-
-
-class Select(Message):
-    """Get ready to be asked about an exercise. The reply is a Paused."""
-
-    exercises: list[str]  # it, and any that it combines. They are called even if they hang.
-    names: list[str]  # its answers, which stay the student's own
+    exercises: list[str] = []  # it, and any that it combines. They are called even if they hang.
+    names: list[str] = []  # its answers, which stay the student's own
     modules: dict[str, str] = {}  # the names that are taken from a .py file, and from which
     stand_ins: list[str] = []
-    stopped: dict[str, Error] = {}
-    timed_out: list[str] = []
+    cells: list[CellToRun] = []
+    stopped: dict[str, Error] = {}  # by place: the cells that ended an earlier process
+    timed_out: list[str] = []  # the functions that raise at once, since they hang
 
 
 class Batch(Message):
@@ -173,7 +166,6 @@ class Hello(Message):
 class Ready(Message):
     protections: list[str]
     lacking: list[str]
-    kernel: dict[str, Any] | None
 
 
 class Fault(Message):
@@ -192,9 +184,17 @@ class OutOfMemory(Message):
     """That cell met the limit. What it still holds would starve everything else."""
 
 
+class Output(Struct, array_like=True):
+    label: str  # of its cell
+    kind: str  # as a notebook has it: stream, display_data or error
+    data: dict[str, str]  # by media type
+
+
 class Paused(Message):
     errors: list[Error]  # of the cells that have run since the last pause
     shell_line: str = ""  # the first among them that was denied
+    used: set[str] = set()  # the exercises that they called
+    outputs: list[Output] = []
 
 
 class Tried(Message):
@@ -273,8 +273,7 @@ class Answer(Message):
 
 
 REQUESTS = msgpack.Decoder(
-    (Setup | RunCells | Select | Batch | Try | Probe | Read)
-    | (TakeTest | Operate | CallBack | Ask | Answer)
+    (Setup | Pause | Batch | Try | Probe | Read) | (TakeTest | Operate | CallBack | Ask | Answer)
 )
 REPLIES = msgpack.Decoder(
     (Hello | Ready | Fault | At | OutOfMemory | Paused | Tried | Uses | Deprecated)

@@ -12,7 +12,6 @@ from fitgrade.sandbox import protocol as p
 from fitgrade.sandbox.launch import Launcher
 from fitgrade.sandbox.limits import Containment
 from fitgrade.sandbox.process import Deadline, Ended, Hindered, Process, Stopped, TimedOut
-from fitgrade.submission.cells import Cell
 from fitgrade.submission.choose import Work
 from fitgrade.submission.definitions import Wanted
 
@@ -60,7 +59,8 @@ class Progress:
     shell_line: str = ""
     used: set[str] = field(default_factory=set)  # the exercises that those cells called
     deprecated: list[p.Error] = field(default_factory=list)
-    is_selected: bool = False
+    outputs: list[p.Output] = field(default_factory=list)
+    is_paused: bool = False
     at: str = ""  # the cell that is running
     charged: float = 0  # of the process's clock, what the budget has counted
 
@@ -93,12 +93,12 @@ class Session:
         self.has_met_secrets = False  # if so, no text of its own may reach a student
         self._process: Process | None = None
         self._cells: list[p.CellToRun] = []
-        self._select: p.Select | None = None
+        self._pause: p.Pause | None = None
 
-    def pause(self, cells: Sequence[p.CellToRun], select: p.Select) -> None:
+    def pause(self, cells: Sequence[p.CellToRun], pause: p.Pause) -> None:
         """After these cells. It goes on from where it is, if it has run only the first of them."""
         self.close_unless_within(cells)
-        self._cells, self._select, self.progress.is_selected = list(cells), select, False
+        self._cells, self._pause, self.progress.is_paused = list(cells), pause, False
         self._with_restarts(lambda process, again: None)
 
     def close_unless_within(self, cells: Sequence[p.CellToRun]) -> None:
@@ -153,21 +153,6 @@ class Session:
     def deadline(self, seconds: float, of: str) -> Deadline:
         return self._with_restarts(lambda process, again: process.deadline(seconds, of))
 
-    def outputs_of(self, cells: list[Cell]) -> dict[int, list[Any]]:
-        """What each cell shows in a real kernel, by its number."""
-        from fitgrade.sandbox.run_all import run_all  # nbclient is slow to import
-
-        def run(process: Process, again: bool) -> dict[int, list[Any]]:
-            def starting(cell: Cell) -> Deadline:
-                self.progress.at = cell.label
-                return min(self._cell_deadline(process), self._last_deadline(process))
-
-            self.progress.at = "the kernel"
-            kept = [cell for cell in cells if cell.label not in self.budget.stopped]
-            return run_all(kept, process, self._kernel, starting, self._raise_if_fatal)
-
-        return self._with_restarts(run)
-
     def close(self) -> None:
         if self._process:
             self._settle(self._process)
@@ -198,28 +183,22 @@ class Session:
                     raise
 
     def _stopped_cell(self, stopped: Stopped) -> p.Error:
-        can_speak = isinstance(stopped, TimedOut) and self._role != "kernel"
+        can_speak = isinstance(stopped, TimedOut)
         words = self._process.last_words() if self._process and can_speak else []
         within = [name for each in words if isinstance(each, p.Stuck) for name in each.error.within]
         return p.Error("Stopped", f"it {stopped}", denial=f"it {stopped}", within=within)
 
     def _catch_up(self, process: Process) -> None:
         progress, budget = self.progress, self.budget
-        if rest := self._cells[len(progress.cells) :]:
-            self.calls = set()
-            process.send(p.RunCells(rest, budget.stopped, sorted(budget.timed_out)))
-            self._wait_for_pause(process)
-            progress.cells, progress.used = self._cells, progress.used | {c for _, c in self.calls}
-        if self._select and not progress.is_selected:
-            timed_out = sorted(budget.timed_out - set(self._select.exercises))
-            process.send(replace(self._select, stopped=budget.stopped, timed_out=timed_out))
-            self._wait_for_pause(process)
-            progress.is_selected, self.calls = True, set()
-
-    def _wait_for_pause(self, process: Process) -> None:
+        if progress.is_paused or not self._pause:
+            return
+        rest, timed_out = self._cells[len(progress.cells) :], sorted(budget.timed_out)
+        process.send(replace(self._pause, cells=rest, stopped=budget.stopped, timed_out=timed_out))
         paused: p.Paused = self._next(process, p.Paused, self.limits.cell_seconds)
-        self.progress.errors = (self.progress.errors + paused.errors)[:MOST_ERRORS]
-        self.progress.shell_line = self.progress.shell_line or paused.shell_line
+        progress.cells, progress.is_paused, self.calls = self._cells, True, set()
+        progress.errors = (progress.errors + paused.errors)[:MOST_ERRORS]
+        progress.used, progress.outputs = progress.used | paused.used, paused.outputs
+        progress.shell_line = progress.shell_line or paused.shell_line
 
     def _settle(self, process: Process) -> None:
         self.budget.seconds += process.clock - self.progress.charged
@@ -237,7 +216,7 @@ class Session:
                 f"Student code cannot be contained here. {' '.join(ready.lacking)}\n"
                 "Grade on Linux, or pass --no-sandbox if you trust this work with your account."
             )
-        self.protections, self._kernel = ready.protections, ready.kernel
+        self.protections = ready.protections
         self.starts += 1
         return process
 
@@ -304,8 +283,10 @@ class Session:
                     progress.deprecated.append(warning)
                 case p.Ask() | p.CallBack():
                     process.send(self.respond(message))
-                case _:
-                    self._raise_if_fatal(message)
+                case p.OutOfMemory():
+                    raise Stopped(f"met the limit of {self.limits.memory_mb} MB of memory")
+                case p.Fault(text):
+                    raise Hindered(f"made the grader fail ({text[:200]})")
 
     def _cell_deadline(self, process: Process) -> Deadline:
         """Several endless loops must not use up the time of the cells below them."""
@@ -316,12 +297,6 @@ class Session:
         seconds = self.limits.submission_seconds
         limit = f"the limit of {seconds:g} seconds for the whole submission"
         return Deadline(self.progress.charged + seconds - self.budget.seconds, limit, Hindered)
-
-    def _raise_if_fatal(self, message: object) -> None:
-        if isinstance(message, p.OutOfMemory):
-            raise Stopped(f"met the limit of {self.limits.memory_mb} MB of memory")
-        if isinstance(message, p.Fault):
-            raise Hindered(f"made the grader fail ({message.text[:200]})")
 
 
 class _Unplaced(Stopped):

@@ -16,7 +16,7 @@ from fitgrade import wire
 from fitgrade.sandbox import confinement
 from fitgrade.sandbox import protocol as p
 from fitgrade.student.failures import Failures
-from fitgrade.student.run import Names, Run, close_figures
+from fitgrade.student.run import Names, Run
 
 MEMORY_MB = 200  # more than it has used, so that a list which doubles in a loop fails soon
 MOST_NAMES = 300
@@ -54,7 +54,7 @@ class Candidates:
         if not self._request.only_defines:
             random.setstate(self._random[0])
             np.random.set_state(self._random[1])
-            close_figures()
+            self._run.close_figures()
         for label in {statement.label for statement in statements} - self._saved.keys():
             self._failures.labels.add(label)
             self._saved[label] = dict(self._run.names_of(label))

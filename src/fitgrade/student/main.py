@@ -33,7 +33,7 @@ from fitgrade.student.stand_ins import stand_in
 # These are slow to import, and the sandbox hides our own files, so each comes before it closes.
 MODULE_FOR = {
     "cells": "fitgrade.student.shell",
-    "kernel": "fitgrade.student.kernel",
+    "outputs": "fitgrade.student.shell",
     "tests": "fitgrade.student.test_runner",
 }
 
@@ -102,14 +102,9 @@ def _serve(connection: socket.socket) -> NoReturn:
 
 def _live(channel: p.Channel, setup: p.Setup) -> None:
     module: Any = setup.role in MODULE_FOR and importlib.import_module(MODULE_FOR[setup.role])
-    shell = module.the_shell() if setup.role == "cells" else None
+    shell = module.the_shell() if setup.role in ("cells", "outputs") else None
     protections, lacking = _move_in(setup)
-    if setup.role == "kernel":
-        kernel = module.Kernel(setup, local="network" in protections)
-        channel.send(p.Ready(protections, lacking, kernel.address))
-        kernel.serve()
-        return
-    channel.send(p.Ready(protections, lacking, None))
+    channel.send(p.Ready(protections, lacking))
     if setup.role == "tests":
         module.FixedTestRunner(channel, setup).serve()
     failures = Failures(setup, protections)
@@ -128,10 +123,8 @@ def _answer_requests(channel: p.Channel, setup: p.Setup, failures: Failures, run
     while True:
         sys.stdout, sys.stderr = caller.printed, Sink(0)
         match channel.receive():
-            case p.RunCells() as request:
-                channel.send(run.run_cells(request))
-            case p.Select() as request:
-                channel.send(run.select(request))
+            case p.Pause() as request:
+                channel.send(run.pause(request))
             case p.Batch() as batch:
                 run.remember_state()
                 caller.run(batch)

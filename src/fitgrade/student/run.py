@@ -18,6 +18,7 @@ from fitgrade.sandbox import protocol as p
 from fitgrade.student.calls import seed
 from fitgrade.student.failures import Failures
 from fitgrade.student.imports import OwnModules
+from fitgrade.student.outputs import Outputs
 from fitgrade.student.watch import Watcher
 from fitgrade.submission.cells import Cell, first_line
 from fitgrade.submission.mend import mend
@@ -45,33 +46,36 @@ class Run:
         self._paused = p.Paused([])
         self._stopped: dict[str, p.Error] = {}
         self._place = ""  # of the cell that is running
-        self._selected = p.Select([], [])
+        self._selected = p.Pause()
         self._replaced: dict[str, tuple[Any, bytes]] = {}  # the student's value, and the right one
         self._before_checks: tuple[Any, Any, list[tuple[Names, Names]]] | None = None
+        self._outputs = Outputs(shell) if shell and setup.role == "outputs" else None
         sys.meta_path.insert(0, self._modules)
         seed(setup.seed)
 
-    def run_cells(self, request: p.RunCells) -> p.Paused:
+    def pause(self, request: p.Pause) -> p.Paused:
         self._restore_state()
-        self._stopped = request.stopped
+        self._selected, self._stopped = request, request.stopped
+        self._paused = paused = p.Paused([])
         for cell in request.cells:
             self._watcher.begin(cell.stand_ins, request.timed_out)
             self.reseed(cell)
             self._run_cell(cell)
-        self.reseed(request.cells[-1])  # the tests at one place are as one more cell
-        return self._pause()
-
-    def select(self, request: p.Select) -> p.Paused:
-        self._restore_state()
-        self._selected, self._stopped = request, request.stopped
-        self._watcher.begin(request.stand_ins, request.timed_out)
+            paused.used |= self._watcher.called
+        for cell in request.cells[-1:]:  # the tests at one place are as one more cell
+            self.reseed(cell)
+        timed_out = [each for each in request.timed_out if each not in request.exercises]
+        self._watcher.begin(request.stand_ins, timed_out)
         for name in request.modules.keys() & request.names:
             self._modules.load(request.modules[name])
         for names in self._namespaces():
             self._watcher.watch(names)
-        self._watcher.begin(request.stand_ins, request.timed_out)  # only the checks' calls count
+        self._watcher.begin(request.stand_ins, timed_out)  # only the checks' calls count
         self._put_back_own_values()
-        return self._pause()
+        self._announce("")
+        del paused.errors[MOST_ERRORS:]
+        paused.outputs = self._outputs.kept if self._outputs else []
+        return paused
 
     def value(self, name: str) -> Any:
         file = self._selected.modules.get(name)
@@ -114,7 +118,7 @@ class Run:
                 for name in names.keys() - before.keys():
                     del names[name]
                 names.update(before)
-            close_figures()
+            self.close_figures()
         self._before_checks = None
 
     def _put_back_own_values(self) -> None:
@@ -128,12 +132,6 @@ class Run:
 
     def _namespaces(self) -> list[Names]:
         return [self.names, *map(vars, self._modules.loaded.values())]
-
-    def _pause(self) -> p.Paused:
-        paused, self._paused = self._paused, p.Paused([])
-        del paused.errors[MOST_ERRORS:]
-        self._announce("")
-        return paused
 
     def _announce(self, place: str) -> None:
         """So that the judge knows what to leave out, should the process hang or die."""
@@ -162,7 +160,7 @@ class Run:
                 self._replace(value)
                 values.remove(value)
             self._watcher.watch(self.names)
-            _draw_as_jupyter_does()
+            self._draw_as_jupyter_does()
             return False
 
         def on_shell_line(is_used: bool) -> None:
@@ -175,6 +173,8 @@ class Run:
 
         shell.after_statement, shell.on_shell_line = after_statement, on_shell_line
         self._make_known(cell)
+        if self._outputs:
+            sys.stdout, self._outputs.label = self._outputs, cell.label
         error = self._execute(
             cell.place, lambda: shell.run(cell.source, cell.label, cell.line or 1)
         )
@@ -182,9 +182,11 @@ class Run:
             read = Cell(cell.label, None, cell.source, *mend(cell.source)[::2])
             ast.increment_lineno(read.tree, max(cell.line - 1, 0))
             self._after_failure(read, cell, done, error, self.names)
+            if self._outputs:
+                self._outputs.add("error", {"ename": error.kind, "evalue": error.text})
         for value in values:  # no statement that sets it was reached
             self._replace(value)
-        close_figures()
+        self.close_figures()
 
     def _make_known(self, cell: p.CellToRun) -> None:
         self._failures.labels.add(cell.label)
@@ -195,7 +197,23 @@ class Run:
         for name in set(_USUAL_NAME.findall(cell.source)) - self.names.keys():
             with contextlib.suppress(ImportError):
                 self.names[name] = importlib.import_module(USUAL_IMPORTS[name])
-        _draw_as_jupyter_does()
+        self._draw_as_jupyter_does()
+
+    def close_figures(self, *arguments: Any, **keywords: Any) -> None:
+        """As Jupyter does after each cell, and at `plt.show()`."""
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            with contextlib.suppress(Exception):
+                if self._outputs:
+                    self._outputs.add_figures()
+            with contextlib.suppress(Exception):
+                pyplot.close("all")
+
+    def _draw_as_jupyter_does(self) -> None:
+        """No back end that the student chooses may need a screen."""
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            vars(pyplot)["show"] = self.close_figures
+        if matplotlib := sys.modules.get("matplotlib"):
+            vars(matplotlib)["use"] = lambda *arguments, **keywords: None
 
     def _replace(self, right: p.RightValue) -> None:
         self._replaced[right.name] = self.names.get(right.name), right.value
@@ -217,7 +235,7 @@ class Run:
             if error := self._execute(cell.place, run):
                 self._after_failure(part, cell, 0, error, names)
             self._watcher.watch(names)
-            _draw_as_jupyter_does()
+            self._draw_as_jupyter_does()
         self._announce(outer)
         sys.settrace(trace)
 
@@ -272,22 +290,3 @@ def _place_in(read: Cell, cell: p.CellToRun, done: int, error: p.Error) -> None:
         error.kind, _, error.text = read.broken[0].error.partition(": ")
         error.line = read.broken[0].line + (0 if read.line == cell.line else cell.line - 1)
     error.source = linecache.getline(cell.label, error.line).strip()[:200]
-
-
-def _draw_as_jupyter_does() -> None:
-    """There `plt.show()` ends the figure. Here no back end needs a screen, or draws it."""
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        vars(pyplot)["show"] = close_figures
-    if matplotlib := sys.modules.get("matplotlib"):
-        vars(matplotlib)["use"] = _keep_back_end
-
-
-def _keep_back_end(*arguments: Any, **keywords: Any) -> None:
-    pass
-
-
-def close_figures(*arguments: Any, **keywords: Any) -> None:
-    """As Jupyter does after each cell."""
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        with contextlib.suppress(Exception):
-            pyplot.close("all")

@@ -1,4 +1,4 @@
-"""IPython's own shell, with nothing to show its outputs on."""
+"""IPython's own shell, without a screen, a browser or other processes."""
 
 import ast
 import contextlib
@@ -68,6 +68,16 @@ class Shell(InteractiveShell):
         result.error_in_exec = None
         return False
 
+    def show_outputs_with(self, display: Callable[..., None]) -> None:
+        """Until this is called, no value is even turned into text."""
+        formatter: Any = self.display_formatter
+        del formatter.format
+        formatter.active_types = formatter.format_types
+        vars(self.display_pub)["publish"] = lambda data, *rest, **more: display(data)
+        vars(self.displayhook).update(
+            write_format_data=display, write_output_prompt=self._do_nothing
+        )
+
     def system(self, command: str) -> None:
         """No process can be started, and in Jupyter a shell line that fails stops nothing."""
         self.on_shell_line(False)
@@ -99,11 +109,5 @@ def the_shell() -> Shell:
         )
     shell.db = {}
     shell.user_ns.pop("open", None)  # its own would not find the course's data by name
-    shown: Any = shell.display_formatter
-    for each in (
-        *shown.formatters.values(),
-        shown.ipython_display_formatter,
-        shown.mimebundle_formatter,
-    ):
-        each.enabled = False
+    vars(shell.display_formatter)["format"] = lambda *arguments, **keywords: ({}, {})
     return shell

@@ -32,6 +32,10 @@ class Watcher:
             stub = type(name, (), {}) if name in self._methods else _not_written
             self.stubs[name] = vars(builtins).setdefault(name, self._watched(name, stub))
 
+    @property
+    def called(self) -> set[str]:
+        return {exercise for exercise, _ in self._reported}
+
     def watch(self, names: dict[str, Any]) -> None:
         """Called after each statement, so that whatever the next one takes is already wrapped."""
         for name in self._names:

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from fitgrade.submission.choose import Work
 from fitgrade.submission.definitions import Binding, Kind, ParsedFile, Wanted, is_stub
 from fitgrade.submission.ipynb import all_cells
-from fitgrade.submission.places import Alignment, checks_in
+from fitgrade.submission.places import Alignment
 from fitgrade.submission.statements import DEFINITIONS, IMPORTS, Statement
 
 MOST_PLACES = 8
@@ -158,8 +158,7 @@ class Answers:
 
     def _at_check(self, parsed: ParsedFile, names: set[str]) -> int:
         """How many cells run up to the last that checks it, or 0."""
-        checking = [n for n, cell in enumerate(parsed.cells, 1) if names & checks_in(cell.source)]
-        return max(checking, default=0)
+        return max(parsed.checks.get(name, 0) for name in names)
 
     def _at_handed_out_cell(self, file: str, notebook: str, id: str, name: str = "") -> int:
         outline, parsed = self.wanted.outlines.get(notebook), self.parsed(file)

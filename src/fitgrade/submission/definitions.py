@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from fitgrade.submission.cells import Cell
 from fitgrade.submission.names import bound_by
-from fitgrade.submission.places import Outline, only_checks
+from fitgrade.submission.places import Outline, checks_in, only_checks
 from fitgrade.submission.statements import DEFINITIONS, Statement, inner_statements, statements_of
 
 
@@ -81,6 +81,11 @@ class ParsedFile:
         return {name for name in functions if self.definitions(name)} | {
             name for name in self._wanted.names - functions if self.written([name])
         }
+
+    @cached_property
+    def checks(self) -> dict[str, int]:
+        """For each name that is checked, how many cells run up to its last check."""
+        return {name: n for n, cell in enumerate(self.cells, 1) for name in checks_in(cell.source)}
 
     def definitions(self, name: str) -> list[Binding]:
         """Of a function or class, by the student."""

@@ -1,0 +1,53 @@
+"""Keeps what each cell shows, for the notebook that a marker reads."""
+
+import base64
+import io
+import sys
+from typing import TYPE_CHECKING, Any
+
+from fitgrade.sandbox.protocol import MOST_OUTPUT, Output
+
+if TYPE_CHECKING:
+    from fitgrade.student.shell import Shell
+
+KINDS = "text/plain text/html text/markdown text/latex image/png image/jpeg image/svg+xml"
+
+
+class Outputs(io.TextIOBase):
+    """It is standard output too, so that printing keeps its place among the rest."""
+
+    encoding = "utf-8"
+
+    def __init__(self, shell: "Shell") -> None:
+        self.kept: list[Output] = []
+        self.label = ""  # of the cell that is running
+        self._room = MOST_OUTPUT
+        shell.show_outputs_with(self._display)
+
+    def write(self, text: str) -> int:
+        self.add("stream", {"text/plain": text})
+        return len(text)
+
+    def add(self, kind: str, data: dict[str, str]) -> None:
+        size = sum(map(len, data.values()))
+        if not 0 < size <= self._room:
+            return
+        self._room -= size + 50
+        data = {key: text.encode(errors="replace").decode() for key, text in data.items()}
+        self.kept.append(Output(self.label, kind, data))
+
+    def add_figures(self) -> None:
+        """As Jupyter does at `plt.show()`, and after each cell."""
+        pyplot = sys.modules.get("matplotlib.pyplot")
+        for number in pyplot.get_fignums() if pyplot else []:
+            picture = io.BytesIO()
+            pyplot.figure(number).savefig(picture, format="png", bbox_inches="tight")  # type: ignore[union-attr]
+            self._display({"image/png": picture.getvalue()})
+
+    def _display(self, data: dict[str, Any], *rest: Any, **more: Any) -> None:
+        known = {kind: data[kind] for kind in KINDS.split() if kind in data}
+        self.add("display_data", {kind: _text(value) for kind, value in known.items()})
+
+
+def _text(value: Any) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
