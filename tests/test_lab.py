@@ -197,3 +197,16 @@ def test_a_value_that_moves_is_not_called_hard_coded(graded):
     cell = "intercept = 991.2685512367491 - slope * 72.13180212014136"
     verdict = graded({"intercept": cell}).exercises["intercept"]
     assert (verdict.score, verdict.mistake) == (0, None) and "typed in" in verdict.hint
+
+
+def test_mending_an_answer_at_the_end_costs_the_next_one_nothing(graded):
+    cells = {"r": "r = 0.5", "slope": "slope = r * homes.rent.std() / homes.area.std()"}
+    result = graded(cells, after={"test_rmse": "r = homes.area.corr(homes.rent)"})
+    assert [result.exercises[id].status for id in ("r", "slope")] == ["passed", "passed"]
+
+
+def test_a_placeholder_left_below_an_answer_is_named(graded):
+    result = graded({"r": "r = homes.area.corr(homes.rent)\nr = ..."})
+    assert result.exercises["r"].status == "failed"
+    assert any("replaces the answer above it" in note for note in result.notes)
+    assert result.attention

@@ -100,8 +100,10 @@ class Pauses:
         """The cell and the last line of the statement after which a right value goes in."""
         place = next((each.cells for each in answer.places if each.files), 0)
         setters = self.answers.parsed(answer.file).setters([name])
-        above = [each for each in setters if each.index < place] or setters[:1]
-        return (above[-1].index, above[-1].node.end_lineno or 0) if above else (0, 0)
+        setters = [each for each in setters if each.index in answer.cells]
+        if above := [each for each in setters if each.index < place] or setters[:1]:
+            return above[-1].index, above[-1].node.end_lineno or 0
+        return answer.cells.start, 0
 
     def _notebook(self, file: str) -> Notebook:
         name = self.answers.notebook_of(file)

@@ -42,7 +42,8 @@ class Credits:
         fixed = self._roots(self._stood_in_for(exercise))
         if result.passes(exercise):
             if result.stand_ins and not fixed:
-                fixed = self._roots(result.stand_ins & self._helpers(exercise))
+                helpers = result.stand_ins & self._helpers(exercise)
+                fixed = self._roots(helpers) or sorted(helpers)
             return Credit(result, fixed, given_more=sorted(result.given_more))
         causes = sorted(id for id in self._used(exercise, result) if not self.passes_alone(id))
         circle = self._circle(exercise)
@@ -114,9 +115,15 @@ class Credits:
         return called & replaceable
 
     def _replaceable(self) -> set[str]:
-        return {
-            id for id in self._exercises if self._can_stand_in(id) and not self.passes_alone(id)
-        }
+        able = filter(self._can_stand_in, self._exercises)
+        return {id for id in able if not self.passes_alone(id) or self._is_mended_later(id)}
+
+    def _is_mended_later(self, id: str) -> bool:
+        """Then the cells between its place and the end still had a wrong value."""
+        exercise = self._exercises[id]
+        first = self._runs.pauses.answer(exercise).places[0]
+        is_value = bool(first.files) and not self._is_function(id)
+        return is_value and self.alone(exercise).place != first
 
     def _best(self, exercise: Exercise) -> Attempt:
         """Of equal failures the helped one counts, unless it may be the stand-in's own doing."""

@@ -353,7 +353,8 @@ def _better(exercise: Exercise, at_place: Attempt, later: Attempt) -> Attempt:
 
     if isinstance(exercise, Tested):
         passed = {test: each for test, each in later.tests.items() if not each.problem}
-        return replace(at_place, tests=at_place.tests | passed)
+        place = later.place if passed else at_place.place
+        return replace(at_place, place=place, tests=at_place.tests | passed)
     best = max(at_place, later, key=merit)
     return replace(
         best,

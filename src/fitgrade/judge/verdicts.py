@@ -128,12 +128,11 @@ class Verdicts:
         if found := obstacle(exercise, credit, self._has_failed):
             return Judged(verdict, obstacles=[found])
         attention = []
-        if answer.rivals:
+        if answer.rivals or self._answers.stub_below(answer):
             attention.append(f"Fails, but is defined in another way too: {exercise.name}.")
         if (error := lacking_file(result)) and not result.is_secret:
-            attention.append(
-                f"{exercise.id} may need a file that was not handed in ({error.place})."
-            )
+            where = f" ({error.place})" if error.place else ""
+            attention.append(f"{exercise.id} may need a file that was not handed in{where}.")
         return Judged(verdict, attention=attention)
 
     def _failed_case(
@@ -201,6 +200,11 @@ class Verdicts:
             )
         if result.passes(exercise):
             return
+        if stub := self._answers.stub_below(answer):
+            yield (
+                f"The placeholder for {exercise.name} in {stub.place} replaces the answer above "
+                "it. Delete the placeholder."
+            )
         behind, first_places = statements_behind(self._answers, answer), dict[str, Error]()
         for error in result.cell_errors:
             if any(statement.is_cut_short_by(error.label, error.line) for statement in behind):
@@ -237,7 +241,7 @@ def of_class(methods: dict[str, Judged]) -> Judged:
 
 
 def _and(names: Sequence[str]) -> str:
-    return " and ".join(names)
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _quoted(error: Error) -> str:

@@ -1,6 +1,7 @@
 """Where in a submission each answer is, and so where its run pauses to test it."""
 
 import ast
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,6 +15,7 @@ from fitgrade.submission.places import Alignment
 from fitgrade.submission.statements import DEFINITIONS, IMPORTS, Statement
 
 MOST_PLACES = 8
+EVERY_CELL = range(sys.maxsize)
 
 
 @dataclass(frozen=True, order=True)
@@ -33,6 +35,7 @@ class Answer:
     statements: list[Statement] = field(default_factory=list)  # that make it, above its place
     line: int = 0
     rivals: list[Binding] = field(default_factory=list)  # its other, different definitions
+    cells: range = EVERY_CELL  # fewer, if other questions are answered under the same name
 
     @property
     def label(self) -> str:
@@ -123,25 +126,50 @@ class Answers:
         file = self.file_of(names, among=versions)
         parsed = self.parsed(file)
         end = len(parsed.cells)
-        place = self._at_check(parsed, {id}) or self._at_handed_out_cell(file, notebook, id)
-        counts = [place] if is_reused else [place, end]
-        if not place:  # nothing of the handout is left below it
+        place = self._at_tests(file, notebook, id)
+        counts, cells = [place] if is_reused else [place, end], EVERY_CELL
+        if place:
+            tested = self.wanted.outlines[notebook].tested
+            others = [other for other in tested if set(names).intersection(tested[other])]
+            theirs = [self._at_tests(file, notebook, other) for other in others]
+            first = max((each for each in theirs if each < place), default=0)
+            cells = range(first, place if max(theirs, default=0) > place else sys.maxsize)
+        else:  # nothing of the handout is left below it
             assigned = [each.index + 1 for each in parsed.written(names)]
             place, counts = end, [*assigned[:MOST_PLACES], end] if is_reused else [end]
-        return self._answer(
-            names, file, place, [Place((file,), count) for count in dict.fromkeys(counts)]
-        )
+        places = [Place((file,), count) for count in dict.fromkeys(counts)]
+        return self._answer(names, file, place, places, cells)
 
-    def _answer(self, names: list[str], file: str, place: int, places: list[Place]) -> Answer:
-        parsed = self.parsed(file)
-        written = parsed.written(names)
+    def stub_below(self, answer: Answer) -> Statement | None:
+        """A placeholder that was left between the answer and its place."""
+        if not answer.statements or not answer.places or not answer.places[0].files:
+            return None
+        setters = self.parsed(answer.file).setters(answer.names)
+        above = [each for each in setters if each.index < answer.places[0].cells]
+        if above and is_stub(above[-1].node) and answer.statements[-1] in above[:-1]:
+            return above[-1]
+        return None
+
+    def _at_tests(self, file: str, notebook: str, id: str) -> int:
+        at_check = self._at_check(self.parsed(file), {id})
+        return at_check or self._at_handed_out_cell(file, notebook, id)
+
+    def _answer(
+        self,
+        names: list[str],
+        file: str,
+        place: int,
+        places: list[Place],
+        cells: range = EVERY_CELL,
+    ) -> Answer:
+        written = [each for each in self.parsed(file).written(names) if each.index in cells]
         statements = [each for each in written if each.index < place] or written
         assignments = [each for each in statements if each.binds.intersection(names)]
         line = (assignments or statements)[-1].line if statements else 0
         if assignments:  # a line that only shows the value is no part of the answer
             statements = [each for each in statements if each.index <= assignments[-1].index]
         is_started = bool(places) and (bool(written) or not names)
-        return Answer(names, file, is_started, places, statements, line)
+        return Answer(names, file, is_started, places, statements, line, cells=cells)
 
     def _places(self, file: str, place: int) -> list[Place]:
         parsed = self.parsed(file)

@@ -1,0 +1,44 @@
+"""Errors carry forward between imported tests, also where two questions use one name."""
+
+import pytest
+from assignments import answer, as_notebook, cell
+from assignments import tests as graded
+from test_import import Imported
+
+pytestmark = pytest.mark.slow
+
+STUB = "# YOUR CODE HERE"
+QUESTIONS = {
+    "clean": ("def clean(xs):\n    return [x for x in xs if x >= 0]", "clean([1, -1]) == [1]"),
+    "mean": ("result = sum(clean(temps)) / 3", "result == 20"),
+    "gaps": ("gaps = [t - result for t in clean(temps)]", "gaps == [-10, 0, 10]"),
+    "widest": ("result = max(gaps)", "result == 10"),
+}
+
+
+def notebook(**changed):
+    cells = [cell("temps = [10, -1, 20, 30]")]
+    for id, (solution, test) in QUESTIONS.items():
+        cells += [answer(f"a_{id}", changed.get(id, solution)), graded(id, 1, f"assert {test}")]
+    return cells
+
+
+@pytest.fixture(scope="module")
+def imported(tmp_path_factory, launcher):
+    files = {"hw.ipynb": as_notebook(notebook())}
+    return Imported(tmp_path_factory.mktemp("carry"), launcher, files).load()
+
+
+@pytest.mark.parametrize(
+    ("changed", "lost"),
+    [
+        ({"clean": "def clean(xs):\n    return xs"}, {"clean": "failed"}),
+        ({"mean": "result = 3"}, {"mean": "failed"}),
+        ({"mean": STUB}, {"mean": "not-started"}),
+        ({"widest": STUB}, {"widest": "not-started"}),
+        ({"mean": STUB, "gaps": "gaps = [result]"}, {"mean": "not-started", "gaps": "failed"}),
+    ],
+)
+def test_only_the_wrong_answer_loses_points(imported, changed, lost):
+    verdicts = imported.grade(notebook(**changed)).exercises
+    assert {id: each.status for id, each in verdicts.items() if not each.score} == lost
