@@ -36,7 +36,7 @@ def imported(tmp_path_factory, launcher):
         ({"mean": "result = 3"}, {"mean": "failed"}),
         ({"mean": STUB}, {"mean": "not-started"}),
         ({"widest": STUB}, {"widest": "not-started"}),
-        ({"mean": STUB, "gaps": "gaps = [result]"}, {"mean": "not-started", "gaps": "failed"}),
+        ({"mean": STUB, "gaps": "gaps = [result]"}, {"mean": "not-started", "gaps": "crashed"}),
     ],
 )
 def test_only_the_wrong_answer_loses_points(imported, changed, lost):

@@ -201,7 +201,7 @@ def test_a_value_that_moves_is_not_called_hard_coded(graded):
 
 def test_mending_an_answer_at_the_end_costs_the_next_one_nothing(graded):
     cells = {"r": "r = 0.5", "slope": "slope = r * homes.rent.std() / homes.area.std()"}
-    result = graded(cells, after={"test_rmse": "r = homes.area.corr(homes.rent)"})
+    result = graded(cells, after={"test_rmse": ["r = homes.area.corr(homes.rent)"]})
     assert [result.exercises[id].status for id in ("r", "slope")] == ["passed", "passed"]
 
 
