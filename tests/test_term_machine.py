@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 )
 from term import PEOPLE, Term, command, interrupted
 
-from fitgrade.commands import cli, grade, libraries, workers
+from fitgrade.commands import grade, libraries, workers
 from fitgrade.files import digest, write
 from fitgrade.results.record import Result, Verdict
 
@@ -188,7 +188,7 @@ def quick(monkeypatch):
         return contextlib.nullcontext(QuickJudge(job))
 
     monkeypatch.setattr(workers, "on_this_machine", pool)
-    monkeypatch.setattr(cli, "fastest_launcher", contextlib.nullcontext)
+    monkeypatch.setattr("fitgrade.commands.cli.term.fastest_launcher", contextlib.nullcontext)
     monkeypatch.setattr(grade, "cases_for", quick_cases)
     monkeypatch.setattr(libraries, "versions", lambda course: dict(LIBRARY))
 
