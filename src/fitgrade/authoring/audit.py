@@ -10,7 +10,7 @@ from typing import Any
 from fitgrade.authoring.overview import Row, rows_of
 from fitgrade.authoring.stubs import handed_out, stale_copies, stub_problems
 from fitgrade.authoring.survivors import Trial, excuse, run_trials, survivors_shown, trials_of
-from fitgrade.authoring.trying import judge_of, solutions_of
+from fitgrade.authoring.trying import as_audited, judge_of, solutions_of
 from fitgrade.cases.draw import draw
 from fitgrade.cases.recorded import Cases
 from fitgrade.cases.recording import failures_of_variant
@@ -18,6 +18,8 @@ from fitgrade.cases.reference import Reference
 from fitgrade.course.exercise import Exercise, Function, Mistake
 from fitgrade.course.folder import Course
 from fitgrade.course.modules import MISTAKES
+from fitgrade.course.questions import Marked
+from fitgrade.course.tested import Tested
 from fitgrade.files import Files
 from fitgrade.judge.attempt import Failure
 from fitgrade.judge.variants import matching
@@ -33,7 +35,7 @@ class Audit:
 
     def __init__(self, course: Course, seeds: int, launcher: Launcher, pool: Executor) -> None:
         course.require_reference()
-        self._course, self._whole = course, Course(course.files, with_all_checks=True)
+        self._course, self._whole = course, as_audited(course.files)
         self._seeds, self._launcher, self._pool = seeds, launcher, pool
         self._advice: dict[str, list[str]] = defaultdict(list)
         self.trials: list[Trial] = []
@@ -66,7 +68,8 @@ class Audit:
         stubs = self._pool.submit(_earning_stubs, course.files, dump, launcher)
         unseeded = self._pool.submit(_unseeded, course.files, dump, launcher)
         job = partial(_right_answers, course.files, dump, launcher)
-        per_seed = _on_each(self._pool, job, range(seeds))
+        is_fixed = all(isinstance(e, Tested | Marked) for e in self._course.exercises.values())
+        per_seed = _on_each(self._pool, job, range(1 if is_fixed else seeds))
         yield "The stubs score 0", self._noted(stubs.result(), "Put its stub back.")
         problems = self._noted(unseeded.result(), "Give the solution a seed.")
         yield "The reference gives the same answers every time", problems
@@ -124,7 +127,7 @@ def _alternatives(course: Course) -> list[str]:
 
 
 def _opened(files: Files, dump: bytes) -> tuple[Course, Cases]:
-    return Course(files, with_all_checks=True), Cases.load(dump, "the cases")
+    return as_audited(files), Cases.load(dump, "the cases")
 
 
 def _earning_stubs(files: Files, dump: bytes, launcher: Launcher) -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ from typing import Any
 from fitgrade import wire
 from fitgrade.authoring.survivors import Trial
 from fitgrade.cases.recorded import Case, Cases
-from fitgrade.course.exercise import Exercise, Varied
+from fitgrade.course.exercise import GIVEN, Exercise, Varied
 from fitgrade.course.folder import Course
 from fitgrade.course.functions import Function
 from fitgrade.course.plots import drawings_in
@@ -37,7 +37,7 @@ def rows_of(course: Course, whole: Course, cases: Cases, trials: list[Trial]) ->
             own = [] if isinstance(exercise, Tested) else [c for _, c in cases.trials(exercise)]
             names = whole.variables.get(exercise.id, [exercise.name]) if exercise.part_of else []
             kinds.setdefault(_compared(exercise, own), []).extend(names)
-            varying += [_varies(exercise, own)] if own else []
+            varying += [_varies(exercise, own, exercise.id in course.exercises)] if own else []
             if isinstance(exercise, Function) and len(own) < exercise.count / 4:
                 row.advice.append(f"Add examples for {exercise.id}: it has few cases.")
         row.compared = [f"{', '.join(n)}: {kind}" if n else kind for kind, n in kinds.items()]
@@ -57,7 +57,9 @@ def _count_mutants(row: Row, trials: list[Trial]) -> None:
     row.advice += ["`fitgrade audit` shows what slips by."] if caught + more < len(counted) else []
 
 
-def _varies(exercise: Exercise, cases: list[Case]) -> bool:
+def _varies(exercise: Exercise, cases: list[Case], is_required: bool) -> bool:
+    if not is_required and isinstance(exercise, Variable) and not isinstance(exercise, Function):
+        return exercise.data != GIVEN  # as the import found it
     if any(isinstance(check.data, Varied) for check in exercise.checks):
         return any(case.variation for case in cases)
     return len({case.arguments for case in cases}) > 1

@@ -9,7 +9,7 @@ import msgspec
 
 from fitgrade.authoring.mutants import Mutant, mutants
 from fitgrade.authoring.stubs import handed_out
-from fitgrade.authoring.trying import judge_of, solutions_of
+from fitgrade.authoring.trying import as_audited, judge_of, solutions_of
 from fitgrade.cases.recorded import Cases
 from fitgrade.course.exercise import Exercise
 from fitgrade.course.folder import Course
@@ -91,7 +91,7 @@ def _places(
 
 def run_trials(files: Files, dump: bytes, launcher: Launcher, trials: list[Trial]) -> list[Trial]:
     course, cases = Course(files), Cases.load(dump, "the cases")
-    whole = Course(files, with_all_checks=True)
+    whole = as_audited(files)
     for trial in trials:
         source = trial.mutant.source
         if trial.last_cell:
