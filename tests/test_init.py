@@ -189,6 +189,20 @@ def test_a_notebook_that_imports_the_answers(tmp_path, launcher):
     assert made.failed({"tools.py": right.replace("(k,", "(2,")}) == {"top"}
 
 
+def test_a_helper_with_a_stub_is_still_given(tmp_path, launcher):
+    def notebook(body, pair):
+        code = (
+            f"import costs\ndef cost(x):\n    {body}\ndef both(x):\n    {pair}\ncost(2.5), both(3)"
+        )
+        return as_notebook([cell(code)])
+
+    files = {"s.ipynb": notebook("return costs.RATE * x", "return x, -x")}
+    files |= {"a.ipynb": notebook("pass", "pass"), "costs.py": "RATE = 3\ndef cost(x):\n    pass"}
+    made = Made(tmp_path, launcher, files, "s.ipynb", "a.ipynb")
+    assert made.failed({"a.ipynb": files["s.ipynb"]}) == set()
+    assert [id for id, each in made.course.exercises.items() if each.checks] == ["cost"]
+
+
 def test_markers_ask_only_for_names_that_students_are_told(tmp_path, launcher):
     def marked(code):
         return cell(f"### BEGIN SOLUTION\n{code}\n### END SOLUTION")

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, cached_property, lru_cache
+from pathlib import PurePosixPath
 from typing import Any
 
 from fitgrade.cases.pauses import Pauses
@@ -35,10 +36,15 @@ def solutions(course: Course, wanted: Wanted) -> Work:
         raise CourseError(f"{error} Correct the course's file.") from error
 
 
-def given_paths(course: Course, wanted: Wanted, variation: Files) -> dict[str, str]:
-    """Where a process reads each of the course's files, in one variation of the data."""
+def given_paths(course: Course, wanted: Wanted, variation: Files, work: Work) -> dict[str, str]:
+    """Where a process reads each of the course's files, in one variation of the data.
+
+    A helper that holds a stub may be the student's to edit, so theirs comes first.
+    """
+    own = {PurePosixPath(name).name for name in [*work.files, *course.solutions]}
+    absent = [name for name in course.given if PurePosixPath(name).name not in own]
     paths = course.disk.paths() | course.disk.paths(course.disk.label_of(variation), variation)
-    return {name: paths[name] for name in wanted.given if name in paths}
+    return {name: paths[name] for name in [*wanted.given, *absent] if name in paths}
 
 
 def hidden_paths(course: Course) -> dict[str, str]:
@@ -106,7 +112,7 @@ class Reference(ExitStack):
 
     def new_session(self, place: Place, variation: int) -> Session:
         changed = self.variations[variation - 1] if variation else {}
-        given = given_paths(self.course, self.wanted, changed)
+        given = given_paths(self.course, self.wanted, changed, self.pauses.answers.work)
         return open_session(self.pauses.answers.work, self._stage, given, Budget(), place)
 
     def _session_at(self, exercise: Exercise, place: Place, variation: int, side: str) -> Session:

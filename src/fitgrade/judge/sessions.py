@@ -123,4 +123,4 @@ class Sessions:
 
     def _given(self, variation: int) -> dict[str, str]:
         changed = self._cases.variations[variation - 1] if variation else {}
-        return given_paths(self._course, self._stage.wanted, changed)
+        return given_paths(self._course, self._stage.wanted, changed, self.work)

@@ -48,8 +48,11 @@ class Asked:
     id: str = ""
     options: dict[str, Any] = field(default_factory=dict)  # for its line in graders/
     examples: list[tuple[Any, ...]] = field(default_factory=list)
-    advice: str = ""  # for the author; if it is not compared, the reason
-    is_compared: bool = True
+    obstacle: str = ""  # why it cannot be compared fairly
+
+    @property
+    def is_compared(self) -> bool:
+        return not self.obstacle
 
     @property
     def tested(self) -> Question | None:

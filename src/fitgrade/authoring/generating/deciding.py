@@ -33,7 +33,10 @@ EASILY_COPIED, LARGEST = 50, 20_000  # numbers or letters, in an answer and in a
 RANDOM = "it is random, and students are not told the seed"
 UNCALLED = "nothing calls it, and it has no type hints"
 UNSET = "the solution does not set it"
-_SEVERAL = re.compile(r"(?i)tuple|pair|return.*(,| and )")
+_SEVERAL = re.compile(
+    r"(?i)tuple|pair|>>>|return .*,|(return|give|output)s?\b[^.]* and "
+    r"|returns\W*\n(\s*\w+ *[:-].*\n){2}"
+)
 _ORDER = re.compile(r"(?i)\b(sort\w*|ascending|descending|in order|ordered|ranked)\b")
 
 
@@ -64,8 +67,7 @@ class Decider:
 
     def decide(self, number: int, asked: Asked) -> None:
         decide = self._function if asked.function else self._variable
-        if obstacle := decide(number, asked):
-            asked.is_compared, asked.advice = False, obstacle
+        asked.obstacle = decide(number, asked)
         tests = asked.tested.trials if asked.tested else []
         covering = [test.hidden for test in tests if mentions(test.source, asked.name)]
         if covering and all(covering):
@@ -95,10 +97,12 @@ class Decider:
         names += ["*", *(each.arg for each in given.kwonlyargs)] if given.kwonlyargs else []
         asked.options["takes"] = ", ".join(names)
         self._free_what_is_untold(asked, result := wire.decode(results[kept[0]].data))
-        words = f"{asked.stub}\n{rule_of(asked)}"
-        is_unpacked = re.search(rf", *\w+ *= *{asked.name}\(", self._told)
-        if isinstance(result, tuple) and not is_unpacked and not _SEVERAL.search(words):
-            asked.advice = f"{asked.name} returns {len(result)} values. Say so in the task."
+        words = f"{asked.stub}\n{given_text(asked.section.blocks, ('markdown',))}"
+        is_used_so = re.search(
+            rf", *\w+ *= *{asked.name}\(|{asked.name}\(.*\) *(\[|==)", self._told
+        )
+        if isinstance(result, tuple) and not (asked.tested or is_used_so or _SEVERAL.search(words)):
+            return f"it returns {len(result)} values, and the task does not say which"
         return ""
 
     def _variable(self, number: int, asked: Asked) -> str:

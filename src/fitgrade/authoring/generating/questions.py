@@ -50,7 +50,7 @@ def generate(originals: list[Original], files: Files, launcher: Launcher) -> Gen
             decider.decide(number, each)
             kept.append(each)
     result = Generated(errors=[e for each in deciders.values() if asked for e in each.first.errors])
-    lacking = [each for each in kept if each.advice in (UNSET, UNCALLED) and not each.tested]
+    lacking = [each for each in kept if each.obstacle in (UNSET, UNCALLED) and not each.tested]
     result.lacks_answers = bool(result.errors and lacking)
     taken = {question.id for original in originals for question in original.questions}
     for each in kept:
@@ -85,7 +85,7 @@ def _try_out(asked: list[Asked], scripts: list[Original], files: Files, launcher
     cases = draw(course, 0, mistakes=False, launcher=launcher, problems=problems)
     for each in (each for each in asked if each.id in problems):
         cause = problems[each.id].partition("\n")[0].split(". ")[0].removeprefix(f"{CHECKS}: ")
-        each.is_compared, each.advice = False, f"its check fails on the solution ({cause[:200]})"
+        each.obstacle = f"its check fails on the solution ({cause[:200]})"
     decide_on_data([each for each in asked if each.is_compared], course, cases)
 
 
@@ -103,18 +103,16 @@ def _unused(name: str, taken: set[str]) -> str:
 
 def _settle(section: Section, asked: list[Asked], taken: set[str], result: Generated) -> None:
     original = section.original
-    for each in (each for each in asked if each.is_compared and each.advice):
-        result.advice.setdefault((each.tested or each).id, []).append(each.advice)
     for each in (each for each in asked if not each.is_compared):
         if each.tested:
-            advice = f"Only its tests judge {each.name}, since {each.advice}."
+            advice = f"Only its tests judge {each.name}, since {each.obstacle}."
             result.advice.setdefault(each.tested.id, []).append(advice)
         elif original.script is not None:
-            advice = f"Not graded, since {each.advice}. Write a check for it."
+            advice = f"Not graded, since {each.obstacle}. Write a check for it."
             result.advice[each.id] = [advice]
         else:
             each.block.question = each.block.question or Question(each.id, 1)
-            advice = f"A person marks {each.name}, since {each.advice}. Or write a check."
+            advice = f"A person marks {each.name}, since {each.obstacle}. Or write a check."
             result.advice.setdefault(each.block.question.id, []).append(advice)
     if not original.is_plain:
         return
