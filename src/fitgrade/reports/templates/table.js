@@ -31,7 +31,7 @@ function sortBy(heading) {
   const text = (row) => row.cells[heading.cellIndex].textContent;
   const byScore = (a, b) => score(a) - score(b);
   const byText = (a, b) => collator.compare(text(a), text(b));
-  const compare = heading.classList.contains("number") ? byScore : byText;
+  const compare = "byScore" in heading.dataset ? byScore : byText;
   roll.tBodies[0].append(...rows.sort((a, b) => sign * compare(a, b)));
 }
 
