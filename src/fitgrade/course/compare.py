@@ -23,7 +23,7 @@ class Mismatch(AssertionError):
     expected: Any
     allowed: float = 0
     what: str = ""
-    relation: str = ""
+    relation: str = ""  # stands before the expected value, as "at most " does
     plot: PlotData | None = None
     note: str = ""  # why it is wrong, where the two values do not say so
 
