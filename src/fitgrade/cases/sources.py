@@ -1,6 +1,5 @@
 """What answers a check's steps: trusted code here, a recording, or a student's process."""
 
-import inspect
 import io
 from collections.abc import Callable, Collection, Sequence
 from contextlib import redirect_stdout
@@ -12,6 +11,7 @@ from fitgrade.cases.recorded import Transcript
 from fitgrade.errors import CourseError
 from fitgrade.sandbox.protocol import Answer, Ask, CallBack, Error, Outcome, Probe, Step
 from fitgrade.sandbox.session import Session
+from fitgrade.sandbox.steps import Steps
 
 
 class Diverged(BaseException):
@@ -26,43 +26,30 @@ class InProcess:
     """Calls the course's own code on copies of the arguments."""
 
     def __init__(self, find: Callable[[str], Any], variables: Collection[str] = ()) -> None:
-        self._find, self._variables = find, variables
-        self._results: list[Any] = []
-        self._objects: list[list[object]] = []
+        self._steps, self._variables = Steps(find), variables
         self.exception: Exception | None = None  # the last that a step raised
 
     def is_called(self, target: int | None, name: str) -> bool:
         if target is None:
             return name not in self._variables
-        return callable(getattr(self._results[target], name, None))
+        return callable(getattr(self._steps.results[target], name, None))
 
     def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
-        self._results.append(None)
-        self._objects.append([])
+        def follow(link: wire.Link) -> Any:
+            return (functions if link.is_function else self._steps.results)[link.number]
+
+        def call(function: Any, step: Step) -> Any:
+            decode = wire.decoder(follow)
+            keywords = decode(step.keywords) if step.keywords else {}
+            with redirect_stdout(io.StringIO()):  # a solution may report its progress
+                return wire.collected(function(*decode(step.arguments), **keywords), function)
+
         try:
-            value = found = self._look_up(step)
-            if step.arguments is not None:
-                decode = wire.decode_linked(
-                    lambda link: (functions if link.is_function else self._results)[link.number]
-                )
-                keywords = decode(step.keywords) if step.keywords else {}
-                with redirect_stdout(io.StringIO()):  # a solution may report its progress
-                    value = wire.collected(found(*decode(step.arguments), **keywords), found)
+            return self._steps.take(step, call)
         except Exception as error:
             self.exception = error
             bases = [base.__name__ for base in type(error).__mro__[1:-1]]
             return Error(type(error).__name__, str(error), bases=bases)
-        self._results[-1] = value
-        if step.arguments is not None and inspect.isclass(found):
-            return wire.encode(wire.Opaque(f"a {found.__name__} object"))
-        return wire.encode(value, self._objects[-1])
-
-    def _look_up(self, step: Step) -> Any:
-        if step.target is None:
-            return self._find(step.name)
-        if step.name.isdigit():
-            return self._objects[step.target][int(step.name)]
-        return getattr(self._results[step.target], step.name)
 
 
 class Replayed:

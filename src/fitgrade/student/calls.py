@@ -1,6 +1,5 @@
 """Takes the steps of a batch on the student's answers, and reports what happened."""
 
-import inspect
 import io
 import random
 import sys
@@ -8,6 +7,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -16,6 +16,7 @@ from msgspec import msgpack
 
 from fitgrade import wire
 from fitgrade.sandbox import protocol as p
+from fitgrade.sandbox.steps import Steps
 from fitgrade.student.failures import Failures
 from fitgrade.student.shortcuts import Shortcuts
 from fitgrade.student.undefined import Undefined
@@ -54,11 +55,10 @@ class Caller:
         self._limits, self._seed = setup.containment.limits, setup.seed
         self.printed = Sink(self._limits.output_characters)
         self._finished: list[p.Outcome] = []
-        self._results: list[Any] = []  # of this case's steps
-        self._objects: dict[int, list[object]] = {}  # within those, what is not plain data
+        self._steps = Steps(find)
         self._too_deep: p.Error | None = None
         self._undefined = Undefined(failures)
-        self._decode = wire.decode_linked(self._follow)
+        self._decode = wire.decoder(self._follow)
 
     def run(self, batch: p.Batch) -> None:
         shortcuts = Shortcuts(batch.forbid, batch.watches_all)
@@ -68,7 +68,7 @@ class Caller:
         sent, size = time.monotonic(), 0
         for index, steps in enumerate(_read_scripts(batch.scripts)):
             if not batch.continues:
-                self._results, self._objects = [], {}
+                self._steps = Steps(self._find)
             size += self._case(steps, shortcuts if shortcuts.watches(index) else None)
             is_due = size > SEND_BYTES or time.monotonic() > sent + SEND_EVERY
             if is_due or batch.one_by_one or not index:
@@ -78,7 +78,7 @@ class Caller:
 
     def probe(self, probe: p.Probe) -> p.Answer:
         try:
-            is_called = callable(self._look_up(probe.target, probe.name))
+            is_called = callable(self._steps.look_up(probe.target, probe.name))
         except BaseException:  # the step that reads it will meet the error again
             is_called = False
         return p.Answer(wire.encode(is_called))
@@ -103,8 +103,9 @@ class Caller:
         self._failures.caught = self._undefined.in_case = None
         trace = shortcuts.trace if shortcuts else None
         threading.settrace(trace)
+        call = partial(self._call, trace, outcome)
         for step in steps:
-            reply = self._too_deep or self._reply(step, trace, outcome)
+            reply = self._too_deep or self._reply(step, call)
             if isinstance(reply, bytes):
                 if size + len(reply) > self._limits.reply_kb * 1024:
                     too_large = f"a value too large to send ({len(reply):,} bytes)"
@@ -119,32 +120,16 @@ class Caller:
         self._finished.append(outcome)
         return size + len(outcome.printed) + 500 * len(steps)
 
-    def _reply(self, step: p.Step, trace: Any, outcome: p.Outcome) -> bytes | p.Error:
-        self._results.append(None)
+    def _reply(self, step: p.Step, call: Callable[[Any, p.Step], Any]) -> bytes | p.Error:
         try:
-            found = self._look_up(step.target, step.name)
-            value = found if step.arguments is None else self._call(found, step, trace, outcome)
-            self._results[-1] = value
-            if step.is_ignored:
-                return wire.NOTHING
-            if step.arguments is not None and inspect.isclass(found):
-                return wire.encode(wire.Opaque(f"a {found.__name__} object"))
-            objects = self._objects[len(self._results) - 1] = []
-            return wire.encode(value, objects)
+            return self._steps.take(step, call)
         except BaseException as error:
             described = self._failures.describe(error)
             if isinstance(error, RecursionError):  # each further case would be as slow
                 self._too_deep = described
             return described
 
-    def _look_up(self, target: int | None, name: str) -> Any:
-        if target is None:
-            return self._find(name)
-        if name.isdigit():
-            return self._objects[target][int(name)]
-        return getattr(self._results[target], name)
-
-    def _call(self, function: Any, step: p.Step, trace: Any, outcome: p.Outcome) -> Any:
+    def _call(self, trace: Any, outcome: p.Outcome, function: Any, step: p.Step) -> Any:
         arguments = self._decode(step.arguments)
         keywords = self._decode(step.keywords) if step.keywords else {}
         given = [*arguments, *keywords.values()]
@@ -169,7 +154,7 @@ class Caller:
                 raise ValueError(f"the function that was passed in raised {answer.value.summary}")
             return wire.decode(answer.value)
 
-        return call_back if link.is_function else self._results[link.number]
+        return call_back if link.is_function else self._steps.results[link.number]
 
 
 def _state(argument: Any) -> object:

@@ -7,8 +7,8 @@ from fitgrade.wire.values import (
     Opaque,
     collected,
     decode,
-    decode_linked,
     decode_unlabelled,
+    decoder,
     encode,
     is_datascience_table,
 )
@@ -20,8 +20,8 @@ __all__ = [
     "Opaque",
     "collected",
     "decode",
-    "decode_linked",
     "decode_unlabelled",
+    "decoder",
     "encode",
     "is_datascience_table",
 ]

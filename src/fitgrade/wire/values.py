@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Set, ValuesView
 from dataclasses import astuple, dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
@@ -44,6 +44,9 @@ class Link:
 
     number: int
     is_function: bool = False
+
+
+Follow = Callable[[Link], Any]
 
 
 def encode(value: object, objects: list[object] | None = None) -> bytes:
@@ -133,45 +136,35 @@ def collected(value: Any, maker: object) -> Any:
     return value
 
 
-def decode_linked(follow: Callable[[Link], Any]) -> Callable[[Any], Any]:
-    """A `decode` in which `follow` gives what each link stands for."""
-    return _Decoder(follow=follow).prepared()
+def decoder(follow: Follow | None = None, labels: bool = True) -> Callable[[Any], Any]:
+    """`follow` gives what each link stands for. Without `labels`, a table arrives as an array."""
+    return msgpack.Decoder(ext_hook=partial(_extension, follow, labels)).decode
 
 
-class _Decoder:
-    """Without `labels`, a table arrives as an array."""
-
-    def __init__(self, labels: bool = True, follow: Callable[[Link], Any] | None = None) -> None:
-        self._labels, self._follow = labels, follow
-
-    def prepared(self) -> Callable[[Any], Any]:
-        """It is not kept here, since that would make a cycle for the collector to find."""
-        return msgpack.Decoder(ext_hook=self._extension).decode
-
-    def _extension(self, kind: int, data: memoryview) -> object:
-        if kind == ARRAY:
-            dtype, shape, raw = _unpack_array(data)
-            return np.ndarray(shape, _numeric(dtype), raw)
-        if kind == BIG_INTEGER:
-            # Python refuses to print an integer much longer than this.
-            return int(bytes(data), 16) if len(data) < 3000 else Opaque("a huge integer")
-        if kind == OPAQUE:
-            return Opaque(str(data, "utf-8"))
-        parts = msgpack.decode(data, ext_hook=self._extension)
-        if kind == TABLE:
-            return frames.put_together(*parts) if self._labels else frames.unlabelled(*parts)
-        if kind == DRAWING:
-            return drawings.Drawing(*parts)
-        if kind == COLUMNS:
-            table = getattr(sys.modules.get("datascience"), "Table", None)
-            return table().with_columns(parts) if table else Columns(parts)
-        if kind == GENERATOR:
-            return _generator(parts)
-        if kind == DATE:
-            return (datetime.datetime if "T" in parts else datetime.date).fromisoformat(parts)
-        if kind == LINK:
-            return self._follow(Link(*parts)) if self._follow else Link(*parts)
-        return _CONTAINERS[kind](parts)
+def _extension(follow: Follow | None, labels: bool, kind: int, data: memoryview) -> object:
+    if kind == ARRAY:
+        dtype, shape, raw = _unpack_array(data)
+        return np.ndarray(shape, _numeric(dtype), raw)
+    if kind == BIG_INTEGER:
+        # Python refuses to print an integer much longer than this.
+        return int(bytes(data), 16) if len(data) < 3000 else Opaque("a huge integer")
+    if kind == OPAQUE:
+        return Opaque(str(data, "utf-8"))
+    parts = msgpack.decode(data, ext_hook=partial(_extension, follow, labels))
+    if kind == TABLE:
+        return frames.put_together(*parts) if labels else frames.unlabelled(*parts)
+    if kind == DRAWING:
+        return drawings.Drawing(*parts)
+    if kind == COLUMNS:
+        table = getattr(sys.modules.get("datascience"), "Table", None)
+        return table().with_columns(parts) if table else Columns(parts)
+    if kind == GENERATOR:
+        return _generator(parts)
+    if kind == DATE:
+        return (datetime.datetime if "T" in parts else datetime.date).fromisoformat(parts)
+    if kind == LINK:
+        return follow(Link(*parts)) if follow else Link(*parts)
+    return _CONTAINERS[kind](parts)
 
 
 @lru_cache(maxsize=64)
@@ -192,5 +185,5 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
 _pack = msgpack.Encoder().encode
 NOTHING = encode(None)
 _unpack_array = msgpack.Decoder(tuple[str, list[int], bytearray]).decode
-decode = _Decoder().prepared()
-decode_unlabelled = _Decoder(labels=False).prepared()
+decode = decoder()
+decode_unlabelled = decoder(labels=False)
