@@ -1,7 +1,6 @@
 """The zip of feedback that Canvas or Moodle takes back."""
 
 import base64
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -15,6 +14,7 @@ from fitgrade.reports.terminal import as_text, is_right, printable, why_ungraded
 from fitgrade.results.record import Result
 from fitgrade.results.standing import outcome
 from fitgrade.submission.ipynb import write_notebook
+from fitgrade.submission.pictures import fenced
 
 
 def feedback_zip(title: str, results: Sequence[Result], load: LoadPicture = no_picture) -> bytes:
@@ -46,18 +46,13 @@ def _feedback(title: str, result: Result, path: str, load: LoadPicture) -> bytes
 
 
 def _notebook(title: str, result: Result) -> bytes:
-    texts = [f"# {title}: feedback", _fenced(as_text(result))]
+    texts = [f"# {title}: feedback", fenced(as_text(result), "text")]
     for name, verdict in result.exercises.items():
         if is_right(verdict):
             continue
         if verdict.code and verdict.status != "not-started":
-            texts.append(f"## Your `{name}`\n\n{_fenced(printable(verdict.code))}")
+            texts.append(f"## Your `{name}`\n\n{fenced(printable(verdict.code), 'text')}")
         for plot in plots(verdict).values():
             picture = base64.b64encode(svg(plot).encode()).decode()
             texts.append(f"![Your curve and the right one](data:image/svg+xml;base64,{picture})")
     return write_notebook([{"cell_type": "markdown", "source": text} for text in texts])
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"

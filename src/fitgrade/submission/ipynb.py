@@ -41,7 +41,10 @@ def write_notebook(cells: list[Json], metadata: Json | None = None) -> bytes:
     """As Jupyter saves it. A cell without an id gets one from its place."""
     import nbformat  # slow to import, and students' processes do without it
 
-    whole = [{"id": f"cell-{n}", "metadata": {}, **cell} for n, cell in enumerate(cells, 1)]
+    whole = []
+    for number, cell in enumerate(cells, 1):
+        not_run: Json = {"execution_count": None, "outputs": []} if kind_of(cell) == "code" else {}
+        whole.append({"id": f"cell-{number}", "metadata": {}, **not_run, **cell})
     notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": metadata or {}, "cells": whole}
     return f"{nbformat.v4.writes(nbformat.from_dict(notebook))}\n".encode(errors="replace")
 
@@ -53,6 +56,14 @@ def kind_of(cell: Json) -> str:
 
 def source_of(cell: Json) -> str:
     return str(cell["source"]).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_ignored(cell: Json) -> bool:
+    """Otter's students are told that a cell with this tag is not graded."""
+    match cell:
+        case {"metadata": {"tags": [*tags]}}:
+            return "otter_ignore" in tags
+    return False
 
 
 def joined(lines: object) -> str:

@@ -96,11 +96,12 @@ def _data_url(kind: str, data: bytes) -> str:
 
 
 def as_markdown(cells: Iterable[ShownCell]) -> str:
-    return "\n\n".join(_fenced(c.source) if c.kind == "code" else c.source for c in cells)
+    return "\n\n".join(
+        fenced(c.source.strip("\n"), "python") if c.kind == "code" else c.source for c in cells
+    )
 
 
-def _fenced(source: str) -> str:
-    longest = max(map(len, re.findall(r"`+", source)), default=0)
+def fenced(text: str, language: str) -> str:
+    longest = max(map(len, re.findall(r"`+", text)), default=0)
     fence = "`" * max(3, longest + 1)
-    code = source.strip("\n")
-    return f"{fence}python\n{code}\n{fence}"
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -6,8 +6,8 @@ import textwrap
 
 from fitgrade.errors import Unreadable
 from fitgrade.files import text
-from fitgrade.submission.cells import Cell
-from fitgrade.submission.ipynb import Json, kind_of, read_json, source_of
+from fitgrade.submission.cells import Cell, first_line
+from fitgrade.submission.ipynb import is_ignored, kind_of, read_json, source_of
 from fitgrade.submission.mend import mend
 
 MOST_CODE = 2_000_000
@@ -37,7 +37,7 @@ def read_notebook(name: str, data: bytes) -> tuple[list[Cell], dict[str, bytes]]
     sources = {
         number: source_of(cell).encode(errors="replace").decode()
         for number, cell in enumerate(read_json(data, name)["cells"], 1)
-        if kind_of(cell) == "code" and cell["source"].strip() and not _is_ignored(cell)
+        if kind_of(cell) == "code" and cell["source"].strip() and not is_ignored(cell)
     }
     _limit(name, list(sources.values()))
     written: dict[str, bytes] = {}
@@ -53,14 +53,6 @@ def read_cell(name: str, number: int | None, source: str) -> Cell:
     cell = Cell(name, number, source, code, broken)
     cell.tree = tree
     return cell
-
-
-def _is_ignored(cell: Json) -> bool:
-    """Otter's students are told that a cell with this tag is not graded."""
-    match cell:
-        case {"metadata": {"tags": [*tags]}}:
-            return "otter_ignore" in tags
-    return False
 
 
 def _text(name: str, data: bytes) -> str:
@@ -94,8 +86,7 @@ def _without_marimo(cell: Cell) -> str:
         body: list[ast.stmt] = getattr(node, "body", []) if is_cell else []
         kept = [inner for inner in body if not isinstance(inner, ast.Return)]
         if kept:
-            first = min(n.lineno for n in [kept[0], *getattr(kept[0], "decorator_list", [])])
-            span = slice(first - 1, kept[-1].end_lineno)
+            span = slice(first_line(kept[0]) - 1, kept[-1].end_lineno)
             lines[span] = textwrap.dedent("\n".join(cell.lines[span])).split("\n")
         elif isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name != "_":
             first = node.decorator_list[1].lineno if marks[1:] else node.lineno

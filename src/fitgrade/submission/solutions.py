@@ -6,13 +6,20 @@ from collections.abc import Collection, Iterator
 from urllib.parse import unquote
 
 from fitgrade.errors import CourseError, Unreadable
-from fitgrade.submission.ipynb import Json, kind_of, read_json, source_of, write_notebook
+from fitgrade.submission.ipynb import (
+    Json,
+    is_ignored,
+    kind_of,
+    read_json,
+    source_of,
+    write_notebook,
+)
 from fitgrade.submission.markers import solution_blocks, starter_lines
+from fitgrade.submission.statements import DEFINITIONS
 
 YOUR_ANSWER = "*Your answer here.*"
 YOUR_CODE = "# Your code here"
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _MAGIC = re.compile(r"^([ \t]*(?:[\w, ]+= *)?)(?:%{1,2}[a-zA-Z]|!(?!=)).*", re.MULTILINE)
 # Metadata can hold anything, such as a widget's state, so only what is known to be harmless stays.
 _CELL_METADATA = ("deletable", "editable", "slideshow")
@@ -45,10 +52,10 @@ def _clean_cell(cell: Json, source: str) -> Json:
         "metadata": {key: metadata[key] for key in _CELL_METADATA if key in metadata},
         "source": source,
     }
-    if "otter_ignore" in (metadata.get("tags") or []):  # a cell that grading skips
+    if is_ignored(cell):
         clean["metadata"]["tags"] = ["otter_ignore"]
     if kind_of(cell) == "code":
-        return {**clean, "execution_count": None, "outputs": []}
+        return clean
     shown = {
         file: content
         for file, content in (cell.get("attachments") or {}).items()
@@ -108,13 +115,13 @@ def _is_in_definition(tree: ast.Module, block: range, first: int) -> bool:
     return any(
         node.lineno <= block.start and first < (node.end_lineno or 0)
         for node in ast.walk(tree)
-        if isinstance(node, _DEFINITIONS)
+        if isinstance(node, DEFINITIONS)
     )
 
 
 def _bindings(node: ast.AST) -> Iterator[tuple[int, int, str]]:
     """The line, column and name of everything that is given a name at the top level."""
-    if isinstance(node, _DEFINITIONS):
+    if isinstance(node, DEFINITIONS):
         yield node.lineno, node.col_offset, node.name
     elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
         yield node.lineno, node.col_offset, node.id

@@ -19,7 +19,7 @@ from fitgrade.authoring.importing.outside import (
 )
 from fitgrade.authoring.importing.solved import require_no_marker, starter, whole_statements
 from fitgrade.errors import Refusal
-from fitgrade.submission.ipynb import Json, kind_of, source_of
+from fitgrade.submission.ipynb import Json, is_ignored, kind_of, source_of
 
 _BOUNDARY = re.compile(r"(?i)#\s+(begin|end)\s+(question|prompt|solution|tests)")
 _CONFIG = re.compile(r"(?i)#\s+assignment\s+config")
@@ -197,7 +197,7 @@ class _Reader:
         if kind != "code" and lines[0][1]:
             lines, self._starters = [*self._starters, *lines], []
         block = Block(kind, lines, is_answer, attachments=cell.get("attachments"))
-        block.is_skipped = "otter_ignore" in tags
+        block.is_skipped = is_ignored(cell)
         self.original.blocks.append(block)
         self._answers += [block] if any(is_secret for _, is_secret in lines) else []
 

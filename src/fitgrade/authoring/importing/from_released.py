@@ -18,7 +18,7 @@ from fitgrade.authoring.importing.outside import (
 from fitgrade.authoring.importing.solved import secret_lines, starter, whole_statements
 from fitgrade.authoring.secrecy import UNREVIEWED
 from fitgrade.errors import Refusal
-from fitgrade.submission.ipynb import Json, kind_of, source_of
+from fitgrade.submission.ipynb import Json, is_ignored, kind_of, source_of
 from fitgrade.submission.markers import starter_lines
 from fitgrade.submission.released import (
     CALLS_OF_THE_TOOL,
@@ -61,7 +61,7 @@ def read_released(
 def _block(cell: Json, lines: Lines) -> Block:
     block = Block(kind_of(cell), lines, attachments=cell.get("attachments"))
     block.is_answer = any(is_secret for _, is_secret in lines)
-    block.is_skipped = "otter_ignore" in ((cell.get("metadata") or {}).get("tags") or [])
+    block.is_skipped = is_ignored(cell)
     return block
 
 

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from fitgrade.authoring.importing.outside import Block, Lines, Original, Question, as_lines
 from fitgrade.errors import CourseError, Refusal
+from fitgrade.submission.cells import first_line
 from fitgrade.submission.ipynb import Json, write_notebook
 from fitgrade.submission.landmarks import words_of
 from fitgrade.submission.markers import STARTER, solution_blocks
@@ -98,9 +99,9 @@ def _cell(block: Block) -> Json:
     }
     if block.is_skipped:
         cell["metadata"]["tags"] = ["otter_ignore"]
-    if block.kind == "code":
-        return cell | {"execution_count": None, "outputs": []}
-    return cell | ({"attachments": block.attachments} if block.attachments else {})
+    if block.attachments and block.kind != "code":
+        cell["attachments"] = block.attachments
+    return cell
 
 
 def with_markers(lines: Lines, is_code: bool) -> list[str]:
@@ -153,11 +154,7 @@ def secret_lines(code: Lines) -> tuple[set[int], dict[int, int]]:
     """Their numbers, with the rest of each statement; and the indent where a statement starts."""
     tree = mend("\n".join(text for text, _ in code))[1]
     statements = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
-    spans = [
-        range(min(n.lineno for n in [node, *getattr(node, "decorator_list", [])]), end + 1)
-        for node in statements
-        if (end := node.end_lineno or 0)
-    ]
+    spans = [range(first_line(node), (node.end_lineno or 0) + 1) for node in statements]
     secret: set[int] = set()
     for number, (text, is_secret) in enumerate(code, 1):
         around = [span for span in spans if number in span and text.strip()[:1] not in ("", "#")]
