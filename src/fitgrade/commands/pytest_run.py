@@ -17,7 +17,7 @@ from fitgrade.judge.verdicts import Judged
 from fitgrade.lms.archive import read_work
 from fitgrade.reports.screen import legible, score_line
 from fitgrade.reports.terminal import details, one_line, overview
-from fitgrade.results.record import Verdict
+from fitgrade.results.record import WRONG, Verdict
 from fitgrade.sandbox.launch import launcher_for_one
 from fitgrade.sandbox.limits import Containment
 from fitgrade.submission.choose import choose
@@ -94,7 +94,7 @@ class Run:
             return
         terminalreporter.write_sep("=", legible(self.course.settings.title))
         for line, verdict in zip(overview(self.verdicts), self.verdicts.values(), strict=True):
-            wrong = verdict.status in ("failed", "crashed", "timed-out")
+            wrong = verdict.status in WRONG
             terminalreporter.write_line(legible(line), green=verdict.status == "passed", red=wrong)
         obstacles = [line for each in self.judged.values() for line in each.obstacles]
         for note in [*self.notes, *notes_on(self.judged.values()), *dict.fromkeys(obstacles)]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from fitgrade.reports.terminal import as_text, details, one_line, printable
-from fitgrade.results.record import Points, Result, points
+from fitgrade.results.record import WRONG, Result, points_so_far
 
 MOST_ANNOTATIONS = 10  # of one kind in one step; GitHub silently drops the rest
 
@@ -25,7 +25,7 @@ def _errors(result: Result) -> Iterator[str]:
     if result.status != "graded":
         yield _command("error", result.notes[0], title="Not graded")
     for name, verdict in result.exercises.items():
-        if verdict.status in ("failed", "crashed", "timed-out"):
+        if verdict.status in WRONG:
             at = verdict.repair[0] if verdict.repair else verdict
             file, _, cell = (at.file or "").partition(", cell ")
             place = {"file": file, "line": "1" if cell else str(at.line or 1)} if file else {}
@@ -55,7 +55,8 @@ def _command(kind: str, message: str, **properties: str) -> str:
 
 
 def github_summary(title: str, result: Result, warnings: Sequence[str]) -> str:
-    score = f"{_earned(result)}/{result.max_score}" if result.status == "graded" else "not graded"
+    is_graded = result.status == "graded"
+    score = f"{points_so_far(result)}/{result.max_score}" if is_graded else "not graded"
     lines = [f"## {title}: {score}", "", "| Exercise | Verdict | Points | Mistake |", "|-|-|-:|-|"]
     lines += [
         f"| `{name}` | {v.status.replace('-', ' ')} | {v.score}/{v.max_score} | {v.mistake or ''} |"
@@ -66,11 +67,6 @@ def github_summary(title: str, result: Result, warnings: Sequence[str]) -> str:
     return "\n".join(lines) + "".join(
         f"\n\n<pre>{html.escape(printable(t))}</pre>\n" for t in texts
     )
-
-
-def _earned(result: Result) -> Points:
-    """So far: a question that a person marks has no points yet."""
-    return points(sum(verdict.score for verdict in result.exercises.values()))
 
 
 def junit(title: str, result: Result) -> bytes:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from fitgrade.reports.terminal import printable
-from fitgrade.results.record import Result, points
+from fitgrade.results.record import Result, points_so_far
 
 UNTIL_PUBLISHED = "More is checked than you see here. Your score appears when grades are published."
 
@@ -27,7 +27,7 @@ def results_json(result: Result, public: Result | None = None) -> bytes:
         output = f"{UNTIL_PUBLISHED}\n{_overview(public, names_marked=False)}".strip()
     return msgspec.json.encode(
         {
-            "score": points(sum(verdict.score for verdict in result.exercises.values())),
+            "score": points_so_far(result),
             "output": output,
             "output_format": "text",
             "tests": tests,

@@ -127,9 +127,8 @@ def cells(shown: Iterable[ShownCell], load: Callable[[str], str]) -> list[Markup
             return url or None
 
         source = cell.source
-        for (
-            address
-        ) in cell.pictures:  # Markdown allows no space in an address, but editors paste it
+        # Markdown allows no space in an address, but editors paste it.
+        for address in cell.pictures:
             source = source.replace(f"]({address})", f"]({quote(address, ':/')})")
         html = clean(_unclean_html(source), picture)
         note = Markup('<p class="notice">This picture is not among the files: {}</p>')

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from fitgrade.results.record import Points, Result, Verdict, rounded
+from fitgrade.results.record import WRONG, Points, Result, Verdict, rounded
 
 _CONTROL = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -50,7 +50,7 @@ def remark(verdict: Verdict) -> str:
 
 
 def shows_failure(verdict: Verdict) -> bool:
-    return verdict.status in ("failed", "crashed", "timed-out") and not is_right(verdict)
+    return verdict.status in WRONG and not is_right(verdict)
 
 
 def details(name: str, verdict: Verdict) -> str:

@@ -81,11 +81,8 @@ def doubts(graded: Result, decision: Decision) -> list[str]:
         ]
     if decision.is_mark:
         is_same = decision.answer == answer_in(graded, decision.exercise)
-        return (
-            []
-            if is_same
-            else [f"A regrade found other text for the mark of {subject}. {CHANGE_OR_KEEP}"]
-        )
+        doubt = f"A regrade found other text for the mark of {subject}."
+        return [] if is_same else [f"{doubt} {CHANGE_OR_KEEP}"]
     if part.score not in (None, decision.was) and (part.score or 0) > (decision.points or 0):
         doubt = f"The graders now give {part.score} for {subject}, more than its override."
         return [f"{doubt} {CHANGE_OR_KEEP}"]

@@ -10,6 +10,7 @@ FORMAT = 3
 
 Points = int | float
 Status = Literal["passed", "failed", "not-started", "crashed", "timed-out", "blocked", "unmarked"]
+WRONG = "failed", "crashed", "timed-out"  # the statuses of an answer that was tried
 Pairs = list[tuple[float, float]]
 Row = tuple[str, str]
 """A label and its text. The label is empty for a sentence that stands alone."""
@@ -129,6 +130,11 @@ def parts_of(name: str, verdict: Verdict) -> dict[str, Verdict]:
     """An exercise's own verdict or, for a class, that of each `Class.method`."""
     methods = {f"{name}.{method}": own for method, own in verdict.methods.items()}
     return methods or {name: verdict}
+
+
+def points_so_far(result: Result) -> Points:
+    """A question that a person has still to mark has none."""
+    return points(sum(verdict.score for verdict in result.exercises.values()))
 
 
 def points(value: float) -> Points:

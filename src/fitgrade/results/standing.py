@@ -7,7 +7,7 @@ from fitgrade.results.attempts import Attempt, Student
 from fitgrade.results.classwide import Classwide
 from fitgrade.results.corrections import corrected, doubts, hold, holds_back, new_maximum
 from fitgrade.results.decisions import Decision, is_unmarked, short_id, topic
-from fitgrade.results.record import Result, Verdict, points
+from fitgrade.results.record import Result, Verdict, points, points_so_far
 from fitgrade.results.store import Graded
 
 INHERITED = (
@@ -136,7 +136,7 @@ def by_the_graders(graded: Result) -> str:
     """What tells attempts apart, even where a person has still to mark some of each."""
     if outcome(graded) != "unmarked":
         return outcome(graded)
-    return f"{points(sum(v.score for v in graded.exercises.values()))} before marking"
+    return f"{points_so_far(graded)} before marking"
 
 
 def _has_lapsed_choice(student: Student) -> bool:

@@ -118,8 +118,7 @@ class Store:
 
     def file(self, work: str, path: str) -> bytes:
         query = "SELECT data FROM files JOIN contents USING (digest) WHERE work = ? AND path = ?"
-        rows = self._run(query, work, path)
-        return zlib.decompress(rows[0][0]) if rows else b""
+        return self._unpacked(query, work, path)
 
     def keep_pictures(self, result: Result) -> Result:
         """Returns the result without them, so that a whole class fits in memory."""
@@ -134,8 +133,11 @@ class Store:
         return replace(result, exercises=exercises)
 
     def picture(self, digest: str) -> str:
-        rows = self._run("SELECT data FROM contents WHERE digest = ?", digest)
-        return zlib.decompress(rows[0][0]).decode() if rows else ""
+        return self._unpacked("SELECT data FROM contents WHERE digest = ?", digest).decode()
+
+    def _unpacked(self, query: str, *values: object) -> bytes:
+        rows = self._run(query, *values)
+        return zlib.decompress(rows[0][0]) if rows else b""
 
     # Downloads and attempts
 
@@ -203,31 +205,25 @@ class Store:
 
     def executed(self, student: str, work: str) -> str:
         """The notebook after Run All, as JSON. It is empty unless a person marks part of it."""
-        rows = self._run("SELECT data FROM notebooks WHERE student = ? AND work = ?", student, work)
-        return zlib.decompress(rows[0][0]).decode() if rows else ""
+        query = "SELECT data FROM notebooks WHERE student = ? AND work = ?"
+        return self._unpacked(query, student, work).decode()
 
     # Decisions
 
     def decisions(self, after: int = 0) -> list[Decision]:
         """All that were ever made, or made since the one with that id. The oldest is first."""
-        query = "SELECT id, work, details, undone FROM decisions WHERE id > ? ORDER BY id"
-        rows = self._run(query, after)
+        return self._decisions("id > ? ORDER BY id", after)
+
+    def in_force(self, student: str, topic: str) -> Decision | None:
+        latest = "student = ? AND topic = ? AND undone IS NULL ORDER BY id DESC LIMIT 1"
+        return next(iter(self._decisions(latest, student, topic)), None)
+
+    def _decisions(self, where: str, *values: object) -> list[Decision]:
+        rows = self._run(f"SELECT id, work, details, undone FROM decisions WHERE {where}", *values)
         return [
             replace(json.decode(details, type=Decision), id=id, work=work, undone=undone)
             for id, work, details, undone in rows
         ]
-
-    def in_force(self, student: str, topic: str) -> Decision | None:
-        rows = self._run(
-            "SELECT id, work, details FROM decisions "
-            "WHERE student = ? AND topic = ? AND undone IS NULL ORDER BY id DESC LIMIT 1",
-            student,
-            topic,
-        )
-        if not rows:
-            return None
-        id, work, details = rows[0]
-        return replace(json.decode(details, type=Decision), id=id, work=work)
 
     def decide(self, decision: Decision, replaces: Decision | None) -> int:
         """`replaces` is the decision that the person saw in force. Returns the new one's id."""

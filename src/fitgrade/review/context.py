@@ -77,10 +77,8 @@ class Context(Links):
     @cached_property
     def notices(self) -> Notices:
         """Those of the last writing of the reports, with the gradebook's as they are now."""
-        notices, entries = (
-            self.store.setting("notices", Notices) or Notices(),
-            self.snapshot.entries,
-        )
+        notices = self.store.setting("notices", Notices) or Notices()
+        entries = self.snapshot.entries
         if self.snapshot.book:
             students = [entry.student for entry in entries.values()]
             results = {key: entry.result for key, entry in entries.items()}

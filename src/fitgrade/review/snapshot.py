@@ -133,7 +133,8 @@ def read_snapshot(store: Store, old: Snapshot | None) -> Snapshot:
         classwide = old.classwide
     else:
         classwide = Classwide(decisions, store.grouped())
-    assignment, book = (old.assignment, old.book) if old else _set_up(store)
+    assignment = old.assignment if old else store.assignment()
+    book = old.book if old else gradebook_in(store)
 
     def entry_of(student: Student) -> StudentEntry:
         was = old.entries.get(student.key) if old and student.key not in regraded else None
@@ -146,10 +147,6 @@ def read_snapshot(store: Store, old: Snapshot | None) -> Snapshot:
 
     entries = {student.key: entry_of(student) for student in students if not student.is_dropped}
     return Snapshot(revision, assignment, book, students, decisions, classwide, entries)
-
-
-def _set_up(store: Store) -> tuple[Assignment, Gradebook | None]:
-    return store.assignment(), gradebook_in(store)
 
 
 def _with_decisions(students: list[Student], news: list[Decision]) -> list[Student]:

@@ -54,10 +54,8 @@ def just_saved() -> Batch | None:
 
 @views.get("/")
 def index() -> str:
-    start, everything = (
-        max(0, request.args.get("start", 0, type=int)),
-        batches(context().snapshot.decisions),
-    )
+    start = max(0, request.args.get("start", 0, type=int))
+    everything = batches(context().snapshot.decisions)
     older = start + PAGE if len(everything) > start + PAGE else None
     return page("history.html", batches=everything[start : start + PAGE], older=older)
 
