@@ -10,7 +10,7 @@ from fitgrade import files
 from fitgrade.course.folder import engine_files
 
 # For `check`, `pytest graders`, a pull request and Gradescope.
-CHECKING = """beautifulsoup4 hypothesis ipykernel ipython jinja2 landlock msgspec nbclient nbformat
+CHECKING = """beautifulsoup4 hypothesis ipython jinja2 landlock msgspec nbformat
 numpy psutil pyseccomp pytest typer"""
 WHEEL = "Wheel-Version: 1.0\nGenerator: fitgrade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 ENTRY_POINTS = """\

@@ -25,7 +25,7 @@ from fitgrade.reports.attention import Notices
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import is_right, printable
 from fitgrade.results.groups import Group, wrong_alike, wrong_answers
-from fitgrade.results.record import Plot, Result, Verdict, parts_of, rounded
+from fitgrade.results.record import Plot, Result, Verdict, rounded
 from fitgrade.results.standing import outcome
 from fitgrade.submission.pictures import ShownCell
 
@@ -93,7 +93,6 @@ def environment(*folders: Path) -> jinja2.Environment:
         "lost": terminal.lost,
         "outcome": outcome,
         "mistakes": _mistakes,
-        "parts_of": parts_of,
         "prose": prose,
         "rounded": rounded,
         "shows_failure": terminal.shows_failure,

@@ -40,10 +40,10 @@ class Group:
     def example(self) -> Verdict:
         return self.samples()[0].verdict
 
-    def samples(self, most: int = 3) -> list[Member]:
+    def samples(self) -> list[Member]:
         """Members whose code differs. The shortest is the easiest to read, so it is first."""
         distinct = {member.verdict.code: member for member in reversed(self.members)}
-        return [distinct[code] for code in sorted(distinct, key=len)[:most]]
+        return [distinct[code] for code in sorted(distinct, key=len)[:3]]
 
 
 def label_of(verdict: Verdict) -> str | None:

@@ -23,7 +23,7 @@ from fitgrade.wire.twins import Twins
 
 MOST_PRINTED = 100_000
 _BUILT_IN = "getattr setattr delattr len iter next repr str format bool hash dir callable type "
-_BUILT_IN += "isinstance issubclass int float complex round divmod pow reversed"
+_BUILT_IN += "isinstance issubclass int float complex round reversed"
 # What tests compare with, and students might replace.
 _GUARDED = "builtins", "math", "numpy", "numpy.linalg", "numpy.testing"
 

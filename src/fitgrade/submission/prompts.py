@@ -61,9 +61,8 @@ class _Stretch:
 
     start: int  # the landmark's position in the handout; -1 at the top of the notebook
     lines: list[Traced]
-    covers: range  # the handout's lines up to its next landmark that the student still has
-    is_in_order: bool  # whether that landmark is also the student's next
-    placeholders: list[int]  # those that it covers
+    is_in_order: bool  # whether the next landmark that the student still has is also their next
+    placeholders: list[int]  # those of the handout, up to that landmark
 
 
 def read_question(solved: bytes, handed_out: bytes, words: str) -> Prompt:
@@ -215,7 +214,7 @@ def _stretches(handout: Handout, traced: list[Traced]) -> list[_Stretch]:
         for start, covered in covers.items()
     }
     return [
-        _Stretch(start, lines, covers[start], covers[start].stop == after, placeholders[start])
+        _Stretch(start, lines, covers[start].stop == after, placeholders[start])
         for start, lines, after in zip(starts, groups, [*starts[1:], end], strict=True)
     ]
 
