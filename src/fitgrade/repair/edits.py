@@ -105,6 +105,11 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
         case ast.BinOp(ast.BinOp(right=middle), _, right):  # a / b * c, to a / c
             start, end = source.span(middle)[0], source.span(right)[0]
             yield Edit(start, end, "", Topic.ARITHMETIC, 4 + (end - start) / 20)
+        case ast.BinOp(ast.Call(function, [left]), _, ast.Call(again, [right])):
+            if source.of(function) == source.of(again):  # f(a) - f(b), to f(a - b)
+                between = source.text[source.span(node.left)[1] : source.span(node.right)[0]]
+                inside = source.operand(left, node) + between + source.operand(right, node)
+                yield source.replace(node, f"{source.of(function)}({inside})", Topic.STEPS, 3)
         case ast.Call():
             yield from _calls(source, node)
         case ast.Constant(str(word)):
@@ -207,6 +212,12 @@ def _names(source: Source, node: ast.Name, kinds: Kinds) -> Iterator[Edit]:
         edit = source.replace(node, other, Topic.STORED, 3)
         yield from [edit, edit._replace(pattern=f"{kind} of self")]
     is_called = getattr(source.parents[node], "func", None) is node
+    if name == "math":  # it takes one number at a time
+        yield source.replace(node, "np", Topic.FUNCTION, 2)
+    if kind == "function" and not is_called:
+        owners = [n for n in source.nodes if isinstance(n, ast.FunctionDef)][-1:]
+        given = ", ".join(each.arg for owner in owners for each in owner.args.args)
+        yield source.replace(node, f"{name}({given})", Topic.FUNCTION, 3)
     if kind is None and not (is_called and hasattr(builtins, name)):
         yield source.replace(node, f"np.{name}", Topic.FUNCTION, 4)
         for other in sorted(kinds, key=lambda other: -_likeness(other, name))[:8]:
@@ -280,7 +291,7 @@ def step_edits(source: Source, node: Any, kinds: Kinds, steps: list[Step]) -> It
     if is_count or kind in ("test", "module", "function") or not _is_value(node, parent):
         return
     later = 0 if isinstance(parent, ast.stmt) else 2 if isinstance(node, ast.Name) else 1
-    inner = [part for part in _parts(node, kinds) if not isinstance(part, ast.Constant)]
+    inner = [part for part in _parts(node, kinds) if re.search("[A-Za-z]", source.of(part))]
 
     def taken(step: Step, value: ast.AST, topic: Topic, rank: float) -> Edit:
         text = source.operand(value, step.above) if step.above else source.of(value)

@@ -65,7 +65,12 @@ class Source:
     def walk(self, parent: ast.AST) -> Iterator[ast.AST]:
         """What may be edited: not annotations, docstrings or messages."""
         is_docstring = isinstance(parent, ast.Expr) and isinstance(parent.value, ast.Constant)
-        if is_docstring or isinstance(parent, ast.Raise | ast.Assert | ast.JoinedStr):
+        only_declares = isinstance(parent, ast.AnnAssign) and not parent.value
+        if (
+            is_docstring
+            or only_declares
+            or isinstance(parent, ast.Raise | ast.Assert | ast.JoinedStr)
+        ):
             return
         annotations = getattr(parent, "annotation", None), getattr(parent, "returns", None)
         for child in ast.iter_child_nodes(parent):

@@ -22,6 +22,9 @@ def statement_edits(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
         case ast.Assign([target], value):
             name, own = source.of(target), source.of(value)
             yield source.replace(node, f"{name} += {own}", Topic.STORED, 3)
+            if isinstance(value, ast.Constant):  # the start of a search for the least or greatest
+                for other in 'float("inf")', 'float("-inf")':
+                    yield source.replace(value, other, Topic.CONSTANT, 3)
             if isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute):
                 yield source.replace(node, own, Topic.STORED, 3)  # it works in place
             yield Edit(end, end, f"\n{margin}return {name}", Topic.RETURN, 7)

@@ -92,7 +92,10 @@ def _label_of_repair(repair: Sequence[LineEdit]) -> str:
     before = Counter(word for edit in repair for word in _words(edit.before))
     after = Counter(word for edit in repair for word in _words(edit.after))
     dropped, added = sorted((before - after).elements()), sorted((after - before).elements())
-    marked = [_words(edit.before[slice(*edit.columns)]) for edit in repair]
+    marked = [
+        _words(edit.before[: edit.columns[0]])[-1:] + _words(edit.before[slice(*edit.columns)])
+        for edit in repair
+    ]
     change = (dropped, added) if dropped or added else marked  # as when two steps change places
     topics = sorted({edit.topic for edit in repair})
     return hashlib.sha256(ascii([topics, change]).encode()).hexdigest()[:12]
