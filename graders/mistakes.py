@@ -128,17 +128,11 @@ no_absolute = Mistake(
     lambda e, c: np.mean(c - e),
     lambda e, c: abs(np.mean(e - c)),
 )
-misplaced_brackets = (
-    Mistake(
-        "misplaced-brackets",
-        "An operation takes in more or less than the formula means. Python does `**` first, then "
-        "`*` and `/`, and then `+` and `-`. Where must the brackets be?",
-    )
-    .of("MSE", lambda e, c: np.mean(e - c**2), lambda e, c: np.mean(c - e**2))
-    .of("MAE", lambda e, c: np.mean(abs(e) - abs(c)), lambda e, c: np.mean(abs(c) - abs(e)))
-    .of(PREDICT, lambda self, x: self.w * (x + self.b))
-)
-r_squared(misplaced_brackets, lambda e, c: (1 - RSS(e, c)) / squares(c - c.mean()))
+misplaced_brackets = Mistake(
+    "misplaced-brackets",
+    "An operation takes in more or less than the formula means. Python does `**` first, then "
+    "`*` and `/`, and then `+` and `-`. Where must the brackets be?",
+).of("MSE", lambda e, c: np.mean(e - c**2), lambda e, c: np.mean(c - e**2))
 
 
 def on_rows(mistake, *choices):

@@ -180,11 +180,6 @@ def default_method(misses, code):
     return bool(results(misses)) and "minimize(" in code and "method" not in code
 
 
-@symptom(None, "A function is returned, and not its result. Are its brackets missing?")
-def returns_a_function(misses, code):
-    return bool(re.fullmatch(r"a \w*(function|method) object", repr(misses[0].actual)))
-
-
 def explains(pattern, hint):
     """A hint for a crash that has several causes, and so gets no name."""
     return symptom(None, hint)(lambda misses, code: bool(raised(misses[:1], pattern)))
@@ -200,15 +195,6 @@ joined_badly = explains(
     "Arrays that are joined need as many axes, and the same length along all the others. "
     "Is a column of shape (N, 1), or (N,)? Are you adding a row or a column?",
 )
-not_one_argument = explains(
-    r"(stack|concatenate)\(\) (takes|got multiple)|Cannot interpret '\d+' as a data type",
-    "NumPy takes a shape, or the arrays to be joined, as one argument. Is a pair of brackets "
-    "missing?",
-)
-number_in_a_product = explains(
-    r"matmul: Input operand \d does not have enough dimensions",
-    "`@` multiplies two arrays, and one side here is a single number. Which operator scales?",
-)
 not_square = explains(
     r"must be square|expected square|must be at least two-dimensional",
     "Only a square matrix has an inverse. Which product in the formula is square?",
@@ -223,11 +209,6 @@ wrong_axes = explains(
     "An array has fewer axes or entries than this line takes it to have. Which shapes does the "
     "docstring promise?",
 )
-past_the_end = explains(
-    r"index \d+ is out of bounds|list index out of range",
-    "An index is past the end. N entries are numbered from 0 to N - 1, and N differs from case "
-    "to case.",
-)
 not_a_scalar = explains(
     r"converted to Python scalars|truth value of an array",
     "A whole array is used where one number is needed. `math`, `float` and `if` take one number "
@@ -237,15 +218,6 @@ not_a_function = explains(
     r"'(numpy\.\w+|int|float)' object is not callable",
     "A number or an array is called like a function. Is a `*` missing before a bracket, or has a "
     "variable taken a function's name, such as `sum`?",
-)
-never_called = explains(
-    r"unsupported operand.*'(builtin_function_or_method|method|function)'",
-    "A function is used as if it were its result. Are its brackets missing?",
-)
-integer_array = explains(
-    r"Cannot cast ufunc|Integers to negative integer powers",
-    "This array holds integers, and the operation needs room for fractions. The arguments may "
-    "be arrays of either kind.",
 )
 not_pandas = explains(
     r"'numpy.ndarray' object has no attribute '(abs|values|i?loc|to_numpy|columns|append|insert)'",

@@ -70,10 +70,6 @@ def test_a_crash_with_several_causes_gets_a_hint_and_no_name(verdict_on):
 @pytest.mark.parametrize(
     ("name", "body", "words"),
     [
-        ("MSE", "((a - b) ** 2).mean", "Are its brackets missing?"),
-        ("design_matrix", "np.hstack(np.ones((len(a), 1)), a)", "as one argument"),
-        ("design_matrix", "np.hstack([np.ones(len(a), 1), a])", "as one argument"),
-        ("linear_predict", "a @ b[0]", "a single number"),
         ("lad_fit", "minimize(lambda p: abs(b - p[0] * a - p[1]).mean(), [0, 0]).x", "`method`"),
     ],
 )
@@ -81,6 +77,25 @@ def test_a_slip_of_python_or_a_library_gets_a_hint(grade, name, body, words):
     imports = "import numpy as np\nfrom scipy.optimize import minimize\n"
     verdict = grade({"a.py": f"{imports}def {name}(a, b=0): return {body}"}).exercises[name]
     assert verdict.mistake is None and words in verdict.hint
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "mark"),
+    [
+        ("MSE", "((a - b) ** 2).mean", "return ((a - b) ** 2).mean"),
+        ("MSE", "((a - b) ** 2).sum / len(a)", ".sum"),
+        ("MSE", "sum((a[i] - b[i]) ** 2 for i in range(len(a) + 1)) / len(a)", " + 1"),
+        ("MAE", "np.mean(np.abs(a) - np.abs(b))", ") - np.abs("),
+        ("R_squared", "(1 - np.mean((a - b) ** 2)) / np.var(b)", "(1 - "),
+        ("design_matrix", "np.hstack(np.ones((len(a), 1)), a)", "np.ones"),
+        ("design_matrix", "np.hstack([np.ones(len(a), 1), a])", "len(a), 1"),
+        ("linear_predict", "a @ b[0] + a @ b[1:]", "a @ "),
+    ],
+)
+def test_a_slip_that_has_no_hint_is_shown_its_line(grade, name, body, mark):
+    code = f"import numpy as np\ndef {name}(a, b=0):\n    return {body}"
+    [edit] = grade({"a.py": code}).exercises[name].repair
+    assert mark in edit.before[slice(*edit.columns)]
 
 
 def test_a_named_crash_still_shows_its_error_and_line(verdict_on):
