@@ -27,7 +27,7 @@ from fitgrade.results.record import LineEdit, Verdict
 from fitgrade.submission.choose import Work
 from fitgrade.submission.excerpts import mentioned, statements_behind
 from fitgrade.submission.reading import read_cell
-from fitgrade.submission.statements import DEFINITIONS, Statement
+from fitgrade.submission.statements import Statement
 
 MOST_CONFIRMED = 2  # candidates that are given a whole run
 MOST_BORROWED = 30  # steps from one statement of the reference
@@ -60,7 +60,8 @@ class Repairs:
     def _is_worth_it(self, exercise: Exercise, result: Attempt) -> bool:
         statements = self._runs.pauses.answer(exercise).statements
         # Of an answer that is only typed in, a line would tell that the right one is near.
-        is_computed = any(each.reads or isinstance(each.node, DEFINITIONS) for each in statements)
+        nodes = [node for each in statements for node in ast.walk(each.node)]
+        is_computed = any(isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load) for n in nodes)
         is_slow = self._answers.work.live and self._graded.budget.seconds > PATIENCE
         is_barred = isinstance(exercise, Choice) or result.is_secret or result.takes_shortcut
         is_broken = any(each.broken for each in statements)
@@ -129,9 +130,14 @@ class Repairs:
                 return False
             if credit.attempt.ran_on_no_variation:
                 return False
-            lost = (each.id for each in others if not judge.credits.passes_alone(each.id))
-            is_harmless = not any(map(self._credits.passes_alone, lost))
+            failed = (each for each in others if not judge.credits.passes_alone(each.id))
+            is_harmless = not any(self._must_pass(each, exercise) for each in failed)
             return is_harmless and judge.judge_part(exercise).verdict.status == "passed"
+
+    def _must_pass(self, other: Exercise, exercise: Exercise) -> bool:
+        """If it did before; or if it only tests the same answer, since fixed tests are few."""
+        names, own = (set(self._runs.pauses.answer(each).names) for each in (other, exercise))
+        return (isinstance(exercise, Tested) and names <= own) or self._credits.passes_alone(other.id)
 
     def _dependents(self, exercise: Exercise, repair: list[LineEdit]) -> list[Exercise]:
         """The other answers that mention, however indirectly, what an edited statement sets."""
