@@ -41,8 +41,9 @@ class Candidates:
         if not self.defines:
             self.statements = _cell_of(self._answers, self._answer)
             place = Place((self._answer.file,), self.statements[0].index)
+        or_later = self.defines and not isinstance(exercise, Tested)
         task = Task(exercise, 0, result.stand_ins, "public")
-        self._session = runs.paused(sessions, task, place)
+        self._session = runs.paused(sessions, task, place, or_later)
         self._cells = runs.cells(task, Place(place.files, self.statements[-1].index + 1))
         self._tests = sessions.fixed_tests(self._session)
         self._trials = [] if isinstance(exercise, Tested) else runs.cases.trials(exercise)

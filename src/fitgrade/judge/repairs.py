@@ -137,7 +137,9 @@ class Repairs:
     def _must_pass(self, other: Exercise, exercise: Exercise) -> bool:
         """If it did before; or if it only tests the same answer, since fixed tests are few."""
         names, own = (set(self._runs.pauses.answer(each).names) for each in (other, exercise))
-        return (isinstance(exercise, Tested) and names <= own) or self._credits.passes_alone(other.id)
+        return (isinstance(exercise, Tested) and names <= own) or self._credits.passes_alone(
+            other.id
+        )
 
     def _dependents(self, exercise: Exercise, repair: list[LineEdit]) -> list[Exercise]:
         """The other answers that mention, however indirectly, what an edited statement sets."""

@@ -64,13 +64,16 @@ class Runs:
         failures = self._attempt(task, result.place, [(0, *trial)], [], remembers=False).failures
         return failures[0] if failures else None
 
-    def paused(self, sessions: Sessions, task: Task, place: Place) -> Session:
-        """A run of those other sessions, ready for the task's cases."""
+    def paused(self, sessions: Sessions, task: Task, place: Place, or_later: bool) -> Session:
+        """A run that makes no verdict, ready for the task's cases: a retired one, or a new one."""
         functions, exercise = self._replaced(task)[0], task.exercise
-        session = sessions.session(place, task.variation, task.purpose, bool(task.helpers))
+        retired = self._sessions.retired(place, bool(task.helpers)) if or_later else None
+        session = retired or sessions.session(place, 0, task.purpose, bool(task.helpers))
+        session.limits = session.stage.containment.limits
         session.respond = sessions.fixed_tests(session).responder(self._lender(task, Attempt()))
         own = {exercise.id, *self.pauses.answer(exercise).names}
-        session.pause(self.cells(task, place), self.pauses.select(exercise, place, functions - own))
+        cells = retired.progress.cells if retired else self.cells(task, place)
+        session.pause(cells, self.pauses.select(exercise, place, functions - own))
         return session
 
     def cells(self, task: Task, place: Place) -> list[CellToRun]:

@@ -45,6 +45,7 @@ class Sessions:
         self.budget = Budget()
         self.attempts: dict[Hashable, tuple[Attempt, Progress]] = {}  # by all that they depend on
         self._sessions: dict[Hashable, Session] = {}
+        self._retired: dict[Hashable, Session] = {}
         self._fixed_tests: dict[Session, FixedTests] = {}
         self._with_hidden_files: set[Session] = set()
         self._references: dict[tuple[str, ...], tuple[Session, Place]] = {}
@@ -66,6 +67,18 @@ class Sessions:
                 self._with_hidden_files.add(session)
             self._sessions[key] = session
         return self._sessions[key]
+
+    def retire(self) -> None:
+        """Once every verdict is made, a run that has met nothing hidden is free for searches."""
+        for key, session in list(self._sessions.items()):
+            if not session.has_met_secrets and not self.holds_secrets(session):
+                self._retired[key] = self._sessions.pop(key)
+                session.budget = self.apart(self.work).budget
+
+    def retired(self, place: Place, is_helped: bool) -> Session | None:
+        """One that has come at least as far as that place."""
+        session = self._retired.get((place.files, 0, "all", is_helped))
+        return session if session and len(session.progress.cells) >= place.cells else None
 
     def holds_secrets(self, session: Session) -> bool:
         return session in self._with_hidden_files
@@ -111,7 +124,7 @@ class Sessions:
 
     def close(self) -> None:
         references = [session for session, _ in self._references.values()]
-        for session in [*self._sessions.values(), *references]:
+        for session in [*self._sessions.values(), *self._retired.values(), *references]:
             session.close()
         for tests in self._fixed_tests.values():
             tests.close()

@@ -30,12 +30,16 @@ def grade(
     try:
         work = choose(files, cases.wanted)
         with Judge(course, cases, work, launcher, containment, repairs=True) as judge:
+            for exercise in (each for each in course.exercises.values() if each.checks):
+                judge.credits.credit(exercise)  # which makes all the runs that verdicts need
+            protections = judge.sessions.protections
+            judge.sessions.retire()
             judged = {name: judge.judge(name) for name in course.parts}
             written = [each.verdict.written for each in judged.values() if each.verdict.written]
             has_code = any(each.code_cells for each in written)
             outputs_of = partial(judge.sessions.outputs, judge.runs.pauses)
             executed = executed_notebook(work, outputs_of) if has_code else ""
-            protections = judge.sessions.protections
+            protections = protections or judge.sessions.protections
     except NoSandbox:
         raise
     except Exception as error:

@@ -39,6 +39,7 @@ class Candidates:
         sys.settrace(None)
         sys.setprofile(None)
         report, self._report, self._request, self._depth = self._report, p.Tried(), request, 0
+        self._ended.clear()
         self._restore(request.statements)
         try:
             for statement in request.statements:
