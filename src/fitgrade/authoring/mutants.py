@@ -74,6 +74,8 @@ def _matters(top: ast.stmt, node: ast.AST, edit: Edit) -> bool:
     """A call that stands alone mostly draws or prints. Only the order of its data matters."""
     if not isinstance(top, ast.Expr):
         return True
+    if ast.unparse(top).startswith(("print(", "display(")):
+        return False
     is_swap = node is top.value and isinstance(node, ast.Call) and edit.topic is Topic.ORDER
     return is_swap and not any(
         isinstance(each, ast.Constant) for each in ast.iter_child_nodes(node)
