@@ -76,7 +76,7 @@ def autograder(course: Course, seed: int) -> bytes:
         **{f"course/{path}": data for path, data in course.grading_files.items()},
         **{name: _template(name) for name in ("setup.sh", "run_autograder")},
         # Students' work may use whatever it could under `fitgrade grade`.
-        **_engine(course, [*LIBRARIES, *_packages_used(course)]),
+        **_engine(course, [*LIBRARIES, "nbformat", *_packages_used(course)]),
         "cases.bin": draw(course, seed).dump(),
     }
     if any(check.hidden for exercise in course.exercises.values() for check in exercise.checks):

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from fitgrade import files
 from fitgrade.course.folder import engine_files
 
-# For `check`, `pytest graders`, a pull request and Gradescope.
-CHECKING = """beautifulsoup4 hypothesis ipython jinja2 landlock msgspec nbformat
-numpy psutil pyseccomp pytest typer"""
+# For `check`, `pytest graders` and a pull request. Hypothesis comes with graders that import it.
+CHECKING = "beautifulsoup4 ipython jinja2 landlock msgspec numpy psutil pyseccomp pytest typer"
 WHEEL = "Wheel-Version: 1.0\nGenerator: fitgrade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 ENTRY_POINTS = """\
 [console_scripts]

@@ -2,12 +2,8 @@
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unittest import mock
-
-import hypothesis
-from hypothesis.errors import Unsatisfiable
-from hypothesis.strategies import SearchStrategy
 
 from fitgrade.course.exercise import Arguments, Data, Varied
 from fitgrade.course.folder import Course
@@ -15,14 +11,23 @@ from fitgrade.course.growing import size
 from fitgrade.course.modules import slip
 from fitgrade.errors import CourseError
 
-SETTINGS = hypothesis.settings(
-    hypothesis.settings.get_profile("default"),
-    database=None,
-    deadline=None,
-    derandomize=False,
-    suppress_health_check=list(hypothesis.HealthCheck),
-    verbosity=hypothesis.Verbosity.quiet,
-)
+if TYPE_CHECKING:
+    import hypothesis
+    from hypothesis.strategies import SearchStrategy
+
+
+def hypothesis_settings(**own: Any) -> "hypothesis.settings":
+    import hypothesis  # a course without strategies neither waits for it nor installs it
+
+    return hypothesis.settings(
+        hypothesis.settings.get_profile("default"),
+        database=None,
+        deadline=None,
+        derandomize=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+        **own,
+    )
 
 
 def draw_arguments(data: Data, seed: int, grader: str, where: str) -> list[Arguments]:
@@ -87,12 +92,14 @@ def _without_local_constants() -> AbstractContextManager[object]:
 
 
 def _sample(
-    strategy: SearchStrategy[Any], count: int, seed: int, grader: str, where: str
+    strategy: "SearchStrategy[Any]", count: int, seed: int, grader: str, where: str
 ) -> list[Any]:
+    import hypothesis.errors
+
     found: list[Any] = []
 
     @hypothesis.seed(seed)
-    @hypothesis.settings(SETTINGS, max_examples=count, phases=[hypothesis.Phase.generate])
+    @hypothesis_settings(max_examples=count, phases=[hypothesis.Phase.generate])
     @hypothesis.given(strategy)
     def collect(value: Any) -> None:
         found.append(value)
@@ -100,7 +107,7 @@ def _sample(
     try:
         with _without_local_constants():
             collect()
-    except Unsatisfiable as error:
+    except hypothesis.errors.Unsatisfiable as error:
         raise CourseError(
             f"{where} has a strategy that yields nothing. Construct valid data; do not filter."
         ) from error

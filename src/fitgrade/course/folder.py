@@ -12,6 +12,7 @@ from fitgrade.course.declarations import exercises_in, problem_of, symptoms_in
 from fitgrade.course.disk import Disk
 from fitgrade.course.exercise import Exercise, Function, Mistake
 from fitgrade.course.modules import MISTAKES, Modules
+from fitgrade.course.preload import libraries_imported_by
 from fitgrade.course.questions import Variable
 from fitgrade.course.symptom import Symptom
 from fitgrade.errors import CourseError
@@ -182,9 +183,15 @@ def files_of(root: Path) -> Files:
 
 def settings_in(files: Files) -> Settings:
     try:
-        return msgspec.toml.decode(text(files[SETTINGS]), type=Settings)
+        written = msgspec.toml.decode(text(files[SETTINGS]))
+        settings = msgspec.convert(written, Settings)
     except msgspec.DecodeError as error:
         raise CourseError(f"{SETTINGS}: {error}. See docs/authoring.md.") from error
+    if "preload" not in written:
+        paths = (path for path in files if path.endswith((".py", ".ipynb")))
+        code = (text(files[path]) for path in paths if not path.startswith("graders/"))
+        settings.preload = libraries_imported_by("\n".join(code))
+    return settings
 
 
 def _given(files: Files) -> Files:

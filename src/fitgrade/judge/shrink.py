@@ -5,10 +5,7 @@ import random
 from collections.abc import Callable
 from itertools import count
 
-import hypothesis
-from hypothesis.errors import HypothesisException
-
-from fitgrade.cases.sampling import SETTINGS
+from fitgrade.cases.sampling import hypothesis_settings
 from fitgrade.course.exercise import Arguments, Data
 from fitgrade.course.growing import size
 from fitgrade.errors import CourseError
@@ -41,8 +38,10 @@ def shrink(
             best, smallest = found, size(arguments)
         return True
 
+    import hypothesis.errors
+
     strategy = hypothesis.strategies.one_of([each for each, _ in data.shares])
-    settings = hypothesis.settings(SETTINGS, max_examples=300)
-    with contextlib.suppress(_Enough, HypothesisException, CourseError):
+    settings = hypothesis_settings(max_examples=300)
+    with contextlib.suppress(_Enough, hypothesis.errors.HypothesisException, CourseError):
         hypothesis.find(strategy, fails, settings=settings, random=random.Random(0))
     return best

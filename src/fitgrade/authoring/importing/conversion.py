@@ -1,7 +1,5 @@
 """Makes the course's files, and tries them: a test that fails in its own process moves inside."""
 
-import importlib.metadata
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +24,7 @@ from fitgrade.cases.reference import Reference
 from fitgrade.cases.settings import rehearse, shortfall, tested_by_notebook
 from fitgrade.cases.wanted import wanted_by
 from fitgrade.course.folder import HIDDEN_FILES, SETTINGS, Course, Settings
+from fitgrade.course.preload import libraries_imported_by
 from fitgrade.errors import Refusal
 from fitgrade.files import Files, text
 from fitgrade.sandbox.launch import Launcher
@@ -60,12 +59,10 @@ def settings_for(title: str, originals: list[Original], given: Files) -> Setting
     known = {*map(package_of, listed), *requirements.LIBRARIES}
     used = requirements.imported_packages("\n".join([code, *helpers, *tests]))
     listed += [package for package in used if package not in known]
-    imported = set(re.findall(r"(?m)^(?:import|from) +([\w.]+)", code))
-    slow = importlib.metadata.packages_distributions().keys() - {"fitgrade", "otter", "numpy"}
     return Settings(
         title=title,
         requirements=[each for each in dict.fromkeys(listed) if requirements.is_needed(each)],
-        preload=sorted(module for module in imported if module.partition(".")[0] in slow),
+        preload=libraries_imported_by("\n".join([code, *helpers])),
     )
 
 
@@ -82,7 +79,7 @@ class Conversion:
             is_marked = any(is_secret for block in original.blocks for _, is_secret in block.lines)
             if not is_marked and not original.is_plain:
                 raise Refusal(f"{original.name} marks no solution. Import the instructor's copy.")
-        fields = "title", "requirements", "preload"
+        fields = "title", "requirements"
         lines = (f"{f} = {msgspec.json.encode(getattr(settings, f)).decode()}\n" for f in fields)
         self._files[SETTINGS] = "".join(lines).encode()
         if any(question.trials for each in originals for question in each.questions):
