@@ -192,13 +192,25 @@ class Runs:
 
     def _at(self, task: Task, place: Place, earlier: Attempt | None) -> Attempt:
         if not isinstance(task.exercise, Tested):
-            return self._attempt(task, place, self._cases(task), [])
+            unchanged = self._unchanged(task, place, earlier) if earlier else None
+            return unchanged or self._attempt(task, place, self._cases(task), [])
         is_public = task.purpose == "public" or not any(t.hidden for t in task.exercise.tests)
         tests = task.exercise.tests if is_public else task.exercise.graded_tests
         tests = [test for test in tests if not (test.hidden and is_public)]
         if earlier:
             tests = [test for test in tests if earlier.tests[test].problem]
         return self._attempt(task, place, [], tests)
+
+    def _unchanged(self, task: Task, place: Place, earlier: Attempt) -> Attempt | None:
+        """If each failed check fails here just as it did, the other cases can earn nothing."""
+        firsts = {failure.check: failure for failure in earlier.failures[::-1]}
+        if len(firsts) == len(earlier.failures):
+            return None
+        before = {failure.index: failure.outcome for failure in firsts.values()}
+        some = [each for each in self._cases(task) if each[0] in before]
+        result = self._attempt(task, place, some, [], remembers=False)
+        is_same = before == {failure.index: failure.outcome for failure in result.failures}
+        return replace(result, failures=earlier.failures) if is_same else None
 
     def _attempt(
         self,
