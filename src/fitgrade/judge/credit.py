@@ -43,7 +43,7 @@ class Credits:
         if result.passes(exercise):
             if result.stand_ins and not fixed:
                 helpers = result.stand_ins & self._helpers(exercise)
-                fixed = self._roots(helpers) or sorted(helpers)
+                fixed = self._roots(helpers) or sorted(filter(self._is_mended_later, helpers))
             return Credit(result, fixed, given_more=sorted(result.given_more))
         causes = sorted(id for id in self._used(exercise, result) if not self.passes_alone(id))
         circle = self._circle(exercise)

@@ -1,7 +1,6 @@
 """The processes of one submission: one for each run, and one for the reference."""
 
 import contextlib
-import dataclasses
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Literal
@@ -18,7 +17,7 @@ from fitgrade.judge.attempt import Attempt
 from fitgrade.sandbox.launch import Launcher
 from fitgrade.sandbox.limits import Containment
 from fitgrade.sandbox.process import Stopped
-from fitgrade.sandbox.protocol import MOST_OUTPUT, Answer, Ask, Error, Output, Pause
+from fitgrade.sandbox.protocol import Answer, Ask, Error, Output, Pause
 from fitgrade.sandbox.session import Budget, Progress, Session, Stage
 from fitgrade.submission.answers import Place
 from fitgrade.submission.choose import Work
@@ -43,6 +42,7 @@ class Sessions:
         containment = replace(containment, limits=replace(containment.limits, reply_kb=max(rooms)))
         self._stage = Stage(cases.wanted, course.settings.preload, launcher, containment)
         self.budget = Budget()
+        self.shown_file = ""  # the notebook whose outputs a marker needs. Set it before any run.
         self.attempts: dict[Hashable, tuple[Attempt, Progress]] = {}  # by all that they depend on
         self._sessions: dict[Hashable, Session] = {}
         self._retired: dict[Hashable, Session] = {}
@@ -65,6 +65,8 @@ class Sessions:
             if self._course.hidden_files and purpose == "all" and not variation:
                 session.given |= hidden_paths(self._course)
                 self._with_hidden_files.add(session)
+            if key == ((self.shown_file,), 0, "all", False):
+                session.keep_outputs()
             self._sessions[key] = session
         return self._sessions[key]
 
@@ -88,18 +90,14 @@ class Sessions:
             self._fixed_tests[session] = FixedTests(self._course, session)
         return self._fixed_tests[session]
 
-    def outputs(self, pauses: Pauses, file: str) -> list[Output]:
-        """For a marker. This run has time of its own, but does not wait for a cell that hangs."""
-        budget = Budget(stopped=dict(self.budget.stopped))
-        limits = replace(self._stage.containment.limits, reply_kb=4 * MOST_OUTPUT // 1024)
-        containment = replace(self._stage.containment, limits=limits)
-        stage = dataclasses.replace(self._stage, containment=containment)
-        session = Session(self.work, stage, self._given(0), budget, "outputs", file)
-        whole = Place((file,), len(pauses.answers.parsed(file).cells))
-        with contextlib.closing(session), contextlib.suppress(Stopped):
-            session.pause(pauses.cells(whole), Pause())
-            return session.progress.outputs
-        return []
+    def outputs(self, pauses: Pauses) -> list[Output]:
+        """The graded run goes on to the end, on time of its own."""
+        whole = Place((self.shown_file,), len(pauses.answers.parsed(self.shown_file).cells))
+        session = self.session(whole, 0, "all", is_helped=False)
+        session.budget = Budget(stopped=dict(self.budget.stopped))
+        with contextlib.suppress(Stopped):
+            session.pause(pauses.cells(whole), Pause(wants_outputs=True))
+        return session.progress.outputs
 
     def ask_reference(self, request: Ask, exercise: Exercise) -> Answer:
         """Apart, and under the same limits, since the student chooses its arguments."""

@@ -2,15 +2,15 @@
 
 import traceback
 from collections.abc import Iterable
-from functools import partial
 
 from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import Course
+from fitgrade.course.questions import Marked
 from fitgrade.errors import NoSandbox, Unreadable
 from fitgrade.files import Files
 from fitgrade.judge.judge import Judge
 from fitgrade.judge.verdicts import Judged
-from fitgrade.judge.written import executed_notebook
+from fitgrade.judge.written import executed_notebook, notebooks_of
 from fitgrade.results.record import Result, Verdict, points
 from fitgrade.sandbox.launch import Launcher
 from fitgrade.sandbox.limits import Containment
@@ -30,15 +30,13 @@ def grade(
     try:
         work = choose(files, cases.wanted)
         with Judge(course, cases, work, launcher, containment, repairs=True) as judge:
-            for exercise in (each for each in course.exercises.values() if each.checks):
-                judge.credits.credit(exercise)  # which makes all the runs that verdicts need
+            marked = [e.id for e in course.exercises.values() if isinstance(e, Marked)]
+            for_a_person = {name: judge.judge(name) for name in marked}
+            written = [e.verdict.written for e in for_a_person.values() if e.verdict.written]
+            executed = _run(judge, with_outputs=any(each.code_cells for each in written))
             protections = judge.sessions.protections
             judge.sessions.retire()
-            judged = {name: judge.judge(name) for name in course.parts}
-            written = [each.verdict.written for each in judged.values() if each.verdict.written]
-            has_code = any(each.code_cells for each in written)
-            outputs_of = partial(judge.sessions.outputs, judge.runs.pauses)
-            executed = executed_notebook(work, outputs_of) if has_code else ""
+            judged = {name: for_a_person.get(name) or judge.judge(name) for name in course.parts}
             protections = protections or judge.sessions.protections
     except NoSandbox:
         raise
@@ -68,6 +66,16 @@ def grade(
             0, f"{cause} Remove the cause and grade again, or override the total."
         )
     return result
+
+
+def _run(judge: Judge, with_outputs: bool) -> str:
+    """Makes all the runs that verdicts need. Returns the notebook that a marker reads, if asked."""
+    judge.sessions.shown_file = notebooks_of(judge.work)[0] if with_outputs else ""
+    for exercise in (each for each in judge.course.exercises.values() if each.checks):
+        judge.credits.credit(exercise)
+    if not with_outputs:
+        return ""
+    return executed_notebook(judge.work, judge.sessions.outputs(judge.runs.pauses))
 
 
 def notes_on(judged: Iterable[Judged]) -> list[str]:

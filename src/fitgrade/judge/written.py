@@ -1,7 +1,6 @@
 """Gathers what a person needs to mark a question: the answer, and the notebook after Run All."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from copy import copy
 from functools import cache, lru_cache
 from itertools import groupby
@@ -94,11 +93,11 @@ def left_for_a_person(course: Course, question: Marked, work: Work) -> Judged:
     return Judged(verdict)
 
 
-def executed_notebook(work: Work, outputs_of: Callable[[str], list[Output]]) -> str:
-    """The main notebook with the outputs of a clean run, or with none if it cannot be run."""
+def executed_notebook(work: Work, outputs: list[Output]) -> str:
+    """The main notebook with the outputs of its run, or with none if it cannot be run."""
     file = notebooks_of(work)[0]
     shown = defaultdict(list)
-    for (label, kind), some in groupby(outputs_of(file), lambda each: (each.label, each.kind)):
+    for (label, kind), some in groupby(outputs, lambda each: (each.label, each.kind)):
         bundles = [each.data for each in some]
         if kind == "stream":
             text = "".join(each.get("text/plain", "") for each in bundles)

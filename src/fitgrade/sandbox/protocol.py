@@ -107,6 +107,7 @@ class Pause(Message):
     cells: list[CellToRun] = []
     stopped: dict[str, Error] = {}  # by place: the cells that ended an earlier process
     timed_out: list[str] = []  # the functions that raise at once, since they hang
+    wants_outputs: bool = False
 
 
 class Batch(Message):

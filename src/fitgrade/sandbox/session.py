@@ -101,6 +101,11 @@ class Session:
         self._cells, self._pause, self.progress.is_paused = list(cells), pause, False
         self._with_restarts(lambda process, again: None)
 
+    def keep_outputs(self) -> None:
+        self._role = "outputs"
+        room = max(self.limits.reply_kb, 4 * p.MOST_OUTPUT // 1024)
+        self.limits = replace(self.limits, reply_kb=room)
+
     def close_unless_within(self, cells: Sequence[p.CellToRun]) -> None:
         done = self.progress.cells
         if list(cells[: len(done)]) != done:

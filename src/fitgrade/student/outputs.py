@@ -10,6 +10,7 @@ from fitgrade.sandbox.protocol import MOST_OUTPUT, Output
 if TYPE_CHECKING:
     from fitgrade.student.shell import Shell
 
+MOST_FIGURES = 100
 KINDS = "text/plain text/html text/markdown text/latex image/png image/jpeg image/svg+xml"
 
 
@@ -20,7 +21,8 @@ class Outputs(io.TextIOBase):
 
     def __init__(self, shell: "Shell") -> None:
         self.kept: list[Output] = []
-        self.label = ""  # of the cell that is running
+        self.figures: list[tuple[Output, Any]] = []
+        self.label = ""  # of the cell that is running. What a check's calls show is dropped.
         self._room = MOST_OUTPUT
         shell.show_outputs_with(self._display)
 
@@ -30,19 +32,26 @@ class Outputs(io.TextIOBase):
 
     def add(self, kind: str, data: dict[str, str]) -> None:
         size = sum(map(len, data.values()))
-        if not 0 < size <= self._room:
+        if not self.label or not 0 < size <= self._room:
             return
         self._room -= size + 50
         data = {key: text.encode(errors="replace").decode() for key, text in data.items()}
         self.kept.append(Output(self.label, kind, data))
 
     def add_figures(self) -> None:
-        """As Jupyter does at `plt.show()`, and after each cell."""
-        pyplot = sys.modules.get("matplotlib.pyplot")
-        for number in pyplot.get_fignums() if pyplot else []:
-            picture = io.BytesIO()
-            pyplot.figure(number).savefig(picture, format="png", bbox_inches="tight")  # type: ignore[union-attr]
-            self._display({"image/png": picture.getvalue()})
+        """At `plt.show()`, and after each cell. They are drawn only once the verdicts are in."""
+        pyplot: Any = sys.modules["matplotlib.pyplot"]
+        room = MOST_FIGURES - len(self.figures) if self.label else 0
+        for number in pyplot.get_fignums()[:room]:
+            self.kept.append(Output(self.label, "display_data", {}))
+            self.figures.append((self.kept[-1], pyplot.figure(number)))
+
+    def draw(self, output: Output, figure: Any) -> None:
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", bbox_inches="tight")
+        if 0 < len(text := _text(picture.getvalue())) <= self._room:
+            self._room -= len(text)
+            output.data["image/png"] = text
 
     def _display(self, data: dict[str, Any], *rest: Any, **more: Any) -> None:
         known = {kind: data[kind] for kind in KINDS.split() if kind in data}

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import importlib
 import linecache
 import random
@@ -72,10 +73,17 @@ class Run:
             self._watcher.watch(names)
         self._watcher.begin(request.stand_ins, timed_out)  # only the checks' calls count
         self._put_back_own_values()
+        if request.wants_outputs and self._outputs:
+            paused.outputs = self._with_pictures(self._outputs)
         self._announce("")
         del paused.errors[MOST_ERRORS:]
-        paused.outputs = self._outputs.kept if self._outputs else []
         return paused
+
+    def _with_pictures(self, outputs: Outputs) -> list[p.Output]:
+        """Each picture has a cell's time, and one that hangs is left out."""
+        for number, figure in enumerate(outputs.figures):
+            self._execute(f"picture {number}", functools.partial(outputs.draw, *figure))
+        return [each for each in outputs.kept if each.data]
 
     def value(self, name: str) -> Any:
         file = self._selected.modules.get(name)
@@ -187,6 +195,8 @@ class Run:
         for value in values:  # no statement that sets it was reached
             self._replace(value)
         self.close_figures()
+        if self._outputs:
+            self._outputs.label = ""
 
     def _make_known(self, cell: p.CellToRun) -> None:
         self._failures.labels.add(cell.label)
