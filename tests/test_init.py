@@ -203,6 +203,18 @@ def test_a_helper_with_a_stub_is_still_given(tmp_path, launcher):
     assert [id for id, each in made.course.exercises.items() if each.checks] == ["cost"]
 
 
+def test_a_plot_is_compared_and_a_cell_that_fails_is_named(tmp_path, launcher, capsys):
+    def notebook(line):
+        codes = "import matplotlib.pyplot as plt", f"fig, ax = plt.subplots()\n{line}", "1 / 0"
+        return as_notebook([*map(cell, codes)])
+
+    files = {"s.ipynb": notebook("ax.scatter([1, 2], [3, 4])"), "a.ipynb": notebook("# TODO")}
+    made = Made(tmp_path, launcher, files, "s.ipynb", "a.ipynb")
+    assert "a.ipynb, cell 4: ZeroDivisionError" in capsys.readouterr().out
+    assert made.failed({"a.ipynb": notebook("ax.plot([2, 1], [4, 3], 'o')")}) == set()
+    assert made.failed({"a.ipynb": notebook("ax.scatter([3, 4], [1, 2])")}) == {"ax"}
+
+
 def test_markers_ask_only_for_names_that_students_are_told(tmp_path, launcher):
     def marked(code):
         return cell(f"### BEGIN SOLUTION\n{code}\n### END SOLUTION")

@@ -209,7 +209,7 @@ class Run:
                 self.names[name] = importlib.import_module(USUAL_IMPORTS[name])
         self._draw_as_jupyter_does()
 
-    def close_figures(self, *arguments: Any, **keywords: Any) -> None:
+    def close_figures(self) -> None:
         """As Jupyter does after each cell, and at `plt.show()`."""
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             with contextlib.suppress(Exception):
@@ -221,7 +221,8 @@ class Run:
     def _draw_as_jupyter_does(self) -> None:
         """No back end that the student chooses may need a screen."""
         if pyplot := sys.modules.get("matplotlib.pyplot"):
-            vars(pyplot)["show"] = self.close_figures
+            # Not a method, since the first figure sets an attribute on it.
+            vars(pyplot)["show"] = lambda *arguments, **keywords: self.close_figures()
         if matplotlib := sys.modules.get("matplotlib"):
             vars(matplotlib)["use"] = lambda *arguments, **keywords: None
 

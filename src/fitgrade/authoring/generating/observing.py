@@ -54,9 +54,10 @@ class Observer:
         with Reference(course, wanted_by(course), self.launcher) as reference:
             source = reference.source(course.exercises["_seen"], 0, "reference")
             observed = msgpack.decode(Conversation(source).proxy._seen, type=probe.Observed)
-        assert isinstance(source, Live)
+            assert isinstance(source, Live)
+            errors = source.session.progress.errors
         places = {f"observed.ipynb, cell {n}": place for n, (_, place) in enumerate(steps, 1)}
-        for error in source.session.progress.errors:
+        for error in errors:
             observed.errors.append(f"{places.get(error.label) or error.place}: {error.summary}")
         return observed
 
