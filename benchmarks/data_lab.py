@@ -3,7 +3,7 @@
     python benchmarks/data_lab.py DIR    # DIR keeps nbgrader's environment between runs
 
 nbgrader runs one fixed test an exercise on the given data. fitgrade checks the given data and
-a variation of it, and runs each whole notebook for the person who marks it.
+a variation of it.
 """
 
 import json
@@ -18,7 +18,7 @@ import peers
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from lab_class import LAB, STUDENTS, notebook_of
 
-CLASS_SIZE, TARGET = 60, 3
+CLASS_SIZE, TARGET = 60, 4
 TESTS = {
     "homes": "assert homes.shape[0] == 283",
     "rent_by_district": "assert abs(rent_by_district['Centre'] - 1128) < 1",
@@ -84,7 +84,8 @@ if __name__ == "__main__":
     environment, data = peers.environment(root, "nbgrader"), [LAB / "exercises/rentals.csv"]
     theirs, _ = peers.autograde(work, environment, CLASS_SIZE, TESTS, data)
     ours = time_fitgrade(work, fails)
+    floor = peers.time_floor(work / "class", Path(shutil.copy(data[0], work)).parent)
     shutil.rmtree(work)
-    print(f"nbgrader {theirs:.1f} s, fitgrade {ours:.1f} s")
+    print(f"nbgrader {theirs:.1f} s, fitgrade {ours:.1f} s, floor {floor:.1f} s")
     print(f"{theirs / ours:.1f}x nbgrader (target: {TARGET}x)")
     sys.exit(theirs / ours < TARGET)

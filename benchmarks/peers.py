@@ -61,18 +61,19 @@ def asserts(exercise: str) -> list[str]:
     return lines
 
 
-def run(environment: Path, *command: object, cwd: Path) -> None:
+def run(environment: Path, *command: object, cwd: Path, allowed: int = 0) -> bytes:
     variables = os.environ | ONE_THREAD | {"PATH": f"{environment / 'bin'}:{os.environ['PATH']}"}
     done = subprocess.run(list(map(str, command)), cwd=cwd, env=variables, capture_output=True)
-    if done.returncode:
+    if done.returncode not in (0, allowed):
         sys.exit(f"{command} failed:\n{done.stderr.decode()[-2000:]}")
+    return done.stdout
 
 
 def environment(root: Path, package: str) -> Path:
     folder = root / f"peer-{package}"
     if not folder.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        libraries = "ipykernel", "matplotlib", "pandas", "scikit-learn"
+        libraries = "ipykernel", "matplotlib", "pandas", "scikit-learn", "seaborn"
         run(folder, "pip", "install", package, *libraries, cwd=root)
     return folder
 
@@ -82,6 +83,12 @@ def timed(jobs: list) -> float:
     with ThreadPoolExecutor(WORKERS) as pool:
         list(pool.map(lambda job: job(), jobs))
     return time.perf_counter() - start
+
+
+def time_floor(notebooks: Path, data: Path) -> float:
+    script = Path(__file__).with_name("floor.py").resolve()
+    printed = run(Path(sys.prefix), "python", script, notebooks, data, WORKERS, cwd=data)
+    return float(printed.split()[-1])
 
 
 def time_fitgrade(work: Path, style: notebooks.Style) -> tuple[float, int]:
@@ -161,9 +168,9 @@ class Scenario:
 
 SCENARIOS = {
     "varied": Scenario(
-        notebooks.VARIED, 60, {"nbgrader": time_nbgrader, "otter-grader": time_otter}, target=7
+        notebooks.VARIED, 60, {"nbgrader": time_nbgrader, "otter-grader": time_otter}, target=8
     ),
-    "one-line": Scenario(notebooks.ONE_LINE, 300, {"nbgrader": time_nbgrader}, target=18),
+    "one-line": Scenario(notebooks.ONE_LINE, 300, {"nbgrader": time_nbgrader}, target=20),
 }
 
 
@@ -187,6 +194,9 @@ def compare(root: Path, scenario: Scenario, students: int) -> float:
     for name, time_peer in scenario.peers.items():
         rates.append(report(name, sample, *time_peer(work, environment(root, name), sample)))
         ours.append(report("fitgrade", students, *time_fitgrade(work, scenario.style)))
+    floor = time_floor(work / "class", work)
+    floors = students / statistics.harmonic_mean(ours) / floor
+    print(f"floor {floor:.1f} s; we take {floors:.1f} floors")
     shutil.rmtree(work)
     return statistics.harmonic_mean(ours) / max(rates)
 

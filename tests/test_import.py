@@ -427,3 +427,12 @@ def test_what_cannot_be_carried_over_is_named(tmp_path, text, cause):
     with pytest.raises(Refusal, match=cause):
         import_course(tmp_path / "course", write(tmp_path / "source", {"hw.ipynb": text}))
     assert not (tmp_path / "course").exists()
+
+
+@pytest.mark.slow
+def test_a_first_plot_does_not_fail_its_cell_in_a_course_with_no_warm_up(tmp_path, launcher):
+    solution = "import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.show()\nx = 2"
+    cells = [answer("a", solution), graded("plotted", 1, "assert x == 2")]
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(cells)})
+    assert imported.is_whole
+    assert imported.load().scores(cells) == {"plotted": 1}

@@ -221,7 +221,7 @@ class Run:
     def _draw_as_jupyter_does(self) -> None:
         """No back end that the student chooses may need a screen."""
         if pyplot := sys.modules.get("matplotlib.pyplot"):
-            # Not a method, since the first figure sets an attribute on it.
+            # Not a method, since pyplot sets attributes on it when it first loads a back end.
             vars(pyplot)["show"] = lambda *arguments, **keywords: self.close_figures()
         if matplotlib := sys.modules.get("matplotlib"):
             vars(matplotlib)["use"] = lambda *arguments, **keywords: None
