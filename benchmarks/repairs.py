@@ -1,6 +1,6 @@
 """Counts the wrong answers that are shown a line, and times the search.
 
-    python benchmarks/repairs.py            # made-up regression answers that it was not tuned on
+    python benchmarks/repairs.py            # made-up regression answers
     python benchmarks/repairs.py data.zip   # real beginners' programs
 
 data.zip is in the GitHub repository githubhuyang/refactory (Hu et al., ASE 2019). Only its

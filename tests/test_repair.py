@@ -56,9 +56,10 @@ def solved(source):
 def grader_of(files, launcher):
     files = {"graders/course.toml": 'title = "Sums"', **files}
     course = Course({path: text.encode() for path, text in files.items()})
-    cases, containment = draw(course, 1, launcher=launcher), Containment(limits=Limits(1))
+    cases = draw(course, 1, launcher=launcher)
 
-    def graded(*cells):
+    def graded(*cells, sandbox="required"):
+        containment = Containment(sandbox, limits=Limits(1))
         work = {"hw.ipynb": notebook(GIVEN, *cells).encode()}
         result = grade_files("s", work, course, cases, launcher, containment)
         assert result.status == "graded", result.notes
@@ -165,6 +166,13 @@ def test_a_candidate_that_kills_its_process_changes_no_verdict(sums):
     )
     verdicts = sums(code, *SOLVED[1:])
     assert [verdict.status for verdict in verdicts.values()] == ["failed"] + ["passed"] * 3
+
+
+def test_without_a_sandbox_an_edit_removes_no_file(sums, tmp_path):
+    (kept := tmp_path / "kept").touch()
+    code = f"import os\ndef total(x):\n    if len(x) < 0:\n        os.remove({str(kept)!r})\n"
+    assert after(sums(code + "    return -sum(x)", sandbox="off")["total"]) == ["return sum(x)"]
+    assert kept.exists()
 
 
 def test_right_answers_are_not_searched_and_an_author_can_turn_it_off(sums, monkeypatch):

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import os
 import random
 import sys
 from collections.abc import Sized
@@ -20,6 +21,9 @@ from fitgrade.student.run import Names, Run
 
 MEMORY_MB = 200  # more than it has used, so that a list which doubles in a loop fails soon
 MOST_NAMES = 300
+CHANGES = "shutil. subprocess. socket. os.remove os.rename os.rmdir os.mkdir os.ch os.truncate "
+CHANGES += "os.system os.exec os.spawn os.posix_spawn os.fork os.kill os.startfile sqlite3.connect"
+_CHANGES = tuple(CHANGES.split())
 
 
 class OutOfSteps(RecursionError):
@@ -52,6 +56,8 @@ class Candidates:
         if self._random is None:
             self._random = random.getstate(), np.random.get_state()
             confinement.set_limits(replace(self._limits, memory_mb=MEMORY_MB))
+            if not self._failures.is_sandboxed:
+                sys.addaudithook(_refuse_changes)
         if not self._request.only_defines:
             random.setstate(self._random[0])
             np.random.set_state(self._random[1])
@@ -117,6 +123,13 @@ class Candidates:
                     report.kinds[name] = _kind(value)
                     if report.kinds[name] == "table":
                         report.columns[name] = [c for c in value if isinstance(c, str)][:50]
+
+
+def _refuse_changes(event: str, arguments: Any) -> None:
+    """On a student's own machine there may be no sandbox, and an edit may pick another file."""
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if writes or event.startswith(_CHANGES):
+        raise PermissionError("an edited answer may change nothing outside its process")
 
 
 @functools.lru_cache(maxsize=64)

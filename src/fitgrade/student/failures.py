@@ -31,7 +31,7 @@ class Failures:
         self.lost: dict[str, Error] = {}  # names that were left undefined, and why
         self.caught: Error | None = None  # the last denial that the student's code swallowed
         self._setup = setup
-        self._sandboxed = not {"files", "network", "user"}.isdisjoint(protections)
+        self.is_sandboxed = not {"files", "network", "user"}.isdisjoint(protections)
         self.labels = {cell.label for cell in setup.scripts}  # of the student's code
         self._folders = {setup.scratch, sys.prefix, sys.base_prefix}
         self._folders.update(filter(os.path.isabs, sys.path))
@@ -109,7 +109,7 @@ class Failures:
         if number == errno.EMFILE:
             return "it met the limit on open files"
         is_denied = number in DENIED or isinstance(error, socket.gaierror) or _DENIED.search(words)
-        if self._sandboxed and is_denied:
+        if self.is_sandboxed and is_denied:
             return f"the sandbox denied it {self._what_was_denied(error)}"
         return ""
 
