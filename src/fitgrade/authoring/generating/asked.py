@@ -3,7 +3,6 @@
 import ast
 import re
 import textwrap
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +10,7 @@ from fitgrade.authoring.importing.from_plain import BY_MARKERS
 from fitgrade.authoring.importing.outside import Block, Original, Question
 from fitgrade.submission.markers import STARTER
 from fitgrade.submission.mend import mend
+from fitgrade.submission.names import bound_by, changed_by, read_by
 
 LONGEST_RULE = 400
 GAP = re.compile(r"(?im)\.\.\.|NotImplemented|\bTODO\b|\byour (code|answer)|^\s*pass\b")
@@ -137,25 +137,12 @@ def asked_in(section: Section) -> list[Asked]:
     return defined + [each for each in assigned if last and each.node is last.node]
 
 
-def names_set(node: ast.AST) -> Iterator[str]:
-    """Those that it assigns, and those that it may change by an item or a method."""
-    match node:
-        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-            yield name
-        case ast.Name(name, ast.Store()):
-            yield name
-        case (
-            ast.Subscript(owner, _, ast.Store())
-            | ast.Attribute(owner, _, ast.Store())
-            | ast.Expr(ast.Call(ast.Attribute(owner)))
-        ):
-            while isinstance(owner, ast.Subscript | ast.Attribute):
-                owner = owner.value
-            yield from [owner.id] if isinstance(owner, ast.Name) else []
-        case ast.For(body=body):
-            yield from (name for inner in body for name in names_set(inner))
-        case ast.stmt() | ast.Tuple() | ast.List():
-            yield from (name for inner in ast.iter_child_nodes(node) for name in names_set(inner))
+def names_set(node: ast.stmt) -> list[str]:
+    """Those that it assigns or may change, in order, but for the variables of its loops."""
+    loops = [part.target for part in ast.walk(node) if isinstance(part, ast.For)]
+    words = dict.fromkeys(re.findall(r"\w+", ast.unparse(node)))
+    names = (bound_by(node) | changed_by(node)) - bound_by(*loops)
+    return [word for word in words if word in names]
 
 
 def _is_told(asked: Asked) -> bool:
@@ -174,7 +161,7 @@ def _is_told(asked: Asked) -> bool:
     if re.search(rf"`{name}[`(]", prose) or ("_" in name and mentions(prose, name)):
         return True
     if values:  # students get it whole. To change it is a task, but to type another is not.
-        return not isinstance(asked.node, ast.Assign) or name not in _names_stored(asked.node)
+        return not isinstance(asked.node, ast.Assign) or name not in bound_by(asked.node)
     blocks = section.original.blocks
     start = blocks.index(section.blocks[0])
     is_new = not mentions("\n".join(b.source for b in blocks[:start] if b.kind == "code"), name)
@@ -182,17 +169,10 @@ def _is_told(asked: Asked) -> bool:
     return is_new and name in _names_read("\n".join(mend(each)[0] for each in later))
 
 
-def _names_stored(node: ast.Assign) -> set[str]:
-    targets = (each for target in node.targets for each in getattr(target, "elts", [target]))
-    return {each.id for each in targets if isinstance(each, ast.Name)}
-
-
 def _names_read(code: str) -> set[str]:
     """Less those that the code itself sets, which may be its own."""
-    names = [node for node in ast.walk(mend(code)[1]) if isinstance(node, ast.Name | ast.arg)]
-    read = {n.id for n in names if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
-    own = (n for n in names if not isinstance(getattr(n, "ctx", None), ast.Load))
-    return read - {n.id if isinstance(n, ast.Name) else n.arg for n in own}
+    tree = mend(code)[1]
+    return read_by(tree) - bound_by(tree)
 
 
 def rule_of(asked: Asked) -> str:
