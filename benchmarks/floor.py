@@ -15,6 +15,8 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import matplotlib.pyplot as plt
+
 
 def run_cells(path: Path) -> None:
     names = {"__name__": "__main__", "display": lambda *shown: None}
@@ -23,14 +25,15 @@ def run_cells(path: Path) -> None:
             if cell["cell_type"] == "code":
                 with contextlib.suppress(Exception):
                     exec(re.sub(r"(?m)^[%!].*", "", "".join(cell["source"])), names)
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        pyplot.close("all")
+                plt.close("all")
 
 
 if __name__ == "__main__":
     paths = sorted(Path(sys.argv[1]).resolve().glob("*.ipynb"))
     os.chdir(sys.argv[2])
-    os.environ.update(MPLBACKEND="agg", PLOTLY_RENDERER="plotly_mimetype")
+    os.environ["PLOTLY_RENDERER"] = "plotly_mimetype"
+    plt.switch_backend("agg")
+    plt.show = lambda *arguments, **keywords: plt.close("all")
     sys.modules["otter"] = mock.MagicMock()
     run_cells(paths[0])
     start = time.perf_counter()

@@ -133,7 +133,8 @@ def compare(root: Path, folder: Path | None) -> bool:
     print(f"floor {floor:.1f} s, Otter {otter:.1f} s", flush=True)
     tests = time_grading(work, "by-tests")
     settings = work / "course/graders/course.toml"
-    settings.write_text(settings.read_text().replace("checks = false", "checks = true"))
+    before, after = settings.read_text().split("require_checks = false")
+    settings.write_text(f"{before}require_checks = true{after}")
     checks = time_grading(work, "by-checks")
     for name, seconds in ("its tests", tests), ("our checks too", checks):
         print(
