@@ -38,3 +38,10 @@ def test_a_table_keeps_its_labels_and_repeats_no_row():
 def test_a_long_example_is_shortened_in_step():
     y, X, w = shortened((np.arange(1000.0), np.arange(2000.0).reshape(1000, 2), np.zeros(2)))
     assert len(y) == 30 and (X[:, 0] == 2 * y).all() and len(w) == 2
+
+
+def test_a_list_that_is_only_partly_numbers_keeps_its_kinds():
+    for gaps, ragged, huge in many([10, None, 0, 20, 7], [[1], [2], [3], [4, 5]], [10**30, 1]):
+        assert {type(each) for each in gaps} <= {int, type(None)}
+        assert {len(each) for each in ragged} <= {1, 2}
+        assert huge[0] == 10**30

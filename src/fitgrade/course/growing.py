@@ -80,7 +80,7 @@ def _length(value: Any) -> int:
 
 def _is_numeric(value: Any) -> bool:
     if isinstance(value, list):
-        is_flat = all(type(item) in (int, float) for item in value)
+        is_flat = all(type(n) is float or (type(n) is int and abs(n) < 2**53) for n in value)
         return is_flat or (all(map(_is_numeric, value)) and len({*map(np.shape, value)}) == 1)
     return isinstance(value, np.ndarray) and value.dtype.kind in "iuf"
 
@@ -101,11 +101,13 @@ def _taken(value: Any, rows: Rows) -> Any:
 def _changed(example: Any, rows: Rows, rng: np.random.Generator) -> Any:
     value = _taken(example, rows)
     if type(value) is int:
+        if abs(value) >= 2**53:  # too large for NumPy to draw near
+            return value
         lowest = min(value, 1) if value >= 0 else 2 * value
         return value if example in rows else int(rng.integers(lowest, max(value, 0) + 3))
     if type(value) is float:
         return float(_floats(np.array([value]), np.array([value]), rng)[0])
-    if _is_numeric(value) and np.size(value):
+    if _is_numeric(example) and np.size(value):
         array = _array(np.array(value), np.array(example), rng)
         return array.tolist() if isinstance(value, list) else array
     if isinstance(value, list | tuple):
