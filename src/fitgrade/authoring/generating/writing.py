@@ -22,9 +22,7 @@ from fitgrade.course import {}
 '''
 _EXAMPLES_HEAD = '''"""Calls that the solution makes. Each function's cases are grown from them."""
 
-{}
-
-import test_questions
+{}import test_questions
 
 '''
 _IMPORTS = {
@@ -55,7 +53,7 @@ def graders(
                 examples.append(f"test_questions.{name}.example(\n{listed})\n")
     body, calls = "".join(lines), "".join(examples)
     used = [name for name in _NAMES if re.search(rf"= ?{name}\b", body)]
-    imports = "\n".join(line for start, line in _IMPORTS.items() if start in calls)
+    imports = "".join(f"{line}\n" for start, line in _IMPORTS.items() if start in calls)
     files = {CHECKS: _HEAD.format(", ".join(used)) + body} if lines else {}
     files |= {EXAMPLES: _EXAMPLES_HEAD.format(imports) + calls} if examples else {}
     return {path: text.encode(errors="replace") for path, text in files.items()}
