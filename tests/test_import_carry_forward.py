@@ -42,3 +42,19 @@ def imported(tmp_path_factory, launcher):
 def test_only_the_wrong_answer_loses_points(imported, changed, lost):
     verdicts = imported.grade(notebook(**changed)).exercises
     assert {id: each.status for id, each in verdicts.items() if not each.score} == lost
+
+
+def test_another_tool_s_placeholder_is_not_started_either(tmp_path, launcher):
+    def cells(body):
+        return [
+            answer("a", f"def twice(x):\n    y = float(x)\n{body}"),
+            graded("twice", 1, "assert twice(2) == 4"),
+            cell("twice.__doc__ = 'given'\nprint(1)"),
+            answer("b", "other = 3"),
+            graded("other", 1, "assert other == 3"),
+        ]
+
+    solved = cells("    ### BEGIN SOLUTION\n    return 2 * y\n    ### END SOLUTION")
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(solved)}).load()
+    assert imported.grade(cells("    ...")).exercises["twice"].status == "not-started"
+    assert imported.grade(cells("    return y")).exercises["twice"].status == "failed"

@@ -3,7 +3,7 @@
 import ast
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import takewhile
 from pathlib import PurePosixPath
@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from fitgrade.submission.choose import Work
 from fitgrade.submission.definitions import Binding, Kind, ParsedFile, Wanted, is_stub
 from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.placeholders import without_placeholders
 from fitgrade.submission.places import Alignment
 from fitgrade.submission.statements import DEFINITIONS, IMPORTS, Statement
 
@@ -100,7 +101,7 @@ class Answers:
                 place = self._at_handed_out_cell(file, home, part_of or id, names[0])
             if place < assigned[0]:
                 place = assigned[-1]
-        return self._answer(names, file, place, self._places(file, place))
+        return _answer(names, file, place, self._places(file, place), parsed.written(names))
 
     def of_combination(self, id: str, parts: Sequence[Answer]) -> Answer:
         """For a check that uses several answers."""
@@ -138,7 +139,16 @@ class Answers:
             assigned = [each.index + 1 for each in parsed.written(names)]
             place, counts = end, [*assigned[:MOST_PLACES], end] if is_reused else [end]
         places = [Place((file,), count) for count in dict.fromkeys(counts)]
-        return self._answer(names, file, place, places, cells)
+        given = {without_placeholders(code) for code in self._handed_out_code(notebook)}
+        written = [
+            each
+            for each in parsed.written(names)
+            if each.index in cells and without_placeholders(each.cell.source) not in given
+        ]
+        return replace(_answer(names, file, place, places, written), cells=cells)
+
+    def _handed_out_code(self, notebook: str) -> list[str]:
+        return [source for kind, source in self.wanted.outlines[notebook].cells if kind == "code"]
 
     def stub_below(self, answer: Answer) -> Statement | None:
         """A placeholder that was left between the answer and its place."""
@@ -153,23 +163,6 @@ class Answers:
     def _at_tests(self, file: str, notebook: str, id: str) -> int:
         at_check = self._at_check(self.parsed(file), {id})
         return at_check or self._at_handed_out_cell(file, notebook, id)
-
-    def _answer(
-        self,
-        names: list[str],
-        file: str,
-        place: int,
-        places: list[Place],
-        cells: range = EVERY_CELL,
-    ) -> Answer:
-        written = [each for each in self.parsed(file).written(names) if each.index in cells]
-        statements = [each for each in written if each.index < place] or written
-        assignments = [each for each in statements if each.binds.intersection(names)]
-        line = (assignments or statements)[-1].line if statements else 0
-        if assignments:  # a line that only shows the value is no part of the answer
-            statements = [each for each in statements if each.index <= assignments[-1].index]
-        is_started = bool(places) and (bool(written) or not names)
-        return Answer(names, file, is_started, places, statements, line, cells=cells)
 
     def _places(self, file: str, place: int) -> list[Place]:
         parsed = self.parsed(file)
@@ -229,6 +222,18 @@ class Answers:
         is_notebook = self.work.sources[file][0].number is not None
         cells = all_cells(self.work.files[file]) if is_notebook else []
         return Alignment(self.wanted.outlines[notebook], cells)
+
+
+def _answer(
+    names: list[str], file: str, place: int, places: list[Place], written: list[Statement]
+) -> Answer:
+    statements = [each for each in written if each.index < place] or written
+    assignments = [each for each in statements if each.binds.intersection(names)]
+    line = (assignments or statements)[-1].line if statements else 0
+    if assignments:  # a line that only shows the value is no part of the answer
+        statements = [each for each in statements if each.index <= assignments[-1].index]
+    is_started = bool(places) and (bool(written) or not names)
+    return Answer(names, file, is_started, places, statements, line)
 
 
 def _only_defines(node: ast.stmt) -> bool:
