@@ -17,9 +17,9 @@ from msgspec import msgpack
 from fitgrade.sandbox import protocol as p
 from fitgrade.student.calls import Sink
 from fitgrade.student.failures import Failures
-from fitgrade.wire.complaints import Complaints
 from fitgrade.wire.showing import difference
-from fitgrade.wire.twins import Twins
+from fitgrade.wire.stderr_capture import StderrCapture
+from fitgrade.wire.value_sync import ValueSync
 
 MOST_PRINTED = 100_000
 _BUILT_IN = "getattr setattr delattr len iter next repr str format bool hash dir callable type "
@@ -35,24 +35,24 @@ class Operations:
         self._channel, self._failures, self._names = channel, failures, names
         self._objects: dict[int, Any] = {}  # those that the test holds handles of
         self._callbacks: dict[int, Callable[..., Any]] = {}
-        self._twins = Twins(self, sign=-1)
-        self._complaints = Complaints(["the test", *setup.given])  # one: `logging` holds on to it
+        self._sync = ValueSync(self, sign=-1)
+        self._stderr = StderrCapture(["the test", *setup.given])  # one: `logging` holds on to it
         modules = map(importlib.import_module, _GUARDED)
         self._originals = [(vars(module), dict(vars(module))) for module in modules]
 
     def operate(self, request: p.Operate) -> p.Answer:
         """Replies with the value or the error, the operands as they are now, and the output."""
-        name, *operands = self._twins.unpack(request.data)
+        name, *operands = self._sync.unpack(request.data)
         value = None
         with contextlib.redirect_stdout(Sink(MOST_PRINTED)) as printed:
             try:
                 value = self._operation(name)(*operands)
-                data = self._twins.pack((value, None, operands, printed.text))
+                data = self._sync.pack((value, None, operands, printed.text))
             except BaseException as raised:
                 error = msgpack.encode(self._failures.describe(raised))
-                data = self._twins.pack((None, error, operands, printed.text))
-        self._twins.watch([value], for_good=name == "name")
-        self._twins.watch(operands)
+                data = self._sync.pack((None, error, operands, printed.text))
+        self._sync.watch([value], for_good=name == "name")
+        self._sync.watch(operands)
         return p.Answer(data)
 
     def handle_of(self, value: Any) -> Any:
@@ -72,7 +72,7 @@ class Operations:
     def _operation(self, name: str) -> Any:
         names = self._names
         own = {
-            "begin": self._twins.forget,
+            "begin": self._sync.forget,
             "name": self._value,
             "set": names.__setitem__,
             "delete": names.__delitem__,
@@ -90,14 +90,14 @@ class Operations:
 
     def _callback(self, number: int) -> Callable[..., Any]:
         def call_back(*arguments: Any, **keywords: Any) -> Any:
-            self._channel.send(p.CallBack(number, self._twins.pack((arguments, keywords)), b""))
+            self._channel.send(p.CallBack(number, self._sync.pack((arguments, keywords)), b""))
             while isinstance(message := self._channel.receive(), p.Operate):
                 self._channel.send(self.operate(message))
             if isinstance(message.value, p.Error):
                 kinds = [message.value.kind, *message.value.bases, "Exception"]
                 kind = next(getattr(builtins, name) for name in kinds if hasattr(builtins, name))
                 raise kind(message.value.text)
-            return self._twins.unpack(message.value)[0]
+            return self._sync.unpack(message.value)[0]
 
         return call_back
 
@@ -109,14 +109,14 @@ class Operations:
         body = ast.parse(source).body
         last = body.pop() if body and isinstance(body[-1], ast.Expr) else None
         printed = io.StringIO()
-        with contextlib.redirect_stdout(printed), self._complaints.listening():
+        with contextlib.redirect_stdout(printed), self._stderr.capturing():
             exec(compile(ast.Module(body, []), "the test", "exec"), names)
             final = ast.Expression(last.value) if isinstance(last, ast.Expr) else "None"
             value = eval(compile(final, "the test", "eval"), names)
         if expected is not None and (shown := difference(printed.getvalue(), value, expected)):
             raise AssertionError(f"It shows {shown[:200]}, not {expected or 'nothing'}.")
         if is_shared:
-            self._complaints.require_none()
+            self._stderr.require_empty()
         return value if expected is None and isinstance(value, int | float | np.number) else None
 
 

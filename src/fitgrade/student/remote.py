@@ -16,7 +16,7 @@ import numpy as np
 from msgspec import msgpack
 
 from fitgrade.sandbox import protocol as p
-from fitgrade.wire.twins import Twins
+from fitgrade.wire.value_sync import ValueSync
 
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
 _COMPARISONS = "eq ne lt le gt ge"
@@ -34,29 +34,29 @@ class Unreadable(BaseException):
     """The student's process sent nonsense. No test may catch this."""
 
 
-class Link:
+class NotebookLink:
     """To one process of the student's, by way of the judge."""
 
     def __init__(self, channel: p.Channel) -> None:
-        self._channel, self._twins = channel, Twins(self, sign=1)
+        self._channel, self._sync = channel, ValueSync(self, sign=1)
         self._remotes: dict[int, Remote] = {}
         self._functions: dict[int, Callable[..., Any]] = {}
 
     def begin(self, trusts_operators: bool) -> None:
         """Before each test. The reply brings the state of the random generators."""
-        self._twins.forget()
+        self._sync.forget()
         self.trusts_operators, self.used_operators = trusts_operators, False
         self.uncrossable: Uncrossable | None = None
         self.before_call: Callable[[], None] = lambda: None
         self.ask("begin")
 
     def ask(self, operation: str, *operands: Any) -> Any:
-        self._channel.send(p.Operate(self._twins.pack((operation, *operands))))
-        self._twins.watch(operands)
+        self._channel.send(p.Operate(self._sync.pack((operation, *operands))))
+        self._sync.watch(operands)
         while isinstance(message := self._channel.receive(), p.CallBack):
             self._channel.send(self.respond(message))
         value, error, printed = self._read(message)
-        self._twins.watch([value], for_good=operation == "name")
+        self._sync.watch([value], for_good=operation == "name")
         sys.stdout.write(printed)
         if error:
             raise _exception(error)
@@ -65,9 +65,9 @@ class Link:
     def respond(self, request: p.CallBack) -> p.Answer:
         """The student's code calls a function that a test has given it."""
         try:
-            arguments, keywords = self._twins.unpack(request.arguments)
+            arguments, keywords = self._sync.unpack(request.arguments)
             value = self._functions[request.number](*arguments, **keywords)
-            return p.Answer(self._twins.pack((value, arguments, keywords)))
+            return p.Answer(self._sync.pack((value, arguments, keywords)))
         except Exception as error:
             # Its text may hold what a hidden test expects, but that process has no say in feedback.
             bases = [base.__name__ for base in type(error).__mro__]
@@ -93,7 +93,7 @@ class Link:
     def _read(self, answer: p.Answer) -> tuple[Any, p.Error | None, str]:
         try:
             assert isinstance(answer.value, bytes)
-            value, error, _, printed = self._twins.unpack(answer.value)
+            value, error, _, printed = self._sync.unpack(answer.value)
             return value, error and msgpack.decode(error, type=p.Error), "".join([printed])
         except Exception as error:
             raise Unreadable("it gave a value that cannot be read") from error
@@ -103,10 +103,10 @@ class Remote:
     """An object that stays in the student's process."""
 
     __slots__ = "_link", "_number", "_base"
-    _link: Link
+    _link: NotebookLink
     _number: int
 
-    def __init__(self, link: Link, number: int, base: type) -> None:
+    def __init__(self, link: NotebookLink, number: int, base: type) -> None:
         object.__setattr__(self, "_link", link)
         object.__setattr__(self, "_number", number)
         object.__setattr__(self, "_base", base)

@@ -14,8 +14,8 @@ from fitgrade.course.modules import Modules
 from fitgrade.course.tested import FixedTest, Printed, Source, Tested
 from fitgrade.sandbox import protocol as p
 from fitgrade.student.comparisons import NOTE, Sides, noting
-from fitgrade.student.remote import BUILT_INS, Link, Uncrossable
-from fitgrade.wire.complaints import Complaints
+from fitgrade.student.remote import BUILT_INS, NotebookLink, Uncrossable
+from fitgrade.wire.stderr_capture import StderrCapture
 
 _UNSET = object()
 
@@ -23,10 +23,10 @@ _UNSET = object()
 class FixedTestRunner:
     def __init__(self, channel: p.Channel, setup: p.Setup) -> None:
         self._channel = channel
-        self._complaints = Complaints(setup.given)  # only one, since `logging` holds on to it
+        self._stderr = StderrCapture(setup.given)  # only one, since `logging` holds on to it
         self._files: dict[str, bytes] = {}
         self._modules = Modules(self._files, dict.fromkeys(setup.given, b""), Disk({}))
-        self._link, self._run = Link(channel), 0
+        self._link, self._run = NotebookLink(channel), 0
         self._kept: dict[str, Any] = {}  # the names that earlier tests set
         self._inherited: dict[FixedTest, dict[str, Any]] = {}  # those, as each test first met them
         self._sides = Sides()
@@ -43,16 +43,16 @@ class FixedTestRunner:
     def _take(self, request: p.TakeTest) -> p.TestResult:
         test = self._find(request)
         if request.run != self._run:
-            self._link, self._run, self._inherited = Link(self._channel), request.run, {}
+            self._link, self._run, self._inherited = NotebookLink(self._channel), request.run, {}
         self._kept = dict(self._inherited.setdefault(test, self._kept))
-        complaints, result = self._complaints, p.TestResult()
-        complaints.files.add(PurePath(request.grader).name)
+        stderr, result = self._stderr, p.TestResult()
+        stderr.files.add(PurePath(request.grader).name)
         self._sides, printed = Sides(), Printed()
-        with contextlib.redirect_stdout(printed), complaints.listening():
+        with contextlib.redirect_stdout(printed), stderr.capturing():
             try:
                 self._link.begin(request.trusts_operators)
                 value = self._inside(test) if test.is_inside else self._here(test)
-                complaints.require_none()
+                stderr.require_empty()
                 if isinstance(value, numbers.Real) and not isinstance(value, bool):
                     result.number = float(value)
             except BaseException as error:  # pytest's failures are no Exceptions

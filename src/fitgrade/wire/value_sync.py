@@ -1,7 +1,7 @@
 """Values as exact copies, for tests that were written to run beside the student's objects.
 
 Unlike `values`, this keeps every type as it is. A list, an array or a table that crosses has one
-twin on the other side, which takes on its changes. What cannot be copied is left to `Handles`.
+copy on the other side, which takes on its changes. What cannot be copied is left to `Handles`.
 """
 
 import datetime
@@ -50,7 +50,7 @@ class Handles(Protocol):
     def object_of(self, handle: Any) -> Any: ...
 
 
-class Twins:
+class ValueSync:
     """One side's half. The two sides number what they send with opposite `sign`s."""
 
     def __init__(self, handles: Handles, sign: int) -> None:
@@ -58,13 +58,13 @@ class Twins:
         self.forget()
 
     def forget(self) -> None:
-        self._twins: dict[int, Any] = {}
+        self._copies: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}  # by identity
         self._pinned: list[Any] = []
         self._recent: list[Any] = []
         self._known: list[tuple[Any, bytes]] = []  # as the other side last knew them
-        # A test goes on from the student's state of chance, so only their side sends it unasked.
-        self._chance = _chance() if self._sign > 0 else b""
+        # A test goes on from the student's random state, so only their side sends it unasked.
+        self._state = _random_state() if self._sign > 0 else b""
 
     def watch(self, values: Iterable[Any], *, for_good: bool = False) -> None:
         """From now on, their changes cross with each message."""
@@ -77,21 +77,21 @@ class Twins:
     def pack(self, message: Any) -> bytes:
         """With the changes, and with the state of `random` and `np.random`."""
         changed = [value for value, known in self._known if self._packed(value) != known]
-        chance = _chance()
+        state = _random_state()
         data = msgpack.encode(
-            [self._plain(changed), self._plain(message), b"" if chance == self._chance else chance]
+            [self._plain(changed), self._plain(message), b"" if state == self._state else state]
         )
-        self._chance = chance
+        self._state = state
         self._settle()
         return data
 
     def unpack(self, data: bytes) -> Any:
-        changed, message, chance = msgpack.decode(data)
+        changed, message, state = msgpack.decode(data)
         self._value(changed)
         value = self._value(message)
-        if chance:
-            _set_chance(chance)
-            self._chance = chance
+        if state:
+            _set_random_state(state)
+            self._state = state
         self._settle()
         return value
 
@@ -102,7 +102,7 @@ class Twins:
         return msgpack.encode(self._plain(value))
 
     def _plain(self, value: Any, is_part: bool = False) -> Any:
-        """The parts of a table are made anew each time, so they have no twins."""
+        """The parts of a table are made anew each time, so they are not kept in sync."""
         kind = type(value)
         if kind in _SCALARS or (kind is int and abs(value) < 2**63):
             return value
@@ -125,8 +125,8 @@ class Twins:
             except _NotCopied:
                 pass
             else:
-                has_twin = labelled.is_plain_table(value) and not is_part
-                return ["pandas", self._number(value) if has_twin else 0, contents]
+                is_synced = labelled.is_plain_table(value) and not is_part
+                return ["pandas", self._number(value) if is_synced else 0, contents]
         if is_part:
             raise _NotCopied
         return ["handle", 0, self._handles.handle_of(value)]
@@ -143,24 +143,24 @@ class Twins:
 
     def _number(self, value: Any) -> int:
         if id(value) not in self._numbers:
-            self._remember(self._sign * (len(self._twins) + 1), value)
+            self._remember(self._sign * (len(self._copies) + 1), value)
         return self._numbers[id(value)]
 
     def _remember(self, number: int, value: Any) -> None:
-        self._twins[number], self._numbers[id(value)] = value, number
+        self._copies[number], self._numbers[id(value)] = value, number
 
     def _value(self, plain: Any) -> Any:
         if type(plain) is not list:
             return plain
         kind, number, contents = plain
-        twin = self._twins.get(number)
-        if twin is not None and self._packed(twin) == msgpack.encode(plain):
-            return twin
+        copy = self._copies.get(number)
+        if copy is not None and self._packed(copy) == msgpack.encode(plain):
+            return copy
         value = self._made(kind, contents)
-        if twin is not None and _takes_on(twin, value):
-            return twin
+        if copy is not None and _update_in_place(copy, value):
+            return copy
         if number:
-            self._numbers.pop(id(twin), None)
+            self._numbers.pop(id(copy), None)
             self._remember(number, value)
         return value
 
@@ -195,21 +195,21 @@ class _NotCopied(Exception):
     pass
 
 
-def _takes_on(twin: Any, value: Any) -> bool:
-    """Makes the twin like the value, if it can be."""
-    if type(twin) is not type(value):
+def _update_in_place(copy: Any, value: Any) -> bool:
+    """Makes the copy like the value, if it can be."""
+    if type(copy) is not type(value):
         return False
-    if type(twin) is np.ndarray:
-        if (twin.shape, twin.dtype) != (value.shape, value.dtype) or not twin.flags.writeable:
+    if type(copy) is np.ndarray:
+        if (copy.shape, copy.dtype) != (value.shape, value.dtype) or not copy.flags.writeable:
             return False
-        twin[...] = value
-    elif type(twin) is list:
-        twin[:] = value
-    elif isinstance(twin, dict | set):
-        twin.clear()
-        twin.update(value)
+        copy[...] = value
+    elif type(copy) is list:
+        copy[:] = value
+    elif isinstance(copy, dict | set):
+        copy.clear()
+        copy.update(value)
     else:
-        twin.__init__(value)
+        copy.__init__(value)
     return True
 
 
@@ -230,14 +230,14 @@ def _short(numbers: range) -> range:
     return numbers
 
 
-def _chance() -> bytes:
+def _random_state() -> bytes:
     _, keys, *rest = np.random.get_state()
     return msgpack.encode([random.getstate(), np.asarray(keys).tobytes(), rest])
 
 
-def _set_chance(chance: bytes) -> None:
-    (version, state, gauss), keys, (position, has_spare, spare) = msgpack.decode(chance)
-    random.setstate((version, tuple(state), gauss))
+def _set_random_state(state: bytes) -> None:
+    (version, own, gauss), keys, (position, has_spare, spare) = msgpack.decode(state)
+    random.setstate((version, tuple(own), gauss))
     if not 0 <= position <= 624:  # NumPy would read past its keys
         raise ValueError("not a state of np.random")
     np.random.set_state(("MT19937", np.frombuffer(keys, np.uint32), position, has_spare, spare))

@@ -12,7 +12,7 @@ from typing import Any
 _MESSENGERS = "warnings", "_py_warnings", "logging", "traceback", __name__
 
 
-class Complaints(io.TextIOBase):
+class StderrCapture(io.TextIOBase):
     """Keeps what a test or a given helper writes, but not what an answer or a library does."""
 
     def __init__(self, files: Iterable[str]) -> None:
@@ -24,7 +24,7 @@ class Complaints(io.TextIOBase):
         return len(text)
 
     @contextlib.contextmanager
-    def listening(self) -> Iterator[None]:
+    def capturing(self) -> Iterator[None]:
         """Afresh. Warnings are fetched, since the student's process writes none to stderr."""
         self._text, before = "", warnings.showwarning
 
@@ -39,7 +39,7 @@ class Complaints(io.TextIOBase):
         finally:
             vars(warnings)["showwarning"] = before
 
-    def require_none(self) -> None:
+    def require_empty(self) -> None:
         if self._text:
             raise AssertionError(self._text)
 
