@@ -9,7 +9,7 @@ from fitgrade.judge.attempt import Attempt, Failure
 from fitgrade.judge.credit import Credits
 from fitgrade.judge.obstacles import obstacle
 from fitgrade.judge.runs import Runs
-from fitgrade.sandbox.process import Hindered, TimedOut
+from fitgrade.sandbox.process import GraderLimit, TimedOut
 from fitgrade.sandbox.protocol import Error, Outcome
 from fitgrade.submission.choose import choose
 
@@ -106,7 +106,7 @@ def stopped_in(*functions):
         (TimedOut("did not finish"), {}, False),
         (TimedOut("did not finish"), {"index": 9}, True),
         (Error("MemoryError", ""), {"index": 9}, True),
-        (Hindered("met a limit"), {}, True),
+        (GraderLimit("met a limit"), {}, True),
     ],
 )
 def test_a_score_is_held_where_the_cause_may_be_ours(course, credit_of, problem, options, is_held):

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fitgrade import wire
-from fitgrade.cases.proxies import Conversation
+from fitgrade.cases.proxies import CheckSide
 from fitgrade.cases.sources import InProcess
 from fitgrade.course import Mismatch, close, matches, same
 from fitgrade.errors import CourseError
@@ -26,7 +26,7 @@ MODEL = LinearRegression().fit(X, Y)
 
 def sent(value):
     """As a check gets it."""
-    return Conversation(InProcess(lambda name: value, ["value"])).proxy.value
+    return CheckSide(InProcess(lambda name: value, ["value"])).proxy.value
 
 
 def plot(*drawn, title="", panels=1):

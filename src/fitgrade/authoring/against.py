@@ -28,7 +28,7 @@ class Outcome:
 
     student: str
     failures: dict[str, tuple[str, Verdict]] = field(default_factory=dict)
-    trouble: str = ""
+    obstacle: str = ""
 
 
 def outcome_of(
@@ -44,7 +44,7 @@ def outcome_of(
     try:
         work = choose(files, cases.wanted)
     except Unreadable as error:
-        return Outcome(student, trouble=str(error))
+        return Outcome(student, obstacle=str(error))
     with Judge(course, cases, work, launcher, containment) as judge:
         for name, (first, *_) in course.parts.items():
             if not first.checks:
@@ -52,7 +52,7 @@ def outcome_of(
             judged = (
                 judge.verdicts.judged(first) if isinstance(first, Tested) else judge.judge(name)
             )
-            outcome.trouble = outcome.trouble or next(iter(judged.obstacles), "")
+            outcome.obstacle = outcome.obstacle or next(iter(judged.obstacles), "")
             parts = [each for each in course.exercises.values() if each.part_of == name]
             verdicts = (judge.judge_part(part).verdict for part in parts)
             ours = next((verdict for verdict in verdicts if verdict.status != "passed"), None)
@@ -84,7 +84,7 @@ def report(course: Course, outcomes: list[Outcome]) -> Iterator[str]:
             yield textwrap.indent(_example(group[0].failures[name][1]), "    ")
         if rest := [each.student for key in ranked[MOST_GROUPS:] for each in groups[key]]:
             yield f"  {len(rest)} fail in other ways: {some(rest, 6)}"
-    yield from (f"Look at {each.student}: {each.trouble}" for each in outcomes if each.trouble)
+    yield from (f"Look at {each.student}: {each.obstacle}" for each in outcomes if each.obstacle)
 
 
 def _example(verdict: Verdict) -> str:

@@ -140,7 +140,7 @@ def _earning_stubs(files: Files, dump: bytes, launcher: Launcher) -> list[tuple[
 
 def _unseeded(files: Files, dump: bytes, launcher: Launcher) -> list[tuple[str, str]]:
     course, cases = _opened(files, dump)
-    again = draw(course, cases.seed, mistakes=False, launcher=launcher, luck=1)
+    again = draw(course, cases.seed, mistakes=False, launcher=launcher, reference_seed=1)
     return [
         (
             id,

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fitgrade import files, wire
-from fitgrade.cases.proxies import Conversation
+from fitgrade.cases.proxies import CheckSide
 from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording, Signature, Trial
 from fitgrade.cases.recording import (
     allows_rounding,
@@ -62,10 +62,10 @@ def draw(
     mistakes: bool = True,
     hidden: bool = True,
     launcher: Launcher | None = None,
-    luck: int = 0,
+    reference_seed: int = 0,
     problems: dict[str, str] | None = None,
 ) -> Cases:
-    """Without `hidden`, they are fit for a handout. `luck` seeds the reference's own draws.
+    """Without `hidden`, they are fit for a handout. `reference_seed` is for the solutions.
 
     An exercise that cannot be recorded is an error, unless there are `problems` to add it to.
     """
@@ -76,7 +76,10 @@ def draw(
                 f"{MISTAKES}: {mistake.id} is a mistake of {min(unknown)}, which no grader "
                 "declares. Correct the name, or drop an exercise by giving it 0 points."
             )
-    with Reference(course, wanted, launcher, luck) as reference, course.disk.among_given():
+    with (
+        Reference(course, wanted, launcher, reference_seed) as reference,
+        course.disk.among_given(),
+    ):
         recorder = _Recorder(reference, seed, hidden)
         recorder.record()
         if recorder.problems and problems is None:
@@ -151,7 +154,7 @@ class _Recorder:
         sides = "student", "reference"
         for name in exercise.names if exercise.is_implied else ():
             with contextlib.suppress(Raised, Interrupted):  # recording it will say more
-                runs = (Conversation(self.reference.source(exercise, 0, side)) for side in sides)
+                runs = (CheckSide(self.reference.source(exercise, 0, side)) for side in sides)
                 unsteady = unsteady_columns(*(getattr(run.proxy, name) for run in runs))
                 exercise.unsteady_columns += [c for c in unsteady if c not in exercise.ignored]
 
@@ -223,7 +226,7 @@ class _Recorder:
         """Each case once, and only if the reference handles it."""
         kept: Drawn = []
         for arguments in {wire.encode(each): each for each in data.cases(self.seed)}.values():
-            reference = Conversation(self.reference.source(exercise, 0, "reference")).proxy
+            reference = CheckSide(self.reference.source(exercise, 0, "reference")).proxy
             with contextlib.suppress(Interrupted), np.errstate(all="ignore"):
                 kept += [(arguments, 0)] if data.keeps(reference, arguments) else []
         if not kept:

@@ -10,7 +10,7 @@ from fitgrade.course.folder import Course
 from fitgrade.course.modules import is_secret
 from fitgrade.course.tested import FixedTest, Tested
 from fitgrade.sandbox import protocol as p
-from fitgrade.sandbox.process import Deadline, Hindered, Stopped, TimedOut
+from fitgrade.sandbox.process import Deadline, GraderLimit, Stopped, TimedOut
 from fitgrade.sandbox.session import Responder, Session
 from fitgrade.submission.choose import Work
 
@@ -34,7 +34,7 @@ class FixedTests:
 
     def __init__(self, course: Course, notebook: Session) -> None:
         self._course, self._notebook = course, notebook
-        self._tests = Session(Work({}), notebook.stage, notebook.given, notebook.budget, "tests")
+        self._tests = Session(Work({}), notebook.config, notebook.given, notebook.budget, "tests")
         self._sent: set[tuple[int, str]] = set()  # which process has which file
         self._deadlines: tuple[Deadline | None, Deadline | None] = None, None
         self._stopped: Stopped | None = None  # the notebook's process, in this test
@@ -63,11 +63,15 @@ class FixedTests:
             return TestOutcome(self._stopped)
         return TestOutcome(*structs.astuple(done))
 
-    def responder(self, lend: Responder) -> Responder:
+    def responder(self, ask_reference: Responder) -> Responder:
         """The student's code may call a function that a test has given it, also in a later cell."""
 
         def respond(request: p.Ask | p.CallBack) -> Any:
-            return lend(request) if isinstance(request, p.Ask) else self._relay(request, p.Answer)
+            return (
+                ask_reference(request)
+                if isinstance(request, p.Ask)
+                else self._relay(request, p.Answer)
+            )
 
         return respond
 
@@ -81,7 +85,7 @@ class FixedTests:
             except TimedOut as error:  # a student's number may be the length of a loop
                 raise TimedOut("kept its test busy for too long") from error
             except Stopped as error:
-                raise Hindered(f"ended its test, which {error}") from error
+                raise GraderLimit(f"ended its test, which {error}") from error
             if not isinstance(reply, p.Operate):
                 return reply
             message = self._operate(reply)

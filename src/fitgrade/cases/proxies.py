@@ -35,39 +35,37 @@ class Source(Protocol):
 class Proxy(wire.Opaque):
     """The student's or the reference's names, or an object that one of their calls gave."""
 
-    def __init__(self, conversation: "Conversation", find: Callable[[], int | None], text: str):
+    def __init__(self, side: "CheckSide", find: Callable[[], int | None], text: str):
         super().__init__(text)
-        self._conversation, self._find = conversation, find
+        self._side, self._find = side, find
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or self._conversation.is_over:
+        if name.startswith("__") or self._side.is_over:
             raise AttributeError(name)
-        conversation, target = self._conversation, self._find()
-        if conversation.source.is_called(target, name):
-            return _Method(conversation, target, name)
-        return conversation.take(target, name, None, {})
+        side, target = self._side, self._find()
+        if side.source.is_called(target, name):
+            return _Method(side, target, name)
+        return side.take(target, name, None, {})
 
     def __getitem__(self, name: str) -> Any:
         """`reference["X"]` reads a variable that is no exercise's answer."""
         if not isinstance(name, str) or self._find() is not None:
             raise TypeError(f"{self!r} has no items")
-        return self._conversation.take(None, name, None, {})
+        return self._side.take(None, name, None, {})
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._conversation.take(self._find(), "__call__", arguments, keywords)
+        return self._side.take(self._find(), "__call__", arguments, keywords)
 
 
 class _Method:
-    def __init__(self, conversation: "Conversation", target: int | None, name: str) -> None:
-        self.conversation, self.target, self.name = conversation, target, name
+    def __init__(self, side: "CheckSide", target: int | None, name: str) -> None:
+        self.side, self.target, self.name = side, target, name
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self.conversation.take(self.target, self.name, arguments, keywords, sys._getframe(1))
+        return self.side.take(self.target, self.name, arguments, keywords, sys._getframe(1))
 
 
-def run_check(
-    check: Check, arguments: bytes, student: "Conversation", reference: "Conversation"
-) -> None:
+def run_check(check: Check, arguments: bytes, student: "CheckSide", reference: "CheckSide") -> None:
     try:
         check.function(student.proxy, reference.proxy, *wire.decode(arguments))
     finally:
@@ -75,7 +73,7 @@ def run_check(
         reference.end()
 
 
-class Conversation:
+class CheckSide:
     """One side of one case. Values take the form that those of the `recorded` transcript have."""
 
     def __init__(self, source: Source, recorded: Transcript | None = None) -> None:
@@ -158,9 +156,9 @@ class Conversation:
         """A result that is passed on is the very object that was returned, not a copy of it."""
         if type(value) in _SCALARS:
             return value
-        if isinstance(value, Proxy) and value._conversation is self:
+        if isinstance(value, Proxy) and value._side is self:
             return wire.Link(value._find() or 0)
-        if isinstance(value, _Method) and value.conversation is self:
+        if isinstance(value, _Method) and value.side is self:
             return wire.Link(self._read(value.target, value.name))
         if id(value) in self._returned and self._is_unchanged(value):
             index = self._returned[id(value)][0]

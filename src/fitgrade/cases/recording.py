@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from fitgrade import wire
-from fitgrade.cases.proxies import Conversation, Function, Reply, Source, run_check
+from fitgrade.cases.proxies import CheckSide, Function, Reply, Source, run_check
 from fitgrade.cases.recorded import ROUNDING, Case, Signature, Transcript, Trial
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.sources import Diverged, InProcess, Interrupted, RecordedReference, Replayed
@@ -30,8 +30,8 @@ def record(
             f'{exercise.grader}: the data of "{check.rule}" holds a {type(objects[0]).__name__}, '
             "which cannot be stored. Draw plain data, and make the object within the check."
         )
-    student = Conversation(reference.source(exercise, variation, "student"))
-    right = Conversation(_Lazy(reference, exercise, variation))
+    student = CheckSide(reference.source(exercise, variation, "student"))
+    right = CheckSide(_Lazy(reference, exercise, variation))
     try:
         run_check(check, encoded, student, right)
     except CourseError as error:
@@ -67,7 +67,7 @@ class _Lazy:
         return reply
 
 
-def _original(error: BaseException, *sides: Conversation) -> BaseException:
+def _original(error: BaseException, *sides: CheckSide) -> BaseException:
     """What the reference itself raised, with the line that raised it."""
     for side in sides if isinstance(error, Raised) else ():
         source = getattr(side.source, "source", side.source)
@@ -97,10 +97,10 @@ def _passes_when_scaled(check: Check, case: Case, factor: float) -> bool:
 
 def passes(check: Check, case: Case, source: Source) -> bool:
     """Whether the check passes with that source in the student's place."""
-    right = Conversation(RecordedReference(case.reference), case.reference)
+    right = CheckSide(RecordedReference(case.reference), case.reference)
     try:
         with np.errstate(all="ignore"):
-            run_check(check, case.arguments, Conversation(source, case.student), right)
+            run_check(check, case.arguments, CheckSide(source, case.student), right)
     except CourseError:
         raise
     except (Exception, Diverged, Interrupted):
@@ -144,8 +144,8 @@ def failures_of_variant(
     for index, (check, case) in enumerate(trials):
         if case.is_spare:
             continue
-        student = Conversation(reference.mistaken(exercise, case.variation, wrong), case.student)
-        right = Conversation(RecordedReference(case.reference), case.reference)
+        student = CheckSide(reference.mistaken(exercise, case.variation, wrong), case.student)
+        right = CheckSide(RecordedReference(case.reference), case.reference)
         try:
             with np.errstate(all="ignore"):
                 run_check(check, case.arguments, student, right)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from fitgrade.cases.pauses import Pauses
-from fitgrade.cases.proxies import Conversation, Source
+from fitgrade.cases.proxies import CheckSide, Source
 from fitgrade.cases.sources import InProcess, Live
 from fitgrade.course.exercise import Exercise, Function
 from fitgrade.course.folder import Course
@@ -19,7 +19,7 @@ from fitgrade.sandbox.launch import Launcher, fastest_launcher
 from fitgrade.sandbox.limits import Containment, Limits
 from fitgrade.sandbox.process import Stopped
 from fitgrade.sandbox.protocol import Read
-from fitgrade.sandbox.session import Budget, Session, Stage
+from fitgrade.sandbox.session import Budget, Session, SessionConfig
 from fitgrade.submission.answers import Place
 from fitgrade.submission.choose import Work, choose
 from fitgrade.submission.definitions import Wanted
@@ -54,11 +54,11 @@ def hidden_paths(course: Course) -> dict[str, str]:
 
 
 def open_session(
-    work: Work, stage: Stage, given: dict[str, str], budget: Budget, place: Place
+    work: Work, config: SessionConfig, given: dict[str, str], budget: Budget, place: Place
 ) -> Session:
     if not place.files:
-        return Session(work, stage, given, budget, "modules")
-    return Session(work, stage, given, budget, "cells", place.files[0])
+        return Session(work, config, given, budget, "modules")
+    return Session(work, config, given, budget, "cells", place.files[0])
 
 
 @lru_cache(maxsize=1)  # each of a mistake's cases asks for the same one
@@ -69,9 +69,16 @@ def _with_method(right: type, name: str, method: Function) -> type:
 class Reference(ExitStack):
     """Functions in .py files are called here. A notebook or a script runs as a student's does."""
 
-    def __init__(self, course: Course, wanted: Wanted, launcher: Launcher | None, luck: int = 0):
+    def __init__(
+        self, course: Course, wanted: Wanted, launcher: Launcher | None, reference_seed: int = 0
+    ):
         super().__init__()
-        self.course, self.wanted, self._launcher, self._luck = course, wanted, launcher, luck
+        self.course, self.wanted, self._launcher, self._seed = (
+            course,
+            wanted,
+            launcher,
+            reference_seed,
+        )
         self.variations: list[dict[str, bytes]] = []
         self.is_apart = bool(wanted.variables) or bool(course.solved_notebooks)
         self._sessions: dict[tuple[tuple[str, ...], int, str], Session] = {}
@@ -113,7 +120,7 @@ class Reference(ExitStack):
     def new_session(self, place: Place, variation: int) -> Session:
         changed = self.variations[variation - 1] if variation else {}
         given = given_paths(self.course, self.wanted, changed, self.pauses.answers.work)
-        return open_session(self.pauses.answers.work, self._stage, given, Budget(), place)
+        return open_session(self.pauses.answers.work, self._config, given, Budget(), place)
 
     def _session_at(self, exercise: Exercise, place: Place, variation: int, side: str) -> Session:
         key = place.files, variation, side
@@ -128,7 +135,7 @@ class Reference(ExitStack):
 
     def mistaken(self, exercise: Exercise, variation: int, wrong: Function) -> Source:
         """The same, with a mistake's variant in the exercise's place."""
-        right = Conversation(self.source(exercise, variation, "student")).proxy
+        right = CheckSide(self.source(exercise, variation, "student")).proxy
         name, _, method = exercise.id.partition(".")
         variables = self.wanted.variables.get(exercise.id, [])
         if method and not isinstance(wrong, type):
@@ -151,10 +158,10 @@ class Reference(ExitStack):
         return Pauses(self.course, self.wanted, solutions(self.course, self.wanted))
 
     @cached_property
-    def _stage(self) -> Stage:
+    def _config(self) -> SessionConfig:
         settings = self.course.settings
         launcher = self._launcher or self.enter_context(fastest_launcher(settings))
-        return Stage(self.wanted, settings.preload, launcher, ROOMY, self._luck)
+        return SessionConfig(self.wanted, settings.preload, launcher, ROOMY, self._seed)
 
 
 def _is_defined(session: Session, name: str) -> bool:

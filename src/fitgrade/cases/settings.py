@@ -14,7 +14,7 @@ from fitgrade.sandbox.session import Session, refuse
 
 
 @dataclass
-class Rehearsal:
+class SolutionRun:
     setting: Setting
     outcomes: dict[FixedTest, TestOutcome]
 
@@ -30,17 +30,17 @@ def tested_by_notebook(course: Course) -> dict[str, list[Tested]]:
 def settings_of(reference: Reference, with_answers: bool) -> dict[str, Setting]:
     settings = {name: Setting(outline) for name, outline in reference.wanted.outlines.items()}
     for name, exercises in tested_by_notebook(reference.course).items():
-        rehearsal = rehearse(reference, name, exercises)
+        solution_run = run_tests_on_solution(reference, name, exercises)
         for exercise, test in ((each, test) for each in exercises for test in each.graded_tests):
-            if cause := shortfall(exercise, rehearsal.outcomes[test]):
+            if cause := shortfall(exercise, solution_run.outcomes[test]):
                 raise CourseError(
                     f"reference/{name} fails {test.function.__name__} in "
                     f"{test.function.__code__.co_filename}: {cause} Fix the solution or the test, "
                     f"or drop {exercise.id} by giving it 0 points."
                 )
-        settings[name] = rehearsal.setting
+        settings[name] = solution_run.setting
         if not with_answers:
-            rehearsal.setting.values, rehearsal.setting.functions = {}, {}
+            solution_run.setting.values, solution_run.setting.functions = {}, {}
     return settings
 
 
@@ -54,7 +54,7 @@ def shortfall(exercise: Tested, outcome: TestOutcome) -> str | None:
     return None
 
 
-def rehearse(reference: Reference, name: str, exercises: list[Tested]) -> Rehearsal:
+def run_tests_on_solution(reference: Reference, name: str, exercises: list[Tested]) -> SolutionRun:
     """A test may use the operators of the student's objects only if the solution needs that."""
     setting, pauses = Setting(reference.wanted.outlines[name]), reference.pauses
     for exercise in exercises:
@@ -71,7 +71,7 @@ def rehearse(reference: Reference, name: str, exercises: list[Tested]) -> Rehear
         if needing <= set(setting.with_operators):
             break
         setting.with_operators = sorted(needing.union(setting.with_operators))
-    return Rehearsal(setting, outcomes)
+    return SolutionRun(setting, outcomes)
 
 
 def _take_all(

@@ -103,18 +103,18 @@ class Live:
         if (is_called := self._transcript.called.get((target is None, name))) is not None:
             return is_called
         if target is None:
-            return name not in self.session.stage.wanted.variable_names
+            return name not in self.session.config.wanted.variable_names
         return self.session.ask(Probe(target, name)).value == wire.encode(True)
 
     def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
-        session, lend = self.session, self.session.respond
+        session, ask_reference = self.session, self.session.respond
         session.respond = lambda asked: (
-            lend(asked) if isinstance(asked, Ask) else _call(functions, asked)
+            ask_reference(asked) if isinstance(asked, Ask) else _call(functions, asked)
         )
         try:
             run = session.run([[step]], self._forbid, continues=index > 0)
         finally:
-            session.respond = lend
+            session.respond = ask_reference
         if run.stopped:
             raise Interrupted(run.stopped)
         taken, outcome = run.outcomes[0], self.outcome

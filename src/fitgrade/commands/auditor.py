@@ -84,7 +84,7 @@ def audit_against(
                 try:
                     futures.append(pool.submit(job, hand_in.student, hand_in.read()[0]))
                 except Unreadable as error:
-                    outcomes.append(against.Outcome(hand_in.student, trouble=str(error)))
+                    outcomes.append(against.Outcome(hand_in.student, obstacle=str(error)))
             outcomes += [future.result() for future in futures]
     print(printable("\n".join([*against.report(course, outcomes), *unplaced])))
 

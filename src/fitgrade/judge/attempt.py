@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from fitgrade.cases.fixed_tests import TestOutcome
-from fitgrade.cases.proxies import Conversation, Source, run_check
+from fitgrade.cases.proxies import CheckSide, Source, run_check
 from fitgrade.cases.recorded import Case, Transcript, Trial
 from fitgrade.cases.sources import Diverged, Interrupted, Live, RecordedReference, Replayed
 from fitgrade.course.compare import Mismatch, Unmet, is_undefined
@@ -121,11 +121,11 @@ def _kind(value: Any) -> object:
 
 
 @dataclass(frozen=True)
-class Leads:
+class SourceHints:
     """What an answer's text suggests. It can only make us watch more, or wait longer."""
 
-    to_shortcut: bool
-    to_slow_first_call: bool
+    may_use_shortcut: bool
+    may_start_slowly: bool
 
 
 @np.errstate(all="ignore")
@@ -134,7 +134,7 @@ def check_cases(
     exercise: Exercise,
     some: Numbered,
     trials: list[Trial],
-    leads: Leads,
+    hints: SourceHints,
     values: Values,
 ) -> list[Failure]:
     """A check with points of its own is run apart, so that another's endless loop spares it."""
@@ -143,7 +143,7 @@ def check_cases(
         groups.setdefault(None if check.points is None else check, []).append((index, check, case))
     failures: list[Failure] = []
     for group in groups.values():
-        failures += _failures(session, exercise, group, leads, values)
+        failures += _failures(session, exercise, group, hints, values)
     return [] if _forgiven(failures, trials) else failures
 
 
@@ -155,14 +155,14 @@ def without_words(error: Error) -> Error:
 
 
 def _failures(
-    session: Session, exercise: Exercise, some: Numbered, leads: Leads, values: Values
+    session: Session, exercise: Exercise, some: Numbered, hints: SourceHints, values: Values
 ) -> Iterator[Failure]:
     """All the recorded steps are taken in one batch. A check that leaves them goes on live."""
     run = session.run(
         [[] if case.live else case.student.steps for _, _, case in some],
         exercise.forbid,
-        watches_all=leads.to_shortcut,
-        first_is_slow=leads.to_slow_first_call,
+        watches_all=hints.may_use_shortcut,
+        first_is_slow=hints.may_start_slowly,
     )
     for (index, check, case), outcome in zip(some, run.outcomes, strict=False):
         try:
@@ -171,7 +171,7 @@ def _failures(
             problem = replay(check, case, outcome)
         except Diverged:
             source = Live(session, exercise.forbid, case.student)
-            student = Conversation(source, case.student)
+            student = CheckSide(source, case.student)
             try:
                 problem = _problem(check, case, student)
             except Interrupted as interrupted:
@@ -191,11 +191,11 @@ def replay(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | Non
     if case.student.is_matched_by(outcome.replies, case.allows_rounding):  # as the reference passed
         return None
     source: Source = Replayed(case.student, outcome.replies)
-    return _problem(check, case, Conversation(source, case.student))
+    return _problem(check, case, CheckSide(source, case.student))
 
 
-def _problem(check: Check, case: Case, student: Conversation) -> Mismatch | Error | None:
-    reference = Conversation(RecordedReference(case.reference), case.reference)
+def _problem(check: Check, case: Case, student: CheckSide) -> Mismatch | Error | None:
+    reference = CheckSide(RecordedReference(case.reference), case.reference)
     try:
         run_check(check, case.arguments, student, reference)
     except Mismatch as mismatch:
@@ -210,7 +210,7 @@ def _problem(check: Check, case: Case, student: Conversation) -> Mismatch | Erro
     return None
 
 
-def _unusable(student: Conversation, slip: Exception) -> Mismatch:
+def _unusable(student: CheckSide, slip: Exception) -> Mismatch:
     if isinstance(slip, AssertionError) and str(slip):
         return Unmet(str(slip)[:300])
     objects = ", ".join(dict.fromkeys(student.objects))[:200]

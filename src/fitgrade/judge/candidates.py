@@ -13,7 +13,7 @@ from fitgrade.cases.fixed_tests import key_of
 from fitgrade.cases.sources import Diverged
 from fitgrade.course.exercise import Exercise
 from fitgrade.course.tested import Tested
-from fitgrade.judge.attempt import Attempt, Leads, check_cases, replay
+from fitgrade.judge.attempt import Attempt, SourceHints, check_cases, replay
 from fitgrade.judge.runs import Runs, Task
 from fitgrade.judge.sessions import Sessions
 from fitgrade.repair.search import MOST_STEPS, Line, Result
@@ -109,8 +109,8 @@ class Candidates:
                 with contextlib.suppress(Diverged):
                     return self._replayed(cases[0])
             some = [(case, *self._trials[case]) for case in cases]
-            leads = Leads(to_shortcut=False, to_slow_first_call=False)
-            failures = check_cases(self._session, exercise, some, self._trials, leads, {})
+            hints = SourceHints(may_use_shortcut=False, may_start_slowly=False)
+            failures = check_cases(self._session, exercise, some, self._trials, hints, {})
             return {failure.index: failure.problem for failure in failures}
         trusted = self._runs.cases.settings[exercise.notebook.name].with_operators
         for case in cases:

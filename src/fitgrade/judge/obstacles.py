@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from fitgrade.course.exercise import Exercise
 from fitgrade.judge.attempt import Attempt, right_before_the_limit, without_words
 from fitgrade.judge.credit import Credit
-from fitgrade.sandbox.process import Hindered, TimedOut
+from fitgrade.sandbox.process import GraderLimit, TimedOut
 from fitgrade.sandbox.protocol import Error
 
 
@@ -13,7 +13,7 @@ def obstacle(exercise: Exercise, credit: Credit, has_failed: Callable[[str], boo
     """Why a failed answer cannot be given a score. `has_failed` takes a function's name."""
     result, id = credit.attempt, exercise.id
     assert result
-    if isinstance(result.stopped, Hindered):
+    if isinstance(result.stopped, GraderLimit):
         how = "a hidden check met a limit" if result.is_secret else f"it {result.stopped}"
         return f"{id} could not be judged: {how}."
     for error in _errors(result):

@@ -20,7 +20,7 @@ from fitgrade.judge.explain import worded
 from fitgrade.judge.runs import Runs
 from fitgrade.judge.sessions import Sessions
 from fitgrade.repair.lines import line_edits, look_at
-from fitgrade.repair.search import MOST_STEPS, Leads, Search
+from fitgrade.repair.search import MOST_STEPS, Search, SearchHints
 from fitgrade.repair.source import Source
 from fitgrade.repair.steps import Step, borrowed_steps
 from fitgrade.results.record import LineEdit, Verdict
@@ -87,12 +87,12 @@ class Repairs:
         kinds = {name: kind for name, kind in seen.kinds.items() if name in named}
         columns = [column for name in kinds for column in seen.columns.get(name, [])]
         lines = {line for place in seen.lines if (line := candidates.line_of(*place))}
-        leads = Leads(first, lines, kinds, list(dict.fromkeys(columns)))
-        leads.borrowed = list(self._borrowed(exercise, statements, set(kinds)))
+        hints = SearchHints(first, lines, kinds, list(dict.fromkeys(columns)))
+        hints.borrowed = list(self._borrowed(exercise, statements, set(kinds)))
         methods = self._runs.cases.wanted.methods.get(exercise.name, [])
-        leads.spared = set(methods) - {exercise.id.partition(".")[2]}
+        hints.spared = set(methods) - {exercise.id.partition(".")[2]}
         most_steps = MOST_STEPS * (1 if candidates.defines else 4)  # tables and models take many
-        for changes in Search(sources, leads, candidates.run, failed, passed, most_steps).repairs():
+        for changes in Search(sources, hints, candidates.run, failed, passed, most_steps).repairs():
             yield [
                 line
                 for index, each in enumerate(statements)

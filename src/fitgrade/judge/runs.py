@@ -12,7 +12,7 @@ from fitgrade.cases.recorded import Cases, Trial
 from fitgrade.course.exercise import Exercise
 from fitgrade.course.folder import Course
 from fitgrade.course.tested import FixedTest, Tested
-from fitgrade.judge.attempt import Attempt, Failure, Leads, Numbered, Values, check_cases
+from fitgrade.judge.attempt import Attempt, Failure, Numbered, SourceHints, Values, check_cases
 from fitgrade.judge.sessions import Purpose, Sessions
 from fitgrade.sandbox.process import Stopped
 from fitgrade.sandbox.protocol import Answer, Ask, CallBack, CellToRun, Error
@@ -69,8 +69,10 @@ class Runs:
         functions, exercise = self._replaced(task)[0], task.exercise
         retired = self._sessions.retired(place, bool(task.helpers)) if or_later else None
         session = retired or sessions.session(place, 0, task.purpose, bool(task.helpers))
-        session.limits = session.stage.containment.limits
-        session.respond = sessions.fixed_tests(session).responder(self._lender(task, Attempt()))
+        session.limits = session.config.containment.limits
+        session.respond = sessions.fixed_tests(session).responder(
+            self._reference_responder(task, Attempt())
+        )
         own = {exercise.id, *self.pauses.answer(exercise).names}
         cells = retired.progress.cells if retired else self.cells(task, place)
         session.pause(cells, self.pauses.select(exercise, place, functions - own))
@@ -236,7 +238,7 @@ class Runs:
             return self._noted(exercise, known[0])
         result = Attempt(place, stand_ins=task.helpers)
         fixed_tests = self._sessions.fixed_tests(session)
-        session.respond = fixed_tests.responder(self._lender(task, result))
+        session.respond = fixed_tests.responder(self._reference_responder(task, result))
         try:
             session.pause(cells, select)
         except Stopped as stopped:
@@ -267,17 +269,17 @@ class Runs:
             self._sessions.attempts[key] = result, progress
         return self._noted(exercise, result)
 
-    def _lender(self, task: Task, result: Attempt) -> Responder:
+    def _reference_responder(self, task: Task, result: Attempt) -> Responder:
         functions = self._replaced(task)[0]
 
-        def lend(request: Ask | CallBack) -> Answer:
+        def ask_reference(request: Ask | CallBack) -> Answer:
             if not isinstance(request, Ask) or request.exercise not in functions:
                 return refuse(request)
             reply = self._sessions.ask_reference(request, self._helper_for(task, request.exercise))
             result.given_more |= {request.exercise} if reply.has_left_out else set()
             return reply
 
-        return lend
+        return ask_reference
 
     def _noted(self, exercise: Exercise, result: Attempt) -> Attempt:
         """An answer that has hung, or ended its process, raises at once from now on."""
@@ -294,11 +296,11 @@ class Runs:
         code = self.code(exercise)
         words = set(re.findall(r"\w+", code))
         forbidden = {_last_name(pattern) for pattern in exercise.forbid}
-        leads = Leads(
-            to_shortcut=not words.isdisjoint([*forbidden, *_INDIRECT.split()]),
-            to_slow_first_call=bool(_KEEPS_ITS_WORK.search(code)),
+        hints = SourceHints(
+            may_use_shortcut=not words.isdisjoint([*forbidden, *_INDIRECT.split()]),
+            may_start_slowly=bool(_KEEPS_ITS_WORK.search(code)),
         )
-        failures = check_cases(session, exercise, some, self._trials(exercise), leads, values)
+        failures = check_cases(session, exercise, some, self._trials(exercise), hints, values)
         is_live = any(case.live for _, _, case in some)
         session.has_been_called |= any(step.target is None for step in calls)
         session.has_met_secrets |= some[0][1].hidden and (bool(calls) or is_live)

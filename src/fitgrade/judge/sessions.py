@@ -18,7 +18,7 @@ from fitgrade.sandbox.launch import Launcher
 from fitgrade.sandbox.limits import Containment
 from fitgrade.sandbox.process import Stopped
 from fitgrade.sandbox.protocol import Answer, Ask, Error, Output, Pause
-from fitgrade.sandbox.session import Budget, Progress, Session, Stage
+from fitgrade.sandbox.session import Budget, Progress, Session, SessionConfig
 from fitgrade.submission.answers import Place
 from fitgrade.submission.choose import Work
 
@@ -40,7 +40,7 @@ class Sessions:
         for setting in (each for each in cases.settings.values() if each.reused):
             rooms += [LEAST_REPLY_TO_A_TEST, 4 * setting.largest_reply // 1024]
         containment = replace(containment, limits=replace(containment.limits, reply_kb=max(rooms)))
-        self._stage = Stage(cases.wanted, course.settings.preload, launcher, containment)
+        self._config = SessionConfig(cases.wanted, course.settings.preload, launcher, containment)
         self.budget = Budget()
         self.shown_file = ""  # the notebook whose outputs a marker needs. Set it before any run.
         self.attempts: dict[Hashable, tuple[Attempt, Progress]] = {}  # by all that they depend on
@@ -52,8 +52,8 @@ class Sessions:
 
     def apart(self, work: Work) -> "Sessions":
         """Others, that make no verdict. They have their own time, but know what hangs."""
-        stage = self._stage
-        other = Sessions(self._course, self._cases, work, stage.launcher, stage.containment)
+        config = self._config
+        other = Sessions(self._course, self._cases, work, config.launcher, config.containment)
         other.budget = Budget(0, dict(self.budget.stopped), set(self.budget.timed_out))
         return other
 
@@ -61,7 +61,7 @@ class Sessions:
         key = place.files, variation, purpose, is_helped
         if key not in self._sessions:
             given = self._given(variation)
-            session = open_session(self.work, self._stage, given, self.budget, place)
+            session = open_session(self.work, self._config, given, self.budget, place)
             if self._course.hidden_files and purpose == "all" and not variation:
                 session.given |= hidden_paths(self._course)
                 self._with_hidden_files.add(session)
@@ -105,7 +105,7 @@ class Sessions:
         place = pauses.answer(exercise).places[0]
         if place.files not in self._references:
             work = pauses.answers.work
-            session = open_session(work, self._stage, self._given(0), Budget(), place)
+            session = open_session(work, self._config, self._given(0), Budget(), place)
             self._references[place.files] = session, Place(place.files, -1)
         session, reached = self._references[place.files]
         if reached < place:
@@ -134,4 +134,4 @@ class Sessions:
 
     def _given(self, variation: int) -> dict[str, str]:
         changed = self._cases.variations[variation - 1] if variation else {}
-        return given_paths(self._course, self._stage.wanted, changed, self.work)
+        return given_paths(self._course, self._config.wanted, changed, self.work)

@@ -102,10 +102,10 @@ def _doubts_on_the_whole(verdicts: dict[str, Verdict]) -> list[str]:
     owing = [part for part in parts.values() if part.score and absent.intersection(part.causes)]
     owed, total = sum(part.score for part in owing), sum(part.score for part in parts.values())
     if 3 * owed > total:
-        lenders = sorted(absent.intersection(cause for part in owing for cause in part.causes))
+        stood_in = sorted(absent.intersection(cause for part in owing for cause in part.causes))
         doubts.append(
             f"{points(owed)} of its {points(total)} points rest on exercises that were never "
-            f"started: {', '.join(lenders)}."
+            f"started: {', '.join(stood_in)}."
         )
     return doubts
 

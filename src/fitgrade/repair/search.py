@@ -43,7 +43,7 @@ class Result(NamedTuple):
 
 
 @dataclass
-class Leads:
+class SearchHints:
     """What the student's code did on its smallest failing case, and what may be edited how."""
 
     first: Result
@@ -62,14 +62,14 @@ class Search:
     def __init__(
         self,
         sources: list[Source],
-        leads: Leads,
+        hints: SearchHints,
         run: Run,
         failed: list[int],
         passed: list[int],
         most_steps: int = MOST_STEPS,
     ) -> None:
         """The cases that the student fails and passes come smallest first."""
-        self._sources, self._leads, self._run, self._passed = sources, leads, run, set(passed)
+        self._sources, self._hints, self._run, self._passed = sources, hints, run, set(passed)
         self._first, self._cases = failed[0], failed + passed
         self._sample = failed[:SAMPLE] + passed[:SAMPLE]  # and each case that has since told more
         self._tried = {tuple(source.text for source in sources)}
@@ -77,7 +77,7 @@ class Search:
 
     def repairs(self) -> Iterator[list[Change]]:
         """Each candidate that passes all the cases, the likeliest first."""
-        changes, first = list(self._changes()), self._leads.first
+        changes, first = list(self._changes()), self._hints.first
         singles = sorted((self._rank(change, first), [change], self._first) for change in changes)
         bases: list[tuple[int, float, Change, Result]] = []
         while singles and self._spent() < (SINGLE_SHARE if bases else 1):
@@ -118,7 +118,7 @@ class Search:
         """On one case, then on the sample, and only then on all."""
         texts = self._texts(candidate)
         if tuple(texts) in self._tried:
-            return self._leads.first
+            return self._hints.first
         self._tried.add(tuple(texts))
         rest = [case for case in self._cases if case not in self._sample]
         for cases in filter(None, [[first], [c for c in self._sample if c != first], rest]):
@@ -132,7 +132,7 @@ class Search:
 
     def _progress(self, change: Change, result: Result) -> int:
         """An edit may be half of a repair if it mends the first case, or gets past a crash."""
-        before = self._leads.first
+        before = self._hints.first
         if self._first not in result.failed:
             return 0 if self._passed.intersection(result.failed) else 100 - len(result.failed)
         if before.missing:
@@ -152,7 +152,7 @@ class Search:
     def _rank(self, change: Change, result: Result) -> float:
         """Sooner on the line that crashes, and later on one that the first case does not reach."""
         lines = self._lines(change)
-        is_idle = result is self._leads.first and self._leads.lines.isdisjoint(lines)
+        is_idle = result is self._hints.first and self._hints.lines.isdisjoint(lines)
         return change.rank - (result.crash in lines) + 5 * is_idle
 
     def _overlap(self, one: Change, other: Change | None = None) -> bool:
@@ -183,15 +183,15 @@ class Search:
                     yield Change(max(edit.rank for edit in edits) + 1, index, tuple(edits))
 
     def _edits(self, source: Source) -> Iterator[Edit]:
-        leads, kinds = self._leads, self._leads.kinds
+        hints, kinds = self._hints, self._hints.kinds
         sized = next((name for name in kinds if kinds[name] in SIZED and name in source.text), "")
-        every = sorted([*usual_steps(kinds, sized), *leads.borrowed], key=lambda step: -step.rank)
+        every = sorted([*usual_steps(kinds, sized), *hints.borrowed], key=lambda step: -step.rank)
         steps = list({step.text: step for step in every}.values())
         functions = [node for node in source.nodes if isinstance(node, ast.FunctionDef)]
-        spared = {node for f in functions if f.name in leads.spared for node in ast.walk(f)}
+        spared = {node for f in functions if f.name in hints.spared for node in ast.walk(f)}
         for node in [node for node in source.nodes if node not in spared][:MOST_NODES]:
             if isinstance(node, ast.expr):
-                yield from expression_edits(source, node, kinds, leads.words)
+                yield from expression_edits(source, node, kinds, hints.words)
                 yield from step_edits(source, node, kinds, steps)
             elif isinstance(node, ast.stmt):
                 yield from statement_edits(source, node, kinds)

@@ -83,7 +83,7 @@ def _confine_files(scratch: str, given: list[str], containment: Containment) -> 
     """Why Landlock does not hold, if it does not."""
     try:
         rules = _file_rules(scratch, given, map(os.fsdecode, containment.hidden))
-        denied = _rehearse(rules, scratch, given)
+        denied = _dry_run(rules, scratch, given)
         if denied is None:
             _apply(rules)
     except Exception as error:
@@ -99,7 +99,7 @@ def _confine_files(scratch: str, given: list[str], containment: Containment) -> 
     return None
 
 
-def _rehearse(rules: "Ruleset", scratch: str, given: list[str]) -> str | None:
+def _dry_run(rules: "Ruleset", scratch: str, given: list[str]) -> str | None:
     """Landlock cannot be undone, but binds only its own thread. So a spare one goes first."""
 
     def wrongly_denied() -> str | None:

@@ -38,7 +38,7 @@ class TimedOut(Stopped):
     pass
 
 
-class Hindered(Stopped):
+class GraderLimit(Stopped):
     """A limit of ours that ordinary work may meet. It holds the score for the instructor."""
 
 
@@ -152,13 +152,13 @@ class Process:
     def _enforce_limits(self) -> None:
         limits, family = self.limits, self._family()
         if len(family) > limits.processes:
-            raise Hindered(f"started more than {limits.processes} processes, which is the limit")
+            raise GraderLimit(f"started more than {limits.processes} processes, which is the limit")
         if sum(each.num_threads() for each in family) > limits.threads:
-            raise Hindered(f"started more than {limits.threads} threads, which is the limit")
+            raise GraderLimit(f"started more than {limits.threads} threads, which is the limit")
         if self._process.memory_info().rss - self._memory > limits.memory_mb * MB:
             raise Stopped(f"met the limit of {limits.memory_mb} MB of memory")
         if self._bytes_written() - self._written > limits.disk_mb * MB:
-            raise Hindered(f"filled the scratch disk: it wrote more than {limits.disk_mb} MB")
+            raise GraderLimit(f"filled the scratch disk: it wrote more than {limits.disk_mb} MB")
 
     def _family(self) -> list[psutil.Process]:
         if self.limits.processes == 1 or not hasattr(os, "getpgid"):

@@ -11,7 +11,7 @@ from fitgrade.errors import NoSandbox
 from fitgrade.sandbox import protocol as p
 from fitgrade.sandbox.launch import Launcher
 from fitgrade.sandbox.limits import Containment
-from fitgrade.sandbox.process import Deadline, Ended, Hindered, Process, Stopped, TimedOut
+from fitgrade.sandbox.process import Deadline, Ended, GraderLimit, Process, Stopped, TimedOut
 from fitgrade.submission.choose import Work
 from fitgrade.submission.definitions import Wanted
 
@@ -23,7 +23,7 @@ Responder = Callable[[p.Ask | p.CallBack], p.Answer]
 
 
 @dataclass(frozen=True)
-class Stage:
+class SessionConfig:
     """What is the same for every student's process."""
 
     wanted: Wanted
@@ -75,15 +75,15 @@ class Session:
     def __init__(
         self,
         work: Work,
-        stage: Stage,
+        config: SessionConfig,
         given: dict[str, str],
         budget: Budget,
         role: p.Role = "modules",
         main_file: str = "",
     ) -> None:
-        self.work, self.stage, self.given, self.budget = work, stage, given, budget
+        self.work, self.config, self.given, self.budget = work, config, given, budget
         self._role, self._main_file = role, main_file or next(iter(work.answers), "")
-        self.limits = stage.containment.limits
+        self.limits = config.containment.limits
         self.protections: list[str] = []
         self.progress = Progress()
         self.starts = 0
@@ -183,7 +183,7 @@ class Session:
                 elif error and at not in self.budget.stopped:
                     self.budget.stopped[at], again = error, False
                 elif at or not has_started:
-                    raise Hindered(str(stopped)) from stopped
+                    raise GraderLimit(str(stopped)) from stopped
                 else:
                     raise
 
@@ -212,11 +212,11 @@ class Session:
     def _start(self) -> Process:
         is_spent = self.budget.seconds >= self.limits.submission_seconds
         if is_spent or len(self.budget.stopped) > MOST_STOPPED_CELLS:
-            raise Hindered("was not reached: the submission used up its time or its restarts")
+            raise GraderLimit("was not reached: the submission used up its time or its restarts")
         self.protections = []
-        process = self._process = Process(self.stage.launcher, self.limits)
+        process = self._process = Process(self.config.launcher, self.limits)
         ready = process.set_up(self._setup(process.scratch))
-        if ready.lacking and self.stage.containment.sandbox == "required":
+        if ready.lacking and self.config.containment.sandbox == "required":
             raise NoSandbox(
                 f"Student code cannot be contained here. {' '.join(ready.lacking)}\n"
                 "Grade on Linux, or pass --no-sandbox if you trust this work with your account."
@@ -226,15 +226,15 @@ class Session:
         return process
 
     def _setup(self, scratch: str) -> p.Setup:
-        work, wanted = self.work, self.stage.wanted
+        work, wanted = self.work, self.config.wanted
         sources = [work.sources[file] for file in dict.fromkeys([*work.answers, *work.sources])]
         code = "\n".join(cell.code for file in work.answers for cell in work.sources[file])
-        preload = [n for n in self.stage.preload if n.partition(".")[0] in code and not work.live]
+        preload = [n for n in self.config.preload if n.partition(".")[0] in code and not work.live]
         if "read_" in code:  # so that its readers can be led to the course's data
             preload.append("pandas")
         return p.Setup(
             scratch=scratch,
-            containment=self.stage.containment,
+            containment=self.config.containment,
             preload=preload,
             files=dict(work.files),
             given=self.given,
@@ -242,7 +242,7 @@ class Session:
             scripts=[cells[0] for cells in sources if cells[0].number is None],
             homes={name: wanted.homes[name] for name in wanted.functions},
             methods=wanted.methods,
-            seed=self.stage.seed,
+            seed=self.config.seed,
             role=self._role,
             has_tests=any(outline.tested for outline in wanted.outlines.values()),
         )
@@ -291,7 +291,7 @@ class Session:
                 case p.OutOfMemory():
                     raise Stopped(f"met the limit of {self.limits.memory_mb} MB of memory")
                 case p.Fault(text):
-                    raise Hindered(f"made the grader fail ({text[:200]})")
+                    raise GraderLimit(f"made the grader fail ({text[:200]})")
 
     def _cell_deadline(self, process: Process) -> Deadline:
         """Several endless loops must not use up the time of the cells below them."""
@@ -301,7 +301,7 @@ class Session:
     def _last_deadline(self, process: Process) -> Deadline:
         seconds = self.limits.submission_seconds
         limit = f"the limit of {seconds:g} seconds for the whole submission"
-        return Deadline(self.progress.charged + seconds - self.budget.seconds, limit, Hindered)
+        return Deadline(self.progress.charged + seconds - self.budget.seconds, limit, GraderLimit)
 
 
 class _Unplaced(Stopped):

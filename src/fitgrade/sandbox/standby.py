@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 WITH_VARIATIONS = 4  # the data as given, and the usual three variations
 
 
-class Ahead:
+class StandbyLauncher:
     """Where nothing can be forked: each process starts while the student is still typing."""
 
     def __init__(self, spawner: Launcher, starter: ThreadPoolExecutor, count: int) -> None:
@@ -31,6 +31,6 @@ class Ahead:
 def standby_launcher(settings: "Settings", variables: Sized) -> Iterator[Launcher]:
     with fastest_launcher(settings) as launcher, ThreadPoolExecutor(1) as starter:
         if isinstance(launcher, Spawner):
-            yield Ahead(launcher, starter, WITH_VARIATIONS if variables else 1)
+            yield StandbyLauncher(launcher, starter, WITH_VARIATIONS if variables else 1)
         else:
             yield launcher

@@ -12,7 +12,7 @@ from msgspec import msgpack
 from fitgrade.authoring.generating import probe
 from fitgrade.authoring.generating.asked import Asked, given_text
 from fitgrade.authoring.importing.outside import Block, Original
-from fitgrade.cases.proxies import Conversation
+from fitgrade.cases.proxies import CheckSide
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.sources import Live
 from fitgrade.cases.wanted import wanted_by
@@ -53,7 +53,7 @@ class Observer:
         course = Course({**self.files, **modules, **own})
         with Reference(course, wanted_by(course), self.launcher) as reference:
             source = reference.source(course.exercises["_seen"], 0, "reference")
-            observed = msgpack.decode(Conversation(source).proxy._seen, type=probe.Observed)
+            observed = msgpack.decode(CheckSide(source).proxy._seen, type=probe.Observed)
             assert isinstance(source, Live)
             errors = source.session.progress.errors
         places = {f"observed.ipynb, cell {n}": place for n, (_, place) in enumerate(steps, 1)}

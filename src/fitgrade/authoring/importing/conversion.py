@@ -21,7 +21,7 @@ from fitgrade.authoring.importing.solved import (
 )
 from fitgrade.authoring.wheel import package_of
 from fitgrade.cases.reference import Reference
-from fitgrade.cases.settings import rehearse, shortfall, tested_by_notebook
+from fitgrade.cases.settings import run_tests_on_solution, shortfall, tested_by_notebook
 from fitgrade.cases.wanted import wanted_by
 from fitgrade.course.folder import HIDDEN_FILES, SETTINGS, Course, Settings
 from fitgrade.course.preload import libraries_imported_by
@@ -141,7 +141,7 @@ class Conversion:
         trials = {q.id: q.trials for each in self._originals for q in each.questions}
         with Reference(course, wanted_by(course), launcher) as reference, course.disk.among_given():
             for name, exercises in tested_by_notebook(course).items():
-                taken = rehearse(reference, name, exercises).outcomes
+                taken = run_tests_on_solution(reference, name, exercises).outcomes
                 for exercise in exercises:
                     for test, trial in zip(exercise.tests, trials[exercise.id], strict=True):
                         if test in taken and (cause := shortfall(exercise, taken[test])):
