@@ -92,8 +92,10 @@ def stub_problems(course: Course) -> list[str]:
             prompt_of(course, exercise)
         elif isinstance(exercise, Function):  # its examples take the place of a worked value
             continue
-        elif id not in wanted.variables and wanted.homes.get(exercise.name, "").endswith(".py"):
-            problems += _problems(course, id, wanted.homes[exercise.name])
+        elif id not in wanted.variables and wanted.file_by_name.get(exercise.name, "").endswith(
+            ".py"
+        ):
+            problems += _problems(course, id, wanted.file_by_name[exercise.name])
     return problems
 
 

@@ -101,7 +101,7 @@ def draw(
         format=FORMAT,
         seed=seed,
         fingerprint=course.fingerprint,
-        homes=wanted.homes,
+        file_by_name=wanted.file_by_name,
         exercises=recordings,
         variables=wanted.variables,
         given=wanted.given,

@@ -83,13 +83,13 @@ class Pauses:
         if id in self._wanted.variables:
             is_choice = isinstance(exercise, Choice)
             return answers.of_variables(id, only_at_the_end=is_choice, part_of=exercise.part_of)
-        if exercise.name in self._wanted.homes:
+        if exercise.name in self._wanted.file_by_name:
             return answers.of_function(id)
         parts = [self.answer(self._course.exercises[part]) for part in exercise.combines]
         return answers.of_combination(id, parts)
 
     def _names_in_modules(self, run_as_cells: tuple[str, ...]) -> dict[str, str]:
-        files = {name: self.answers.file_of([name]) for name in self._wanted.homes}
+        files = {name: self.answers.file_of([name]) for name in self._wanted.file_by_name}
         return {
             name: file
             for name, file in files.items()

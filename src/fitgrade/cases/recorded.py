@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from msgspec import DecodeError, Struct, msgpack
+from msgspec import DecodeError, Struct, field, msgpack
 
 from fitgrade import wire
 from fitgrade.course.compare import has_numeric_form, numbers
@@ -159,7 +159,7 @@ class Cases(Struct, dict=True):
     format: int
     seed: int
     fingerprint: str
-    homes: dict[str, str]
+    file_by_name: dict[str, str] = field(name="homes")  # its key in every stored format
     exercises: dict[str, Recording]
     variables: dict[str, list[str]] = {}
     given: list[str] = []
@@ -178,7 +178,7 @@ class Cases(Struct, dict=True):
         for name, _, method in (id.partition(".") for id in self.exercises if "." in id):
             methods.setdefault(name, []).append(method)
         outlines = {name: setting.outline for name, setting in self.settings.items()}
-        return Wanted(self.homes, methods, self.variables, self.given, outlines, self.blanks)
+        return Wanted(self.file_by_name, methods, self.variables, self.given, outlines, self.blanks)
 
     @cached_property
     def signed(self) -> dict[tuple[str, int, int], Signature]:

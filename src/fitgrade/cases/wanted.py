@@ -31,24 +31,24 @@ def wanted_by(course: Course) -> Wanted:
         for path in course.solutions
         if course.files[path].strip()
     }
-    homes = {
+    file_by_name = {
         name: path.removeprefix("reference/")
         for name in needed
         for path, parsed in solved.items()
         if name in parsed.started
     }
     for name, exercise in needed.items():
-        if name not in homes and not exercise.combines:
+        if name not in file_by_name and not exercise.combines:
             raise CourseError(
                 f"{exercise.grader} grades {exercise.id}, but no file in reference/ "
                 "defines it. Add the solution there, or correct the name."
             )
-    names = "|".join(map(re.escape, homes)) or "(?!)"
+    names = "|".join(map(re.escape, file_by_name)) or "(?!)"
     answer = re.compile(rf"(?m)^(def|class) +({names})\b".encode())
     given = [
         n for n, data in course.given.items() if not (n.endswith(".py") and answer.search(data))
     ]
-    wanted = Wanted(homes, course.methods, variables, given)
+    wanted = Wanted(file_by_name, course.methods, variables, given)
     for path, parsed in solved.items():
         if not parsed.is_notebook:
             wanted.blanks += _stubs_with_given_lines(course, path, parsed)

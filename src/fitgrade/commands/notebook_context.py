@@ -103,8 +103,8 @@ class NotebookContext:
 
     def scripts(self) -> dict[str, Path]:
         """The .py files in which answers may be, as `pytest graders` would find them."""
-        here, homes = Path.cwd(), set(self.cases.homes.values())
-        paths = [here / home for home in sorted(homes) if home.endswith(".py")]
+        here, expected = Path.cwd(), set(self.cases.file_by_name.values())
+        paths = [here / file for file in sorted(expected) if file.endswith(".py")]
         if here.is_relative_to(self.root):
             paths += sorted(self.root.glob("exercises/*.py"))
         return {p.name: p for p in paths[::-1] if p.is_file() and p.name not in self.cases.given}

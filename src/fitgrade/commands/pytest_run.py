@@ -110,9 +110,9 @@ class Run:
     def _score(self) -> str:
         return score_line(self.verdicts.values(), len(self.verdicts) == len(self.course.parts))
 
-    def _home(self, name: str) -> str:
+    def _file_of(self, name: str) -> str:
         cases = self.judge.cases
-        return cases.homes.get(cases.variables.get(name, [name])[0], "")
+        return cases.file_by_name.get(cases.variables.get(name, [name])[0], "")
 
     def _next_step(self) -> str:
         todo = [name for name, verdict in self.verdicts.items() if verdict.status not in SETTLED]
@@ -123,7 +123,7 @@ class Run:
         if verdict.status == "blocked":
             return f"Next: {verdict.causes[0]}, which {name} waits for."
         place = f"{verdict.file}, line {verdict.line}" if verdict.file else None
-        place = one_line(place or str(self.elsewhere or self._home(name)))
+        place = one_line(place or str(self.elsewhere or self._file_of(name)))
         again = f"pytest graders -k {name}"
         if self.elsewhere:
             again += f' --submission "{self.submission}"'

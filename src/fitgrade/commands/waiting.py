@@ -50,11 +50,11 @@ def _why_stopped(error: Exception, used: list[str]) -> str:
 def _from_files(here: NotebookContext, names: list[str]) -> dict[str, Any]:
     found, wanted, scripts = {}, here.cases.wanted, here.scripts()
     for file, path in scripts.items():
-        at_home = [name for name in names if wanted.homes.get(name) == file]
-        if not at_home:
+        expected = [name for name in names if wanted.file_by_name.get(name) == file]
+        if not expected:
             continue
         answered = started_in(file, path.read_bytes(), wanted, lambda node: False)
-        for name in answered.intersection(at_home):
+        for name in answered.intersection(expected):
             try:
                 found[name] = getattr(_import_afresh(path, scripts.values()), name)
             except Exception as error:

@@ -68,7 +68,7 @@ class Setup(Message):
     given: dict[str, str]  # the course's data and helpers, and where each can be read
     main_file: str  # its folder is the working folder
     scripts: list[Cell]  # the student's .py files, best first
-    homes: dict[str, str]  # each exercise's function or class, and the course's file for it
+    file_by_name: dict[str, str]  # each exercise's function or class, and the course's file for it
     methods: dict[str, list[str]]  # those of each class that are graded
     seed: int
     role: Role

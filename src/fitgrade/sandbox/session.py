@@ -240,7 +240,7 @@ class Session:
             given=self.given,
             main_file=self._main_file,
             scripts=[cells[0] for cells in sources if cells[0].number is None],
-            homes={name: wanted.homes[name] for name in wanted.functions},
+            file_by_name={name: wanted.file_by_name[name] for name in wanted.functions},
             methods=wanted.methods,
             seed=self.config.seed,
             role=self._role,

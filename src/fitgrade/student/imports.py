@@ -21,8 +21,10 @@ class OwnModules:
     def __init__(self, setup: Setup, run: Callable[[Cell, dict[str, Any]], None]) -> None:
         self._setup, self._run, self._folder = setup, run, os.getcwd()
         self._scripts = {script.file: script for script in setup.scripts}
-        self._homes = {Path(home).stem for home in setup.homes.values() if home.endswith(".py")}
-        self._known = {PACKAGE, *self._homes}
+        self._answer_modules = {
+            Path(path).stem for path in setup.file_by_name.values() if path.endswith(".py")
+        }
+        self._known = {PACKAGE, *self._answer_modules}
         self._known.update(*(PurePosixPath(file).with_suffix("").parts for file in self._scripts))
         self.loaded: dict[str, ModuleType] = {}  # by file
         self._started: set[str] = set()
@@ -59,7 +61,7 @@ class OwnModules:
         if file := self._by_name(name):
             return self._spec(name, file)
         # One of the course's files that was not handed in answers nothing.
-        is_home = name.removeprefix(f"{PACKAGE}.") in self._homes
+        is_home = name.removeprefix(f"{PACKAGE}.") in self._answer_modules
         return ModuleSpec(name, None, is_package=True) if is_home else None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:

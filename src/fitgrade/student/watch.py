@@ -16,7 +16,7 @@ from fitgrade.student.stand_ins import Function, ask_instead
 class Watcher:
     def __init__(self, channel: Channel, setup: Setup) -> None:
         self._channel, self._methods = channel, setup.methods
-        self._names = set(setup.homes)
+        self._names = set(setup.file_by_name)
         self._wrappers: dict[int, tuple[str, Any]] = {}  # by identity: its exercise, and itself
         self._stand_ins: Sequence[str] = ()
         self._timed_out: Sequence[str] = ()

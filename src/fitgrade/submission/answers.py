@@ -50,11 +50,11 @@ class Answers:
         self._alignment = cache(self._align)
 
     def file_of(self, names: Sequence[str], among: Sequence[str] = ()) -> str:
-        """The best file that answers them. Among .py files, a name's own home comes first."""
+        """The best file that answers them. Among .py files, the course's own comes first."""
         chosen = self.work.answers
         scripts = takewhile(lambda file: not self.parsed(file).is_notebook, chosen)
-        homes = {self.wanted.homes.get(name) for name in names}
-        files = among or [file for file in scripts if PurePosixPath(file).name in homes] + chosen
+        expected = {self.wanted.file_by_name.get(name) for name in names}
+        files = among or [file for file in scripts if PurePosixPath(file).name in expected] + chosen
 
         def merit(file: str) -> tuple[bool, bool, bool]:
             parsed = self.parsed(file)
@@ -97,8 +97,8 @@ class Answers:
         if assigned and not only_at_the_end:
             place = self._at_check(parsed, {part_of} if part_of else {id, *names})
             if place < assigned[0]:
-                home = self.wanted.homes[names[0]]
-                place = self._at_handed_out_cell(file, home, part_of or id, names[0])
+                notebook = self.wanted.file_by_name[names[0]]
+                place = self._at_handed_out_cell(file, notebook, part_of or id, names[0])
             if place < assigned[0]:
                 place = assigned[-1]
         return _answer(names, file, place, self._places(file, place), parsed.written(names))

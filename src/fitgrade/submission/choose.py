@@ -100,7 +100,7 @@ def started_in(
     bindings = ParsedFile(cells, wanted).bindings
     return {
         name
-        for name in wanted.homes
+        for name in wanted.file_by_name
         for binding in bindings.get(name, [])
         if binding.kind is Kind.OWN
         or (name in wanted.variable_names and binding.kind is not Kind.STUB)
@@ -170,7 +170,7 @@ def _is_script(name: str, data: bytes, wanted: Wanted) -> bool:
 
 def _mentioned(data: bytes, wanted: Wanted) -> set[str]:
     found = {name.decode() for name in re.findall(rb"\b(?:def|class) +(\w+)", data)}
-    return found & set(wanted.homes)
+    return found & set(wanted.file_by_name)
 
 
 def _candidate(name: str, cells: list[Cell], wanted: Wanted) -> _Candidate:
@@ -180,10 +180,11 @@ def _candidate(name: str, cells: list[Cell], wanted: Wanted) -> _Candidate:
         bound.lower()
         for bound, each in parsed.bindings.items()
         for binding in each
-        if binding.kind is Kind.OWN or (bound in wanted.homes and binding.kind is not Kind.STUB)
+        if binding.kind is Kind.OWN
+        or (bound in wanted.file_by_name and binding.kind is not Kind.STUB)
         if not parsed.is_handed_out(binding.statement)
     }
-    bound = {home for home in wanted.homes if home.lower() in spelt} | parsed.started
+    bound = {each for each in wanted.file_by_name if each.lower() in spelt} | parsed.started
     return _Candidate(name, [cell.code for cell in cells], parsed.started, bound)
 
 
@@ -195,7 +196,7 @@ def _beats_notebooks(script: _Candidate, notebooks: list[_Candidate], wanted: Wa
     """One of the course's files does, unless it is put aside. Another must be no side piece."""
     path = PurePosixPath(script.name)
     own_folders = _words(str(path.parent)).difference(*(_words(each.name) for each in notebooks))
-    if path.name in wanted.homes.values() and SPARE_COPY.isdisjoint(own_folders):
+    if path.name in wanted.file_by_name.values() and SPARE_COPY.isdisjoint(own_folders):
         return True
     rivals = [notebook for notebook in notebooks if notebook.started & script.started]
     imports_it = re.compile(rf"(?m)^\s*(import|from) +[\w.]*\b{re.escape(path.stem)}\b")
@@ -226,7 +227,7 @@ def _pick(
         )
 
     def side_by_side(*pair: _Candidate) -> bool:
-        """Two of the course's files are not rivals: each exercise has its home."""
+        """Two of the course's files are not rivals: each exercise has its own file."""
         return len({PurePosixPath(each.name).name for each in pair} & course_files) == 2
 
     chosen: list[_Candidate] = []

@@ -18,7 +18,7 @@ from fitgrade.submission.statements import DEFINITIONS, Statement, inner_stateme
 class Wanted(Struct, dict=True):
     """What a course asks students to define."""
 
-    homes: dict[str, str]  # each name that a check uses, and the file where it belongs
+    file_by_name: dict[str, str]  # each name that a check uses, and the file where it belongs
     methods: dict[str, list[str]] = {}  # of each class
     variables: dict[str, list[str]] = {}  # the names of each exercise that is not called
     given: list[str] = []  # the course's data and helpers, which no student's file replaces
@@ -31,17 +31,17 @@ class Wanted(Struct, dict=True):
 
     @cached_property
     def functions(self) -> set[str]:
-        return self.homes.keys() - self.variable_names
+        return self.file_by_name.keys() - self.variable_names
 
     @cached_property
     def names(self) -> set[str]:
         """With those that only fixed tests use."""
         tested = [names for each in self.outlines.values() for names in each.tested.values()]
-        return set(self.homes).union(*tested)
+        return set(self.file_by_name).union(*tested)
 
     @cached_property
     def files(self) -> set[str]:
-        return {*self.homes.values(), *self.outlines}
+        return {*self.file_by_name.values(), *self.outlines}
 
     def is_untouched(self, cells: Sequence[Cell]) -> bool:
         """Whether a notebook has no code but what was handed out."""
