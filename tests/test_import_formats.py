@@ -56,7 +56,7 @@ def handed_out(original):
 
 
 def summary(original):
-    return {q.id: (q.points, [t.hidden for t in q.trials]) for q in original.questions}
+    return {q.id: (q.points, [t.hidden for t in q.tests]) for q in original.questions}
 
 
 def test_a_released_notebook_is_handed_out_as_it_was_released(read):
@@ -105,11 +105,11 @@ def test_tests_in_files_are_read_and_never_run(read):
     files = {"ps/tests/q1.py": f"test = {spec('>>> n', '>>> n')}", "ps/tests/q2.py": functions}
     original = read([cell("n = 4"), cell("grader.check('q1')\ngrader.check('q3')")], files)
     assert summary(original) == {"q1": (1, [False, False]), "q2": (2, [True])}
-    assert [trial.points for trial in original.questions[0].trials] == [0.5, 0.5]
-    assert original.questions[1].trials[0].source.endswith("\ntest_n(n)")
+    assert [test.points for test in original.questions[0].tests] == [0.5, 0.5]
+    assert original.questions[1].tests[0].source.endswith("\ntest_n(n)")
     assert original.losses == ["q3 is checked in the notebook, but its tests were not found."]
     in_ok = read([cell("n = 4"), cell("_ = ok.grade('q1')")])
-    assert [trial.points for trial in in_ok.questions[0].trials] == [None, None]
+    assert [test.points for test in in_ok.questions[0].tests] == [None, None]
 
 
 @pytest.mark.parametrize(("n", "passes"), [(4, True), (5, False), (0, False)])
@@ -119,11 +119,11 @@ def test_every_example_of_a_doctest_counts(read, monkeypatch, n, passes):
         "ZeroDivisionError: division by zero\n>>> limit\n9"
     )
     tests = {"q1": spec(code, setup=">>> limit = 9")}
-    [trial] = read(released([cell("n = 4")], tests)).questions[0].trials
-    *body, last = trial.source.split("\n")
+    [test] = read(released([cell("n = 4")], tests)).questions[0].tests
+    *body, last = test.source.split("\n")
     monkeypatch.setattr("sys.stdout", Printed())
     try:
-        exec("\n".join([*body, f"shows({last}, {trial.expected!r})"]), {"n": n, "shows": shows})
+        exec("\n".join([*body, f"shows({last}, {test.expected!r})"]), {"n": n, "shows": shows})
     except AssertionError:
         assert not passes
     else:

@@ -9,7 +9,7 @@ from typing import Any
 
 from fitgrade.authoring.overview import Row, rows_of
 from fitgrade.authoring.stubs import handed_out, stale_copies, stub_problems
-from fitgrade.authoring.survivors import Trial, excuse, run_trials, survivors_shown, trials_of
+from fitgrade.authoring.survivors import MutantTrial, excuse, run_trials, survivors_shown, trials_of
 from fitgrade.authoring.trying import as_audited, judge_of, solutions_of
 from fitgrade.cases.draw import draw
 from fitgrade.cases.recorded import Cases
@@ -38,7 +38,7 @@ class Audit:
         self._course, self._whole = course, as_audited(course.files)
         self._seeds, self._launcher, self._pool = seeds, launcher, pool
         self._advice: dict[str, list[str]] = defaultdict(list)
-        self.trials: list[Trial] = []
+        self.trials: list[MutantTrial] = []
         self.can_grade = True  # whether all is well, but perhaps for mutants that survive
         self.is_sound = False
 

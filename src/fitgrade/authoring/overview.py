@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fitgrade import wire
-from fitgrade.authoring.survivors import Trial
+from fitgrade.authoring.survivors import MutantTrial
 from fitgrade.cases.recorded import Case, Cases
 from fitgrade.course.exercise import GIVEN, Exercise, Varied
 from fitgrade.course.folder import Course
@@ -25,7 +25,7 @@ class Row:
     advice: list[str] = field(default_factory=list)
 
 
-def rows_of(course: Course, whole: Course, cases: Cases, trials: list[Trial]) -> list[Row]:
+def rows_of(course: Course, whole: Course, cases: Cases, trials: list[MutantTrial]) -> list[Row]:
     """`whole` is the course with all its checks, required or not."""
     rows = []
     for name, parts in course.parts.items():
@@ -48,7 +48,7 @@ def rows_of(course: Course, whole: Course, cases: Cases, trials: list[Trial]) ->
     return rows
 
 
-def _count_mutants(row: Row, trials: list[Trial]) -> None:
+def _count_mutants(row: Row, trials: list[MutantTrial]) -> None:
     counted = [trial for trial in trials if not trial.is_equivalent]
     caught = sum(trial.is_caught for trial in counted)
     more = sum(trial.is_caught_if_required for trial in counted)

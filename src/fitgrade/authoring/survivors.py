@@ -36,7 +36,7 @@ class Equivalents(msgspec.Struct, forbid_unknown_fields=True):
 
 
 @dataclass
-class Trial:
+class MutantTrial:
     mutant: Mutant
     question: str  # under which it is counted; "" for a helper of several
     exercises: list[str]  # that should catch it
@@ -46,7 +46,7 @@ class Trial:
     is_equivalent: bool = False
 
 
-def trials_of(course: Course) -> list[Trial]:
+def trials_of(course: Course) -> list[MutantTrial]:
     given, found = handed_out(course), []
     checked = [each for each in course.exercises.values() if each.checks and not each.part_of]
     dropped = {id.partition(".")[0] for id in course.declared} - set(course.parts)
@@ -71,7 +71,7 @@ def trials_of(course: Course) -> list[Trial]:
                 continue
             last = places.get(own[0]) if own else None
             question = next((each.name for each in own + below), "")
-            found.append(Trial(mutant, question, [each.id for each in own or checked], last))
+            found.append(MutantTrial(mutant, question, [each.id for each in own or checked], last))
     return found
 
 
@@ -89,7 +89,9 @@ def _places(
     return dict(sorted(places.items(), key=lambda pair: pair[1]))
 
 
-def run_trials(files: Files, dump: bytes, launcher: Launcher, trials: list[Trial]) -> list[Trial]:
+def run_trials(
+    files: Files, dump: bytes, launcher: Launcher, trials: list[MutantTrial]
+) -> list[MutantTrial]:
     course, cases = Course(files), Cases.load(dump, "the cases")
     whole = as_audited(files)
     for trial in trials:
@@ -107,7 +109,7 @@ def run_trials(files: Files, dump: bytes, launcher: Launcher, trials: list[Trial
     return trials
 
 
-def excuse(course: Course, trials: list[Trial]) -> None:
+def excuse(course: Course, trials: list[MutantTrial]) -> None:
     try:
         marks = msgspec.toml.decode(text(course.files.get(EQUIVALENT, b"")), type=Equivalents)
     except msgspec.DecodeError as error:
@@ -118,7 +120,7 @@ def excuse(course: Course, trials: list[Trial]) -> None:
         trial.is_equivalent = not trial.is_caught and (mutant.function, mutant.now) in excused
 
 
-def survivors_shown(trials: list[Trial]) -> list[str]:
+def survivors_shown(trials: list[MutantTrial]) -> list[str]:
     """For each question the most telling ones, and at the end what to do about them."""
     groups = defaultdict(list)
     for trial in trials:
@@ -145,7 +147,7 @@ def survivors_shown(trials: list[Trial]) -> list[str]:
     return ["\n".join(paragraphs), remedy]
 
 
-def _how_telling(trial: Trial) -> tuple[bool, bool]:
+def _how_telling(trial: MutantTrial) -> tuple[bool, bool]:
     """One that another check fails is surely wrong. A changed constant often changes nothing."""
     constant = r"""\b[\d.]+|(["']).*?\1|True|False"""
     was, now = (re.sub(constant, "", line) for line in (trial.mutant.was, trial.mutant.now))

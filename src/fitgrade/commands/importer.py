@@ -7,7 +7,7 @@ from fitgrade import files
 from fitgrade.authoring.importing.assignment import read_assignment
 from fitgrade.authoring.importing.conversion import Conversion, Converted, settings_for
 from fitgrade.authoring.importing.given_files import given_files
-from fitgrade.authoring.importing.outside import Original, Question
+from fitgrade.authoring.importing.original import OriginalFile, Question
 from fitgrade.commands.auditor import audit_course
 from fitgrade.course.folder import SETTINGS, Course
 from fitgrade.errors import Refusal
@@ -63,7 +63,7 @@ def _why_no_question(source: Path, converted: Converted) -> Iterator[str]:
     yield "Leave a name open in the blank copy, as in `total = ...`, or call each function once."
 
 
-def _report(originals: list[Original], converted: Converted, given: list[str]) -> Iterator[str]:
+def _report(originals: list[OriginalFile], converted: Converted, given: list[str]) -> Iterator[str]:
     for original in originals:
         total = (
             "" if original.is_plain else f": {sum(q.points for q in original.questions):g} points"
@@ -87,12 +87,12 @@ def _report(originals: list[Original], converted: Converted, given: list[str]) -
 
 def _on_tests(question: Question, converted: Converted) -> Iterator[str]:
     causes = set()
-    for number, trial in enumerate(question.trials, 1):
-        if (cause := converted.failing.get(trial)) and cause not in causes:
+    for number, test in enumerate(question.tests, 1):
+        if (cause := converted.failing.get(test)) and cause not in causes:
             causes.add(cause)
             yield f"  FAIL    {question.id}: The solution fails test {number}. {cause}"
         start = f"  note    {question.id}: Test {number}"
-        if trial in converted.idle:
+        if test in converted.idle:
             yield f"{start} uses nothing of the student's, so any work passes it."
-        if trial in converted.inside and not trial.is_preview:
-            yield f"{start} runs in the student's process, since {converted.inside[trial]}."
+        if test in converted.inside and not test.is_preview:
+            yield f"{start} runs in the student's process, since {converted.inside[test]}."

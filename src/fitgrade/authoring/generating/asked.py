@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fitgrade.authoring.importing.from_plain import BY_MARKERS
-from fitgrade.authoring.importing.outside import Block, Original, Question
+from fitgrade.authoring.importing.original import Block, OriginalFile, Question
 from fitgrade.submission.markers import STARTER
 from fitgrade.submission.mend import mend
 from fitgrade.submission.names import bound_by, changed_by, read_by
@@ -26,7 +26,7 @@ _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 class Section:
     """A prompt and the code below it, or all that leads up to a question's tests."""
 
-    original: Original
+    original: OriginalFile
     blocks: list[Block] = field(default_factory=list)
     tested: list[Question] = field(default_factory=list)  # whose tests follow its answers
 
@@ -36,7 +36,7 @@ class Section:
 
     @property
     def is_marked(self) -> bool:
-        return any(block.question and not block.question.trials for block in self.blocks)
+        return any(block.question and not block.question.tests for block in self.blocks)
 
 
 @dataclass(eq=False)
@@ -58,9 +58,7 @@ class Asked:
     def tested(self) -> Question | None:
         """The first question whose tests read it, or else the first below it."""
         questions = self.section.tested
-        reading = [
-            q for q in questions if any(self.name in _names_read(t.source) for t in q.trials)
-        ]
+        reading = [q for q in questions if any(self.name in _names_read(t.source) for t in q.tests)]
         return next(iter(reading + questions), None)
 
     @property
@@ -103,7 +101,7 @@ def mentions(text: str, word: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
 
 
-def sections_of(original: Original) -> list[Section]:
+def sections_of(original: OriginalFile) -> list[Section]:
     """Less those that a person marks."""
     sections = [Section(original)]
     for block in original.blocks:
@@ -112,7 +110,7 @@ def sections_of(original: Original) -> list[Section]:
         if is_prompt and (last.is_marked or (original.is_plain and last.answers)):
             sections.append(Section(original))
         sections[-1].blocks.append(block)
-        if block.question and block.question.trials:
+        if block.question and block.question.tests:
             answered = [section for section in sections if section.answers] or sections
             answered[-1].tested.append(block.question)
             sections.append(Section(original))
@@ -149,7 +147,7 @@ def _is_told(asked: Asked) -> bool:
     name, section = asked.name, asked.section
     code = given_text(section.blocks, ("code",))
     prose = given_text(section.blocks, ("markdown",))
-    tests = [trial.source for question in section.tested for trial in question.trials]
+    tests = [test.source for question in section.tested for test in question.tests]
     values = [match[2] for match in _ASSIGNMENT.finditer(code) if mentions(match[1], name)]
     if any(GAP.search(value) or _EMPTY.fullmatch(value.partition("\n")[0]) for value in values):
         return True

@@ -68,7 +68,7 @@ class Decider:
     def decide(self, number: int, asked: Asked) -> None:
         decide = self._function if asked.function else self._variable
         asked.obstacle = decide(number, asked)
-        tests = asked.tested.trials if asked.tested else []
+        tests = asked.tested.tests if asked.tested else []
         covering = [test.hidden for test in tests if mentions(test.source, asked.name)]
         if covering and all(covering):
             asked.options["hidden"] = True
@@ -140,7 +140,7 @@ class Decider:
             if isinstance(part, ast.keyword | ast.Constant)
         }
         headers = [data[:5000].partition(b"\n")[0] for data in self._observer.files.values()]
-        tests = [t.source for q in self._observer.original.questions for t in q.trials]
+        tests = [t.source for q in self._observer.original.questions for t in q.tests]
         known = "\n".join([*tests, *(each.decode(errors="replace") for each in headers)])
         labels = [each for each in getattr(table, "columns", ()) if isinstance(each, str)]
         for label in (label for label in labels if label in typed):

@@ -11,7 +11,7 @@ from msgspec import msgpack
 
 from fitgrade.authoring.generating import probe
 from fitgrade.authoring.generating.asked import Asked, given_text
-from fitgrade.authoring.importing.outside import Block, Original
+from fitgrade.authoring.importing.original import Block, OriginalFile
 from fitgrade.cases.proxies import CheckSide
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.sources import Live
@@ -31,8 +31,8 @@ _SEED = re.compile(
 
 @dataclass
 class Observer:
-    original: Original
-    scripts: list[Original]
+    original: OriginalFile
+    scripts: list[OriginalFile]
     asked: list[Asked]  # of the whole assignment, since a notebook may call a module's functions
     files: Files  # the course's settings and given files
     launcher: Launcher
@@ -69,16 +69,16 @@ class Observer:
             for number, each in variables:
                 if block is each.section.answers[0]:
                     yield f"{_PROBE}.see({number}, {each.name!r}, globals(), is_before=True)", ""
-            trials = block.question.trials if block.question else []
-            if block.kind == "code" and not trials and not block.is_skipped:
+            tests = block.question.tests if block.question else []
+            if block.kind == "code" and not tests and not block.is_skipped:
                 place = name if self.original.script else f"{name}, cell {index}"
                 yield self._watched(block, other_seeds), place
             for number, each in variables:
                 if block is each.section.answers[-1]:
                     yield f"{_PROBE}.see({number}, {each.name!r}, globals())", ""
-            for trial in trials:
+            for test in tests:
                 names = "globals()" if self.original.shares_names else "dict(globals())"
-                yield f"{_PROBE}.run_test({mend(trial.source)[0]!r}, {trial.hidden}, {names})", ""
+                yield f"{_PROBE}.run_test({mend(test.source)[0]!r}, {test.hidden}, {names})", ""
 
     def _watched(self, block: Block, other_seeds: bool) -> str:
         """Its code, with the probe around each function that is asked for."""

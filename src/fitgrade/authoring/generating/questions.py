@@ -16,7 +16,7 @@ from fitgrade.authoring.generating.deciding import UNCALLED, UNSET, Decider, dec
 from fitgrade.authoring.generating.observing import Observer
 from fitgrade.authoring.generating.writing import CHECKS, graders
 from fitgrade.authoring.importing.from_plain import BY_MARKERS
-from fitgrade.authoring.importing.outside import Block, Original, Question
+from fitgrade.authoring.importing.original import Block, OriginalFile, Question
 from fitgrade.authoring.importing.solved import solved_file, starter
 from fitgrade.cases.draw import draw
 from fitgrade.course.exercise import Varied
@@ -35,7 +35,7 @@ class Generated:
     lacks_answers: bool = False  # for those errors
 
 
-def generate(originals: list[Original], files: Files, launcher: Launcher) -> Generated:
+def generate(originals: list[OriginalFile], files: Files, launcher: Launcher) -> Generated:
     """A plain notebook gains a `check` below each answer, and questions for a person to mark."""
     sections = [section for original in originals for section in sections_of(original)]
     asked = [each for section in sections for each in asked_in(section)]
@@ -67,7 +67,9 @@ def generate(originals: list[Original], files: Files, launcher: Launcher) -> Gen
     return result
 
 
-def _try_out(asked: list[Asked], scripts: list[Original], files: Files, launcher: Launcher) -> None:
+def _try_out(
+    asked: list[Asked], scripts: list[OriginalFile], files: Files, launcher: Launcher
+) -> None:
     """Draws the cases of a draft. That shows which checks work, and which answers vary."""
     draft = {**files, **graders([*asked], {}, is_draft=True)}
     for original in dict.fromkeys([*scripts, *(each.section.original for each in asked)]):

@@ -8,7 +8,7 @@ import numpy as np
 from fitgrade import wire
 from fitgrade.authoring.generating.asked import Asked
 from fitgrade.authoring.importing.graders import identifier
-from fitgrade.authoring.importing.outside import Question
+from fitgrade.authoring.importing.original import Question
 from fitgrade.course.exercise import GIVEN
 from fitgrade.course.tables import is_table
 from fitgrade.results.record import points

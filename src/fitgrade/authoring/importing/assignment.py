@@ -17,13 +17,13 @@ from fitgrade.authoring.importing.from_plain import (
 from fitgrade.authoring.importing.from_released import checked_ids, read_released
 from fitgrade.authoring.importing.graders import identifier
 from fitgrade.authoring.importing.ok_tests import tests_with
-from fitgrade.authoring.importing.outside import Original
+from fitgrade.authoring.importing.original import OriginalFile
 from fitgrade.errors import Refusal, Unreadable
 from fitgrade.files import text
 from fitgrade.submission.ipynb import Json, read_json
 
 
-def read_assignment(source: Path, student: Path | None = None) -> list[Original]:
+def read_assignment(source: Path, student: Path | None = None) -> list[OriginalFile]:
     """`student` is the blank copy of a released notebook, or a folder that holds it."""
     notebooks = [source] if source.is_file() else sorted(source.glob("[!.]*.ipynb"))
     if student:  # the two may lie in one folder
@@ -53,8 +53,8 @@ def read_assignment(source: Path, student: Path | None = None) -> list[Original]
     return originals
 
 
-def _read_plain(paths: list[Path], student: Path | None) -> list[Original]:
-    found: dict[str, Original] = {}
+def _read_plain(paths: list[Path], student: Path | None) -> list[OriginalFile]:
+    found: dict[str, OriginalFile] = {}
     for path in paths:
         blank = student / path.name if student and student.is_dir() else student
         if blank and not blank.exists() and paths[1:]:
@@ -98,7 +98,7 @@ def _notebook(path: Path) -> Json:
         raise Refusal(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
-def _read(path: Path, student: Path | None) -> Original | None:
+def _read(path: Path, student: Path | None) -> OriginalFile | None:
     notebook, name = _notebook(path), f"{path.stem}.ipynb"
     cells, metadata = notebook["cells"], notebook.get("metadata") or {}
     is_released = checked_ids(cells) or (metadata.get("otter") or {}).get("tests")
@@ -128,15 +128,15 @@ def _hides(tests: object) -> bool:
     return bool(re.search(r"hidden\W{1,4}True", str(tests)))
 
 
-def _settle_points(originals: list[Original]) -> None:
+def _settle_points(originals: list[OriginalFile]) -> None:
     """Tests without points are for practice. If all are so, they are what there is to grade."""
     questions = [question for original in originals for question in original.questions]
     if questions and not any(question.points for question in questions):
         originals[0].notes.append("No test has points, so each question has 1. See graders/.")
         for question in questions:
             question.points = 1
-            for trial in question.trials:
-                trial.points = None
+            for test in question.tests:
+                test.points = None
     for original in originals:
         for block in list(original.blocks):
             if block.question and not block.question.points:
@@ -146,7 +146,7 @@ def _settle_points(originals: list[Original]) -> None:
                     original.blocks.remove(block)
 
 
-def _read_requirements(original: Original, root: Path) -> None:
+def _read_requirements(original: OriginalFile, root: Path) -> None:
     """From the files that it names, and from those that Otter looks for."""
     usual = [name for name in ("requirements.txt", "environment.yml") if (root / name).is_file()]
     for name in dict.fromkeys([*original.requirement_files, *usual]):
@@ -175,7 +175,7 @@ def _read_requirements(original: Original, root: Path) -> None:
             )
 
 
-def _settle_ids(originals: list[Original]) -> None:
+def _settle_ids(originals: list[OriginalFile]) -> None:
     """An id is one question's in the whole course, and a dot in it would mean a method."""
     counts = Counter(q.id.replace(".", "_") for each in originals for q in each.questions)
     for original in originals:

@@ -11,8 +11,8 @@ from fitgrade.authoring.generating.questions import Generated, generate
 from fitgrade.authoring.generating.writing import graders
 from fitgrade.authoring.importing.from_plain import is_solved
 from fitgrade.authoring.importing.graders import Graders, identifier
+from fitgrade.authoring.importing.original import OriginalFile, OriginalTest, Question
 from fitgrade.authoring.importing.origins import Needs, needs_of, why_inside
-from fitgrade.authoring.importing.outside import Original, Question, Trial
 from fitgrade.authoring.importing.solved import (
     find_prompts,
     solved_file,
@@ -45,17 +45,17 @@ carry_forward = true
 @dataclass
 class Converted:
     files: dict[str, bytes]
-    inside: dict[Trial, str] = field(default_factory=dict)  # and why
-    failing: dict[Trial, str] = field(default_factory=dict)  # on the solution, and how
-    idle: list[Trial] = field(default_factory=list)  # that use nothing of the student's
+    inside: dict[OriginalTest, str] = field(default_factory=dict)  # and why
+    failing: dict[OriginalTest, str] = field(default_factory=dict)  # on the solution, and how
+    idle: list[OriginalTest] = field(default_factory=list)  # that use nothing of the student's
     generated: Generated = field(default_factory=Generated)
 
 
-def settings_for(title: str, originals: list[Original], given: Files) -> Settings:
+def settings_for(title: str, originals: list[OriginalFile], given: Files) -> Settings:
     code = _code_of(originals)
     listed = [line for each in originals for line in each.requirements]
     helpers = [text(data) for name, data in given.items() if name.endswith(".py")]
-    tests = [t.source for each in originals for q in each.questions for t in q.trials]
+    tests = [t.source for each in originals for q in each.questions for t in q.tests]
     known = {*map(package_of, listed), *requirements.LIBRARIES}
     used = requirements.imported_packages("\n".join([code, *helpers, *tests]))
     listed += [package for package in used if package not in known]
@@ -67,7 +67,7 @@ def settings_for(title: str, originals: list[Original], given: Files) -> Setting
 
 
 class Conversion:
-    def __init__(self, originals: list[Original], given: Files, settings: Settings) -> None:
+    def __init__(self, originals: list[OriginalFile], given: Files, settings: Settings) -> None:
         hidden = {name for original in originals for name in original.hidden_files}
         self._originals = originals
         self._given = {name: data for name, data in given.items() if name not in hidden}
@@ -82,7 +82,7 @@ class Conversion:
         fields = "title", "requirements"
         lines = (f"{f} = {msgspec.json.encode(getattr(settings, f)).decode()}\n" for f in fields)
         self._files[SETTINGS] = "".join(lines).encode()
-        if any(question.trials for each in originals for question in each.questions):
+        if any(question.tests for each in originals for question in each.questions):
             self._files[SETTINGS] += CARRY_FORWARD
 
     def convert(self, launcher: Launcher) -> Converted:
@@ -97,7 +97,7 @@ class Conversion:
         result.generated = generated
         return result
 
-    def _add(self, original: Original, generated: Generated) -> None:
+    def _add(self, original: OriginalFile, generated: Generated) -> None:
         name = original.name
         if original.is_plain and not is_solved(original):  # it only uses the answers of its modules
             self._files[f"exercises/{name}"] = solved_notebook(original)
@@ -111,52 +111,52 @@ class Conversion:
             self._files[f"exercises/{name}"] = stubs.encode()
 
     def _with_tests(self, launcher: Launcher) -> Converted:
-        inside: dict[Trial, str] = {}
-        for trial, needs in self._all_needs(inside).items():
+        inside: dict[OriginalTest, str] = {}
+        for test, needs in self._all_needs(inside).items():
             if reason := why_inside(needs, _code_of(self._originals)):
-                inside[trial] = reason
+                inside[test] = reason
         result = self._try(inside, launcher)
-        if moved := [trial for trial in result.failing if trial not in inside]:
+        if moved := [test for test in result.failing if test not in inside]:
             reason = "the solution passes it only there"
             again = self._try(inside | dict.fromkeys(moved, reason), launcher)
-            if mended := [trial for trial in moved if trial not in again.failing]:
+            if mended := [test for test in moved if test not in again.failing]:
                 is_same = len(mended) == len(moved)
                 inside |= dict.fromkeys(mended, reason)
                 result = again if is_same else self._try(inside, launcher)
-        for trial, needs in self._all_needs(inside).items():
-            if not (needs.taken or needs.inherited or trial in inside or trial.is_preview):
-                result.idle.append(trial)
+        for test, needs in self._all_needs(inside).items():
+            if not (needs.taken or needs.inherited or test in inside or test.is_preview):
+                result.idle.append(test)
         return result
 
-    def _all_needs(self, inside: dict[Trial, str]) -> dict[Trial, Needs]:
+    def _all_needs(self, inside: dict[OriginalTest, str]) -> dict[OriginalTest, Needs]:
         return {t: n for each in self._originals for t, n in needs_of(each, inside).items()}
 
-    def _try(self, inside: dict[Trial, str], launcher: Launcher) -> Converted:
+    def _try(self, inside: dict[OriginalTest, str], launcher: Launcher) -> Converted:
         needs, result = self._all_needs(inside), Converted(dict(self._files), inside)
         for number, original in enumerate(self._originals, 1):
             stem = f"{number}_{identifier(Path(original.name).stem).removeprefix('q_')}"
             if original.questions:
                 result.files |= Graders(original, stem, needs, inside, self._prompts).files()
         course = Course(result.files)
-        trials = {q.id: q.trials for each in self._originals for q in each.questions}
+        tests = {q.id: q.tests for each in self._originals for q in each.questions}
         with Reference(course, wanted_by(course), launcher) as reference, course.disk.among_given():
             for name, exercises in tested_by_notebook(course).items():
                 taken = run_tests_on_solution(reference, name, exercises).outcomes
                 for exercise in exercises:
-                    for test, trial in zip(exercise.tests, trials[exercise.id], strict=True):
-                        if test in taken and (cause := shortfall(exercise, taken[test])):
-                            result.failing[trial] = cause
+                    for fixed, test in zip(exercise.tests, tests[exercise.id], strict=True):
+                        if fixed in taken and (cause := shortfall(exercise, taken[fixed])):
+                            result.failing[test] = cause
         return result
 
 
-def _code_of(originals: list[Original]) -> str:
+def _code_of(originals: list[OriginalFile]) -> str:
     return "\n".join(b.source for each in originals for b in each.blocks if b.kind == "code")
 
 
-def _require_python(original: Original) -> None:
+def _require_python(original: OriginalFile) -> None:
     """A line that does not parse would be left out, and the test would then ask for less."""
     for question in original.questions:
-        for broken in (each for trial in question.trials for each in mend(trial.source)[2]):
+        for broken in (each for test in question.tests for each in mend(test.source)[2]):
             raise Refusal(
                 f"{original.name}: a test of {question.id} is not Python 3 ({broken.error}, in "
                 f"{broken.text.strip()[:60]!r}). Mend it."

@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from fitgrade.authoring.importing.outside import (
+from fitgrade.authoring.importing.original import (
     Block,
     Lines,
-    Original,
+    OriginalFile,
+    OriginalTest,
     Question,
-    Trial,
     as_lines,
     as_points,
     between,
@@ -40,8 +40,8 @@ def is_nbgrader(cells: list[Json]) -> bool:
     return any(_marks(cell).get(key) for cell in cells for key in ("grade", "solution", "task"))
 
 
-def read_nbgrader(path: Path, cells: list[Json]) -> Original:
-    original = Original(f"{path.stem}.ipynb", "nbgrader")
+def read_nbgrader(path: Path, cells: list[Json]) -> OriginalFile:
+    original = OriginalFile(f"{path.stem}.ipynb", "nbgrader")
     config = _read_config(path, original)
     original.students_files = list(config["CourseDirectory.ignore"])
     for number, cell in enumerate(cells, 1):
@@ -49,7 +49,7 @@ def read_nbgrader(path: Path, cells: list[Json]) -> Original:
     return original
 
 
-def _read_config(notebook: Path, original: Original) -> dict[str, Any]:
+def _read_config(notebook: Path, original: OriginalFile) -> dict[str, Any]:
     """The nearest nbgrader_config.py above it is read, and never run."""
     config, unused = dict(_DEFAULTS), []
     candidates = [folder / "nbgrader_config.py" for folder in notebook.resolve().parents[:4]]
@@ -82,7 +82,7 @@ def _marks(cell: Json) -> Json:
     return (cell.get("metadata") or {}).get("nbgrader") or {}
 
 
-def _blocks(cell: Json, where: str, original: Original, config: dict[str, Any]) -> list[Block]:
+def _blocks(cell: Json, where: str, original: OriginalFile, config: dict[str, Any]) -> list[Block]:
     marks, source = _marks(cell), source_of(cell)
     if "checksum" in marks and marks.get("solution") and _STUB.search(source):
         raise Refusal(f"{where} is a student's copy, with no solution. Import the one in source/.")
@@ -128,7 +128,7 @@ def _blocks(cell: Json, where: str, original: Original, config: dict[str, Any]) 
         block.lines += guide if block.kind != "code" else []
     else:
         block.question = question
-        question.trials = _trials(block.source, "\n".join(text for text, _ in whole))
+        question.tests = _tests(block.source, "\n".join(text for text, _ in whole))
     return [block]
 
 
@@ -148,14 +148,14 @@ def _outside(lines: list[tuple[str, bool]]) -> list[str]:
     return [text for text, is_within in lines if not is_within]
 
 
-def _trials(visible: str, whole: str) -> list[Trial]:
+def _tests(visible: str, whole: str) -> list[OriginalTest]:
     """A cell earns its points as a whole, with its hidden tests."""
     if visible == whole:
-        return [Trial(_scored_as_in_nbgrader(whole))]
+        return [OriginalTest(_scored_as_in_nbgrader(whole))]
     _, tree, broken = mend(visible)
     has_preview = not broken and len(tree.body) > bool(ast.get_docstring(tree))
-    previews = [Trial(visible, is_preview=True)] if has_preview else []
-    return [*previews, Trial(_scored_as_in_nbgrader(whole), hidden=True)]
+    previews = [OriginalTest(visible, is_preview=True)] if has_preview else []
+    return [*previews, OriginalTest(_scored_as_in_nbgrader(whole), hidden=True)]
 
 
 def _scored_as_in_nbgrader(source: str) -> str:

@@ -7,12 +7,12 @@ from typing import Any
 
 import yaml
 
-from fitgrade.authoring.importing.outside import (
+from fitgrade.authoring.importing.original import (
     Block,
     Lines,
-    Original,
+    OriginalFile,
+    OriginalTest,
     Question,
-    Trial,
     as_lines,
     as_points,
     between,
@@ -51,7 +51,7 @@ def is_otter(cells: list[Json]) -> bool:
     return any(re.match(r"(?i)#\s+(begin\s+question|assignment\s+config)", s) for s in sources)
 
 
-def read_otter(name: str, cells: list[Json]) -> Original:
+def read_otter(name: str, cells: list[Json]) -> OriginalFile:
     reader = _Reader(name)
     for cell in _in_todays_format(cells):
         reader.read(cell)
@@ -112,13 +112,13 @@ def _from_old_format(cells: list[Json]) -> Iterator[Json]:
 
 class _Reader:
     def __init__(self, name: str) -> None:
-        self.original = Original(name, "Otter", files=[])
+        self.original = OriginalFile(name, "Otter", files=[])
         self.open: list[str] = []
         self.unused: list[str] = []  # settings that have no effect here
         self._has_functions = False  # as tests, in place of doctests
         self._students_seed: Any = None
         self._question: Json = {}
-        self._trials: list[Trial] = []
+        self._tests: list[OriginalTest] = []
         self._answers: list[Block] = []
         self._starters: Lines = []  # what students get in place of the next written answer
 
@@ -131,7 +131,7 @@ class _Reader:
         elif kind == "raw" and _CONFIG.match(source):
             self._configure(_yaml(source, where), where)
         elif "tests" in (*self.open, cell.get("part")):
-            self._trials += [self._trial(cell, where)] if kind == "code" else []
+            self._tests += [self._test(cell, where)] if kind == "code" else []
         else:
             self._add(cell, where)
 
@@ -141,7 +141,7 @@ class _Reader:
             raise Refusal(f"{where}: {source.splitlines()[0]} is out of place. Mend the blocks.")
         self.open = [*self.open, part] if begins else self.open[:-1]
         if part == "question" and begins:
-            self._question, self._trials, self._answers = _yaml(source, where), [], []
+            self._question, self._tests, self._answers = _yaml(source, where), [], []
             if "name" not in self._question:
                 raise Refusal(f"{where}: the question has no name. Give it one.")
             known = "name", "points", "manual", "all_or_nothing"
@@ -207,34 +207,34 @@ class _Reader:
             return text
         return re.sub(rf"^(\s*{name}\s*=(?!=)).*", rf"\1 {self._students_seed}", text)
 
-    def _trial(self, cell: Json, where: str) -> Trial:
+    def _test(self, cell: Json, where: str) -> OriginalTest:
         source = source_of(cell)
         is_hidden = bool(re.match(r"(?i)\s*#[^\n]*\bhidden\b", source))
         header = _TEST_CONFIG.match(source)
         config = _yaml(header[1], where) if header else {}
         if header or is_hidden:
             source = source[header.end() :] if header else source.partition("\n")[2]
-        trial = Trial(source.strip("\n"), hidden=bool(config.get("hidden", is_hidden)))
-        trial.hint = str(config.get("failure_message") or "")
+        test = OriginalTest(source.strip("\n"), hidden=bool(config.get("hidden", is_hidden)))
+        test.hint = str(config.get("failure_message") or "")
         self._report_unused([k for k in config if k not in ("hidden", "points", "failure_message")])
         if config.get("points") is not None:
-            trial.points = as_points(config["points"], where)
+            test.points = as_points(config["points"], where)
         if self._has_functions:
-            trial.source = called(trial.source, where)
+            test.source = called(test.source, where)
         else:
-            trial.expected = "".join(map(_shown, cell.get("outputs") or [])).rstrip("\n")
-        return trial
+            test.expected = "".join(map(_shown, cell.get("outputs") or [])).rstrip("\n")
+        return test
 
     def _finish(self, where: str) -> None:
-        config, trials, original = self._question, self._trials, self.original
+        config, tests, original = self._question, self._tests, self.original
         if self._starters:  # no written answer followed
             original.blocks.append(Block("markdown", self._starters, is_answer=True))
             self._starters = []
         id = str(config["name"])
-        if trials:
-            question = Question(id, share_out(config.get("points"), trials, where), trials)
-            for trial in trials if config.get("all_or_nothing") else []:
-                trial.points = None
+        if tests:
+            question = Question(id, share_out(config.get("points"), tests, where), tests)
+            for test in tests if config.get("all_or_nothing") else []:
+                test.points = None
             original.blocks.append(Block("code", [], question=question))
             if config.get("manual"):
                 original.losses.append(f"{id} has tests and is marked too. Only its tests count.")
@@ -272,24 +272,24 @@ def solution_lines(source: str, where: str) -> Lines:
     return whole_statements(lines)
 
 
-def share_out(total: Any, trials: list[Trial], where: str) -> float:
+def share_out(total: Any, tests: list[OriginalTest], where: str) -> float:
     """Gives each test its points, and returns their sum."""
     if isinstance(total, dict):
-        total = as_points(total.get("each", 1), where) * len(trials)
+        total = as_points(total.get("each", 1), where) * len(tests)
     if isinstance(total, list):
-        if len(total) != len(trials):
+        if len(total) != len(tests):
             raise Refusal(f"{where}: the question lists points for another number of tests.")
-        for trial, points in zip(trials, total, strict=True):
-            trial.points = None if points is None else as_points(points, where)
+        for test, points in zip(tests, total, strict=True):
+            test.points = None if points is None else as_points(points, where)
         total = None
-    stated = sum(trial.points or 0 for trial in trials)
+    stated = sum(test.points or 0 for test in tests)
     rest = (stated or 1 if total is None else as_points(total, where)) - stated
     if rest < -1e-9:
         raise Refusal(f"{where}: the tests have more points than their question. Make them agree.")
-    unstated = [trial for trial in trials if trial.points is None]
-    for trial in unstated:
-        trial.points = max(rest, 0) / len(unstated)
-    return round(sum(trial.points or 0 for trial in trials), 9)
+    unstated = [test for test in tests if test.points is None]
+    for test in unstated:
+        test.points = max(rest, 0) / len(unstated)
+    return round(sum(test.points or 0 for test in tests), 9)
 
 
 def called(source: str, where: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fitgrade.authoring.importing.from_released import changed_lines, paired_cells
-from fitgrade.authoring.importing.outside import Block, Lines, Original, Question, as_lines
+from fitgrade.authoring.importing.original import Block, Lines, OriginalFile, Question, as_lines
 from fitgrade.authoring.importing.solved import starter, whole_statements
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.files import text
@@ -18,8 +18,8 @@ _PLACEHOLDER = re.compile(r"(?i)your (answer|response|text)|answer here|\bTODO\b
 _ASKS = re.compile(r"(?i)\?|\b(explain|describe|discuss|interpret|justify|comment on|say why)\b")
 
 
-def read_plain(name: str, solved: list[Json], blank: list[Json] | None) -> Original:
-    original = Original(name, BY_MARKERS if blank is None else BY_BLANK)
+def read_plain(name: str, solved: list[Json], blank: list[Json] | None) -> OriginalFile:
+    original = OriginalFile(name, BY_MARKERS if blank is None else BY_BLANK)
     if blank is None:
         for number, cell in enumerate(solved, 1):
             original.blocks.append(_block(cell, _marked(cell, f"{name}, cell {number}")))
@@ -33,7 +33,7 @@ def read_plain(name: str, solved: list[Json], blank: list[Json] | None) -> Origi
     return original
 
 
-def read_script(path: Path, stubs: Path | None) -> Original:
+def read_script(path: Path, stubs: Path | None) -> OriginalFile:
     source = text(path.read_bytes())
     try:
         ast.parse(source)
@@ -46,11 +46,13 @@ def read_script(path: Path, stubs: Path | None) -> Original:
     return original
 
 
-def is_solved(original: Original) -> bool:
+def is_solved(original: OriginalFile) -> bool:
     return any(block.is_answer for block in original.blocks)
 
 
-def solved_modules(original: Original, root: Path, blank_root: Path | None) -> list[Original]:
+def solved_modules(
+    original: OriginalFile, root: Path, blank_root: Path | None
+) -> list[OriginalFile]:
     """The files that it imports, and in which students write what it does not ask for itself."""
     code = "\n".join(block.source for block in original.blocks if block.kind == "code")
     defined, found, seen = set(re.findall(r"(?m)^def (\w+)", code)), [], {original.name}

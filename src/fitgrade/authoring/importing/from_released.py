@@ -7,10 +7,10 @@ from typing import Any
 
 from fitgrade.authoring.importing.from_otter import WRITTEN_SOLUTION, solution_lines
 from fitgrade.authoring.importing.ok_tests import read_question
-from fitgrade.authoring.importing.outside import (
+from fitgrade.authoring.importing.original import (
     Block,
     Lines,
-    Original,
+    OriginalFile,
     Question,
     as_lines,
     as_points,
@@ -38,9 +38,9 @@ def checked_ids(cells: list[Json]) -> list[str]:
 
 def read_released(
     name: str, solved: list[Json], blank: list[Json] | None, tests: dict[str, Any]
-) -> Original:
+) -> OriginalFile:
     is_ok = any("ok.grade(" in source_of(cell) for cell in solved)
-    original = Original(name, "OK" if is_ok else "Otter")
+    original = OriginalFile(name, "OK" if is_ok else "Otter")
     if blank is None:
         original.blocks = list(_guessed(solved, name))
     else:
@@ -185,7 +185,7 @@ def changed_lines(blank: Json, solved: Json) -> Lines:
     return whole_statements(lines)
 
 
-def _add_written_questions(original: Original) -> None:
+def _add_written_questions(original: OriginalFile) -> None:
     """Each lies in a frame of HTML comments. Other added text is no part of the assignment."""
     kept: list[Block] = []
     framed: list[Block] = []
@@ -231,7 +231,7 @@ def _as_marked(blocks: list[Block]) -> list[Block]:
     return blocks
 
 
-def _add_tests(original: Original, tests: dict[str, Any]) -> None:
+def _add_tests(original: OriginalFile, tests: dict[str, Any]) -> None:
     """Each question is tested below its last check or, if it has none, at the end."""
     places = {
         id: index
@@ -249,9 +249,9 @@ def _add_tests(original: Original, tests: dict[str, Any]) -> None:
     order = sorted(tests, key=lambda id: places.get(id, end))
     for shift, id in enumerate(order, 1):
         question = read_question(id, tests[id], original)
-        if not question.trials:
+        if not question.tests:
             original.notes.append(f"{id} has only hidden tests, which this copy lacks.")
-        block = Block("code", [], question=question if question.trials else None)
+        block = Block("code", [], question=question if question.tests else None)
         original.blocks.insert(places.get(id, end) + shift, block)
     original.blocks = [block for block in original.blocks if block.question or _has_own_text(block)]
 

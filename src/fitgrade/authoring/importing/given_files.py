@@ -5,7 +5,7 @@ import re
 from fnmatch import fnmatch
 from pathlib import Path
 
-from fitgrade.authoring.importing.outside import Original
+from fitgrade.authoring.importing.original import OriginalFile
 from fitgrade.authoring.secrecy import has_markers
 from fitgrade.errors import Refusal
 from fitgrade.files import MB, text
@@ -18,7 +18,7 @@ _WRITTEN = re.compile(
 
 
 def given_files(
-    source: Path, originals: list[Original], student: Path | None = None
+    source: Path, originals: list[OriginalFile], student: Path | None = None
 ) -> dict[str, bytes]:
     """Those that Otter lists; all in nbgrader's folder; or those that a notebook names.
 
@@ -52,7 +52,7 @@ def given_files(
     return given
 
 
-def _listed_by(original: Original, root: Path) -> list[Path]:
+def _listed_by(original: OriginalFile, root: Path) -> list[Path]:
     if original.files is None:
         code = _text_of(original, hidden=False) + _text_of(original, hidden=True)
         # A solved copy lies beside what its solution has written.
@@ -84,7 +84,7 @@ def _named_in(code: str, root: Path) -> list[Path]:
     return found
 
 
-def _find_hidden_files(originals: list[Original], given: dict[str, bytes]) -> None:
+def _find_hidden_files(originals: list[OriginalFile], given: dict[str, bytes]) -> None:
     """Those that Otter keeps for its autograder, and those that only a hidden test names."""
     public = "\n".join(_text_of(original, hidden=False) for original in originals)
     public += "\n".join(text(data) for name, data in given.items() if name.endswith(".py"))
@@ -98,11 +98,11 @@ def _find_hidden_files(originals: list[Original], given: dict[str, bytes]) -> No
         ]
 
 
-def _text_of(original: Original, hidden: bool) -> str:
+def _text_of(original: OriginalFile, hidden: bool) -> str:
     """Its hidden tests, or all the rest."""
-    trials = [t for question in original.questions for t in question.trials if t.hidden == hidden]
+    tests = [t for question in original.questions for t in question.tests if t.hidden == hidden]
     cells = [] if hidden else [block.source for block in original.blocks]
-    return "\n".join([*cells, *(trial.source for trial in trials), ""])
+    return "\n".join([*cells, *(test.source for test in tests), ""])
 
 
 def _names_in(code: str) -> set[str]:

@@ -6,8 +6,8 @@ import re
 import textwrap
 from collections.abc import Collection
 
+from fitgrade.authoring.importing.original import OriginalFile, OriginalTest, Question
 from fitgrade.authoring.importing.origins import Needs
-from fitgrade.authoring.importing.outside import Original, Question, Trial
 from fitgrade.results.record import points
 from fitgrade.submission.mend import mend
 from fitgrade.submission.statements import IMPORTS
@@ -25,10 +25,10 @@ def identifier(text: str) -> str:
 class Graders:
     def __init__(
         self,
-        original: Original,
+        original: OriginalFile,
         stem: str,
-        needs: dict[Trial, Needs],
-        inside: Collection[Trial],
+        needs: dict[OriginalTest, Needs],
+        inside: Collection[OriginalTest],
         prompts: dict[Question, str],
     ) -> None:
         self._original, self._stem, self._needs = original, stem, needs
@@ -52,14 +52,14 @@ class Graders:
         for question in original.questions:
             start = f"{question.id!r}, points={points(question.points)}"
             marked = f"Marked({start}, prompt={self._prompts.get(question)!r})"
-            made = f"Tested({start}, notebook=notebook)" if question.trials else marked
+            made = f"Tested({start}, notebook=notebook)" if question.tests else marked
             declared.append(f"{self._names[question]} = {made}")
         body = "\n\n\n".join(["\n".join(declared), *self._tests(hidden=False)])
         return _module(f"The questions and public tests that came from {original.tool}.", [], body)
 
     def _hidden(self) -> str:
         original, parts = self._original, self._tests(hidden=True)
-        names = [self._names[q] for q in original.questions if any(t.hidden for t in q.trials)]
+        names = [self._names[q] for q in original.questions if any(t.hidden for t in q.tests)]
         if original.seed is not None:
             seeds = [f"notebook.seed = {original.seed}"]
             if original.seed_variable:
@@ -73,22 +73,22 @@ class Graders:
 
     def _tests(self, hidden: bool) -> list[str]:
         return [
-            self._test(question, trial, number)
+            self._test(question, test, number)
             for question in self._original.questions
-            for number, trial in enumerate(question.trials, 1)
-            if trial.hidden == hidden
+            for number, test in enumerate(question.tests, 1)
+            if test.hidden == hidden
         ]
 
-    def _test(self, question: Question, trial: Trial, number: int) -> str:
-        needs, is_inside = self._needs[trial], trial in self._inside
-        kinds = [each.hidden for each in question.trials]
+    def _test(self, question: Question, test: OriginalTest, number: int) -> str:
+        needs, is_inside = self._needs[test], test in self._inside
+        kinds = [each.hidden for each in question.tests]
         options = {
-            "points": None if trial.points is None else round(trial.points, 9),
+            "points": None if test.points is None else round(test.points, 9),
             "order": None if kinds == sorted(kinds) else number,
             "shares": None if is_inside else needs.shared or None,
-            "preview": trial.is_preview or None,
+            "preview": test.is_preview or None,
             "inside": is_inside or None,
-            "hint": trial.hint or None,
+            "hint": test.hint or None,
         }
         given = ", ".join(f"{key}={value!r}" for key, value in options.items() if value is not None)
         parameters = [*needs.taken, *(["*", *needs.inherited] if needs.inherited else [])]
@@ -98,40 +98,38 @@ class Graders:
         )
         prelude = [_statement(node) for node in needs.prelude]
         if is_inside:
-            body = self._as_source(trial, [*prelude, _text(trial, needs.body)])
+            body = self._as_source(test, [*prelude, _text(test, needs.body)])
         else:
-            code = "\n\n".join(filter(None, ["\n".join(prelude), self._as_code(trial, needs)]))
+            code = "\n\n".join(filter(None, ["\n".join(prelude), self._as_code(test, needs)]))
             body = textwrap.indent(code, "    ")
         return f"@{name}.test({given})\n{head}\n{body}"
 
-    def _as_source(self, trial: Trial, parts: list[str]) -> str:
+    def _as_source(self, test: OriginalTest, parts: list[str]) -> str:
         code = "\n".join(parts)
-        if trial.is_preview or (trial.expected is None and not self._gives_points(trial)):
+        if test.is_preview or (test.expected is None and not self._gives_points(test)):
             code += "\npass"  # so that its last value does not count as a score
         is_plain = "'''" not in code and "\\\n" not in code and "\r" not in code
         arguments = [f"r'''\n{code}\n'''" if is_plain else repr(code)]
-        arguments += [] if trial.expected is None else [f"shows={trial.expected!r}"]
+        arguments += [] if test.expected is None else [f"shows={test.expected!r}"]
         arguments += ["shared=True"] if self._original.shares_names else []
         return f"    return Source({', '.join(arguments)})"
 
-    def _gives_points(self, trial: Trial) -> bool:
+    def _gives_points(self, test: OriginalTest) -> bool:
         """In nbgrader, a number that a test cell shows is its score."""
-        is_silenced = trial.source.rstrip().endswith(";")
-        return self._original.shares_names and not trial.is_preview and not is_silenced
+        is_silenced = test.source.rstrip().endswith(";")
+        return self._original.shares_names and not test.is_preview and not is_silenced
 
-    def _as_code(self, trial: Trial, needs: Needs) -> str:
-        text = _text(trial, needs.body)
+    def _as_code(self, test: OriginalTest, needs: Needs) -> str:
+        text = _text(test, needs.body)
         body = ast.parse(text).body
         last = body[-1] if body else None
         if not isinstance(last, ast.Expr):
-            ending = (
-                f"shows(None, {trial.expected!r})" if trial.expected else "" if body else "pass"
-            )
+            ending = f"shows(None, {test.expected!r})" if test.expected else "" if body else "pass"
             return f"{text}\n{ending}".strip("\n")
         value = ast.unparse(last.value)
-        if trial.expected is not None:
-            ending = f"shows({value}, {trial.expected!r})"
-        elif self._gives_points(trial) and not re.match(r"[\w.]*(print|assert)|['\"]", value):
+        if test.expected is not None:
+            ending = f"shows({value}, {test.expected!r})"
+        elif self._gives_points(test) and not re.match(r"[\w.]*(print|assert)|['\"]", value):
             ending = f"return {value}"
         else:
             return text
@@ -146,14 +144,14 @@ def _module(summary: str, imports: list[str], body: str) -> str:
     return f'"""{summary}"""\n\n' + "\n".join(imports) + f"\n\n{body}\n"
 
 
-def _text(trial: Trial, body: list[ast.stmt]) -> str:
+def _text(test: OriginalTest, body: list[ast.stmt]) -> str:
     """As it was written, with its comments, if it can be indented as it stands."""
-    code, tree, _ = mend(trial.source)
+    code, tree, _ = mend(test.source)
     parts = list(ast.walk(tree))
     strings = [part for part in parts if isinstance(part, ast.Constant | ast.JoinedStr)]
     has_long_string = any(part.lineno != part.end_lineno for part in strings)
     has_odd_import = re.search(r"nose|__future__|import\s*\*|get_ipython|\t", code)
-    if has_long_string or has_odd_import or code != trial.source:
+    if has_long_string or has_odd_import or code != test.source:
         return "\n".join(map(_statement, body))
     return code.strip("\n").rstrip()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fitgrade.authoring.importing.from_otter import called, share_out
-from fitgrade.authoring.importing.outside import Original, Question, Trial, as_points
+from fitgrade.authoring.importing.original import OriginalFile, OriginalTest, Question, as_points
 from fitgrade.errors import Refusal
 from fitgrade.files import text
 from fitgrade.submission.ipynb import Json
@@ -27,21 +27,21 @@ def tests_with(path: Path, notebook: Json) -> dict[str, Any]:
     return {file.stem: text(file.read_bytes()) for file in files} | in_metadata
 
 
-def read_question(id: str, tests: Any, original: Original) -> Question:
+def read_question(id: str, written: Any, original: OriginalFile) -> Question:
     where = f"{original.name}, the tests of {id}"
     try:
-        spec = _read_file(tests) if isinstance(tests, str) else tests
+        spec = _read_file(written) if isinstance(written, str) else written
         suites = [suite for suite in spec["suites"] if suite.get("scored", True)]
         cases = [(suite, case) for suite in suites for case in suite["cases"]]
         if any(c.get("locked") or s.get("type", "doctest") != "doctest" for s, c in cases):
             raise Refusal(f"{where} are locked, or are no doctests. Give the unlocked ones.")
-        trials = [_trial(suite, case, original.tool, where) for suite, case in cases]
+        tests = [_test(suite, case, original.tool, where) for suite, case in cases]
     except KeyError as error:
         raise Refusal(f"{where} are not in OK's format: they lack {error}. Mend them.") from error
     except (SyntaxError, ValueError, TypeError, AttributeError) as error:
         raise Refusal(f"{where} cannot be read: {error}. Mend them.") from error
     stated = spec.get("points")
-    question = Question(id, share_out(stated, trials, where) if trials else 0, trials)
+    question = Question(id, share_out(stated, tests, where) if tests else 0, tests)
     if isinstance(stated, int | float) and question.points < stated - 1e-6:
         original.losses.append(
             f"{id} has {stated:g} points, but its tests here have {question.points:g}. The others "
@@ -49,8 +49,8 @@ def read_question(id: str, tests: Any, original: Original) -> Question:
         )
     if original.tool == "OK" and suites[1:]:
         original.losses.append(f"{id} has several suites, and now earns points only if all pass.")
-    for trial in trials if original.tool == "OK" or spec.get("all_or_nothing") else []:
-        trial.points = None
+    for test in tests if original.tool == "OK" or spec.get("all_or_nothing") else []:
+        test.points = None
     return question
 
 
@@ -68,19 +68,19 @@ def _read_file(source: str) -> Json:
     return {**values, "suites": [{"cases": cases}]} if cases else dict(values["test"])
 
 
-def _trial(suite: Json, case: Json, tool: str, where: str) -> Trial:
+def _test(suite: Json, case: Json, tool: str, where: str) -> OriginalTest:
     if "function" in case:
-        trial = Trial(called(case["function"], where))
+        test = OriginalTest(called(case["function"], where))
     else:
         parts = suite.get("setup"), case["code"], suite.get("teardown")
-        trial = _from_doctest("\n\n".join(textwrap.dedent(part or "") for part in parts))
-    trial.hidden = bool(case.get("hidden", tool == "Otter"))
-    trial.hint = str(case.get("failure_message") or "")
-    trial.points = None if case.get("points") is None else as_points(case["points"], where)
-    return trial
+        test = _from_doctest("\n\n".join(textwrap.dedent(part or "") for part in parts))
+    test.hidden = bool(case.get("hidden", tool == "Otter"))
+    test.hint = str(case.get("failure_message") or "")
+    test.points = None if case.get("points") is None else as_points(case["points"], where)
+    return test
 
 
-def _from_doctest(code: str) -> Trial:
+def _from_doctest(code: str) -> OriginalTest:
     """One piece of code, and all that it must show. Values before the last are printed."""
     examples = doctest.DocTestParser().get_examples(code)
     examples = [example for example in examples if not example.options.get(doctest.SKIP)]
@@ -97,4 +97,4 @@ def _from_doctest(code: str) -> Trial:
             source = f"if (shown := {value}) is not None:\n    print(repr(shown))"
         sources.append(source)
         expected += example.want.replace("<BLANKLINE>", "")
-    return Trial("\n".join(sources), expected=expected.rstrip("\n"))
+    return OriginalTest("\n".join(sources), expected=expected.rstrip("\n"))

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from fitgrade.authoring.importing.outside import Block, Original, Trial
+from fitgrade.authoring.importing.original import Block, OriginalFile, OriginalTest
 from fitgrade.submission.mend import mend
 from fitgrade.submission.names import SCOPES, bound_by, changed_by, declared_global, read_by
 from fitgrade.submission.statements import IMPORTS, pieces
@@ -25,10 +25,10 @@ _OF_THE_PROCESS = re.compile(
 
 
 @dataclass(frozen=True)
-class Origin:
+class NameOrigin:
     node: ast.stmt
     is_answer: bool = False
-    trial: Trial | None = None  # that sets it
+    test: OriginalTest | None = None  # that sets it
 
 
 @dataclass
@@ -45,24 +45,24 @@ def statements_in(source: str) -> list[ast.stmt]:
     return [each for node in pieces(mend(source)[1].body) for each in _spelt_out(node, source)]
 
 
-def needs_of(original: Original, inside: Collection[Trial]) -> dict[Trial, Needs]:
-    origins: dict[str, Origin] = {}
+def needs_of(original: OriginalFile, inside: Collection[OriginalTest]) -> dict[OriginalTest, Needs]:
+    origins: dict[str, NameOrigin] = {}
     found = {}
     everything = "\n".join(
         [block.source for block in original.blocks]
-        + [trial.source for question in original.questions for trial in question.trials]
+        + [test.source for question in original.questions for test in question.tests]
     )
     for block in original.blocks:
-        trials = block.question.trials if block.question else []
-        for trial in trials:
-            found[trial] = _needs(trial, origins)
-        if trials and original.shares_names:
-            for node in found[trials[-1]].body:
-                _note(origins, Origin(node, trial=None if trials[-1] in inside else trials[-1]))
+        tests = block.question.tests if block.question else []
+        for test in tests:
+            found[test] = _needs(test, origins)
+        if tests and original.shares_names:
+            for node in found[tests[-1]].body:
+                _note(origins, NameOrigin(node, test=None if tests[-1] in inside else tests[-1]))
         elif block.kind == "code":
             for node in pieces(mend(block.source)[1].body):
                 for each in _spelt_out(node, everything):
-                    _note(origins, Origin(each, block.is_answer and _is_answer(each, block)))
+                    _note(origins, NameOrigin(each, block.is_answer and _is_answer(each, block)))
     if original.shares_names:
         _share(original, found, inside)
     return found
@@ -73,16 +73,16 @@ def _is_answer(node: ast.stmt, block: Block) -> bool:
     return not isinstance(node, IMPORTS) or any(is_secret for _, is_secret in lines)
 
 
-def _note(origins: dict[str, Origin], origin: Origin) -> None:
+def _note(origins: dict[str, NameOrigin], origin: NameOrigin) -> None:
     for name in bound_by(origin.node):
         origins[name] = origin
     for name in changed_by(origin.node) & origins.keys():
-        if not origin.trial and not isinstance(origins[name].node, IMPORTS):
+        if not origin.test and not isinstance(origins[name].node, IMPORTS):
             origins[name] = origin
 
 
-def _needs(trial: Trial, origins: dict[str, Origin]) -> Needs:
-    needs = Needs(statements_in(trial.source))
+def _needs(test: OriginalTest, origins: dict[str, NameOrigin]) -> Needs:
+    needs = Needs(statements_in(test.source))
     bound = bound_by(*needs.body)
     waiting, seen = free_names(needs.body), set[str]()
     called = set(_calls(needs.body))
@@ -92,7 +92,7 @@ def _needs(trial: Trial, origins: dict[str, Origin]) -> Needs:
         if name in seen or (origin is None and hasattr(builtins, name)):
             continue
         seen.add(name)
-        is_secret = bool(origin and origin.trial and origin.trial.hidden) and not trial.hidden
+        is_secret = bool(origin and origin.test and origin.test.hidden) and not test.hidden
         if origin and isinstance(origin.node, IMPORTS) and not _is_own_import(origin):
             needs.prelude.insert(0, origin.node)
         elif (
@@ -106,7 +106,7 @@ def _needs(trial: Trial, origins: dict[str, Origin]) -> Needs:
             called |= set(_calls([origin.node]))
         elif origin and name not in bound and _is_tolerance(origin, name, needs):
             needs.prelude.insert(0, origin.node)
-        elif origin and origin.trial:
+        elif origin and origin.test:
             needs.inherited.append(name)
         else:
             needs.taken.append(name)
@@ -137,7 +137,7 @@ def _calls(body: list[ast.stmt]) -> dict[str, set[str]]:
     return found
 
 
-def _is_own_import(origin: Origin) -> bool:
+def _is_own_import(origin: NameOrigin) -> bool:
     """As `from statistics import mean as average`, which may be the answer itself."""
     return (
         origin.is_answer
@@ -146,7 +146,7 @@ def _is_own_import(origin: Origin) -> bool:
     )
 
 
-def _is_helper(origin: Origin, name: str, origins: dict[str, Origin]) -> bool:
+def _is_helper(origin: NameOrigin, name: str, origins: dict[str, NameOrigin]) -> bool:
     """A given function that keeps no state, so that the judge's copy is as good."""
     node = origin.node
     if origin.is_answer or not isinstance(node, ast.FunctionDef) or node.name != name:
@@ -159,10 +159,12 @@ def _is_helper(origin: Origin, name: str, origins: dict[str, Origin]) -> bool:
     )
 
 
-def _is_tolerance(origin: Origin, name: str, needs: Needs) -> bool:
+def _is_tolerance(origin: NameOrigin, name: str, needs: Needs) -> bool:
     """A small given number that the test uses only as a bound. Students may change the others."""
     match origin:
-        case Origin(ast.Assign([ast.Name()], ast.Constant(float(value))), False, None) if value < 1:
+        case NameOrigin(ast.Assign([ast.Name()], ast.Constant(float(value))), False, None) if (
+            value < 1
+        ):
             parts = [part for node in needs.prelude + needs.body for part in ast.walk(node)]
             bounds = [bound for part in parts for bound in _bounds(part)]
             uses = [part for part in parts if isinstance(part, ast.Name) and part.id == name]
@@ -179,20 +181,22 @@ def _bounds(node: ast.AST) -> list[ast.expr]:
     return []
 
 
-def _share(original: Original, found: dict[Trial, Needs], inside: Collection[Trial]) -> None:
+def _share(
+    original: OriginalFile, found: dict[OriginalTest, Needs], inside: Collection[OriginalTest]
+) -> None:
     """What a hidden test sets reaches the student's process only if something there may use it."""
     cells = [
-        b for b in original.blocks if b.kind == "code" and not (b.question and b.question.trials)
+        b for b in original.blocks if b.kind == "code" and not (b.question and b.question.tests)
     ]
     nodes = [node for block in cells for node in statements_in(block.source)]
-    nodes += [node for trial in found if trial in inside for node in found[trial].body]
+    nodes += [node for test in found if test in inside for node in found[test].body]
     mentioned = bound_by(*nodes) | read_by(*nodes)
-    for trial, needs in found.items():
+    for test, needs in found.items():
         own = [node for node in needs.body if not isinstance(node, IMPORTS)]
         deleted = [p for node in own for p in ast.walk(node) if isinstance(p, ast.Delete)]
         touched = bound_by(*own) | (read_by(*deleted) & set(needs.taken))
         passed = {n for name, given in _calls(own).items() if name in needs.taken for n in given}
-        needs.shared = sorted(touched & (mentioned | passed) if trial.hidden else touched)
+        needs.shared = sorted(touched & (mentioned | passed) if test.hidden else touched)
 
 
 def free_names(body: list[ast.stmt]) -> list[str]:

@@ -5,7 +5,7 @@ import json
 import re
 from itertools import groupby
 
-from fitgrade.authoring.importing.outside import Block, Lines, Original, Question, as_lines
+from fitgrade.authoring.importing.original import Block, Lines, OriginalFile, Question, as_lines
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.submission.cells import first_line
 from fitgrade.submission.ipynb import Json, write_notebook
@@ -40,18 +40,18 @@ def starter(text: str) -> tuple[str, bool]:
     return f"{text.removesuffix(code)}### STUDENTS GET: {code}".rstrip(), True
 
 
-def solved_file(original: Original) -> bytes:
+def solved_file(original: OriginalFile) -> bytes:
     return solved_notebook(original) if original.script is None else original.script.encode()
 
 
-def solved_notebook(original: Original) -> bytes:
+def solved_notebook(original: OriginalFile) -> bytes:
     blocks = [Block("code", as_lines("import fitgrade")), *original.blocks]
     return write_notebook([_cell(block) for block in blocks], {"kernelspec": KERNEL})
 
 
-def find_prompts(original: Original) -> dict[Question, str]:
+def find_prompts(original: OriginalFile) -> dict[Question, str]:
     """A few words of each one's prompt. A question that has none of its own is given one."""
-    marked = [block for block in original.blocks if block.question and not block.question.trials]
+    marked = [block for block in original.blocks if block.question and not block.question.tests]
     prompts = {}
     for block in marked:
         question, at = block.question, original.blocks.index(block)
@@ -67,7 +67,7 @@ def find_prompts(original: Original) -> dict[Question, str]:
     return prompts
 
 
-def _words_for(original: Original, at: int) -> str | None:
+def _words_for(original: OriginalFile, at: int) -> str | None:
     above = original.blocks[:at]
     while above and above[-1].kind == "code" and not above[-1].is_answer:
         above.pop()
@@ -89,7 +89,7 @@ def _cell(block: Block) -> Json:
     if block.kind == "code":
         lines = [pair for pair in lines if not CALLS_OF_THE_TOOL.match(pair[0])]
     texts = []
-    if block.question and block.question.trials:
+    if block.question and block.question.tests:
         texts.append(f"fitgrade.check({json.dumps(block.question.id)})")
     texts += with_markers(lines, block.kind == "code")
     cell: Json = {

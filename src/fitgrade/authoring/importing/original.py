@@ -11,7 +11,7 @@ Lines = list[tuple[str, bool]]
 
 
 @dataclass(eq=False)
-class Trial:
+class OriginalTest:
     """One test, as its author wrote it."""
 
     source: str
@@ -26,7 +26,7 @@ class Trial:
 class Question:
     id: str
     points: float
-    trials: list[Trial] = field(default_factory=list)  # none, if a person marks it
+    tests: list[OriginalTest] = field(default_factory=list)  # none, if a person marks it
 
 
 @dataclass(eq=False)
@@ -47,7 +47,7 @@ class Block:
 
 
 @dataclass(eq=False)
-class Original:
+class OriginalFile:
     name: str
     tool: str
     blocks: list[Block] = field(default_factory=list)
