@@ -8,6 +8,7 @@ import socket
 import sqlite3
 import subprocess
 from contextlib import closing, contextmanager
+from functools import partial
 
 import psutil
 import pytest
@@ -65,8 +66,10 @@ def graded_so_far(out):
 @contextmanager
 def under_way(room, out, *options, says=b""):
     command = [BIN / "fitgrade", *map(str, (*GRADE[1:], "--out", out, *options))]
+    # A shell's background job ignores Ctrl-C, and would pass that on.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(
-        command, cwd=room, start_new_session=True, stderr=subprocess.PIPE
+        command, cwd=room, start_new_session=True, stderr=subprocess.PIPE, preexec_fn=heed
     ) as process:
         wait_until(lambda: graded_so_far(out) >= 2)
         yield psutil.Process(process.pid)

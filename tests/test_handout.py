@@ -132,7 +132,8 @@ def test_a_zip_sets_up_any_notebook_beside_it(tmp_path):
 def test_a_library_that_the_course_only_imports_is_required_too(tmp_path):
     write(copy_course(WORDS, tmp_path), {"graders/extra.py": "from scipy import constants"})
     run("fitgrade", "handout", "h", cwd=tmp_path)
-    assert (tmp_path / "h/requirements.txt").read_text().splitlines()[3].startswith("scipy>=")
+    lines = (tmp_path / "h/requirements.txt").read_text().splitlines()
+    assert [line.partition(">=")[0] for line in lines[3:]] == ["hypothesis", "scipy"]
 
 
 def test_a_damaged_notebook_is_named(tmp_path):

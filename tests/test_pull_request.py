@@ -52,7 +52,7 @@ def check(repository, *options, expect):
 def test_a_wrong_answer_is_annotated_and_the_pass_mark_decides(repository):
     commit(repository, {"exercises/counting.py": WRONG})
     log, summary = check(repository, expect=1)
-    assert "::error file=exercises/counting.py,line=15,title=commonest::" in log
+    assert "::error file=exercises/counting.py,line=16,title=commonest::" in log
     assert "| `commonest` | failed | 0/4 | ignores-ties |" in summary
     suite = ElementTree.parse(repository.parent / "junit.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("3", "1")

@@ -294,7 +294,7 @@ class Runs:
             s for _, _, case in some[:1] for s in case.student.steps if s.arguments is not None
         ]
         code = self.code(exercise)
-        words = set(re.findall(r"\w+", code))
+        words = self._words_within_reach(exercise) if exercise.forbid else set()
         forbidden = {_last_name(pattern) for pattern in exercise.forbid}
         hints = SourceHints(
             may_use_shortcut=not words.isdisjoint([*forbidden, *_INDIRECT.split()]),
@@ -305,6 +305,16 @@ class Runs:
         session.has_been_called |= any(step.target is None for step in calls)
         session.has_met_secrets |= some[0][1].hidden and (bool(calls) or is_live)
         return failures
+
+    def _words_within_reach(self, exercise: Exercise) -> set[str]:
+        """Those of its code, and of the other answers that it names, however indirectly."""
+        words, seen, named = set[str](), set[Exercise](), {exercise}
+        while named:
+            seen |= named
+            words.update(*(re.findall(r"\w+", self.code(each)) for each in named))
+            checked = (each for each in self.course.exercises.values() if each.checks)
+            named = {each for each in checked if each.name in words} - seen
+        return words
 
     def _is_secret(self, session: Session, task: Task) -> bool:
         helpers = [self.course.exercises[id] for id in task.helpers]
