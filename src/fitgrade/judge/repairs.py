@@ -20,7 +20,7 @@ from fitgrade.judge.explain import worded
 from fitgrade.judge.runs import Runs
 from fitgrade.judge.sessions import Sessions
 from fitgrade.repair.lines import line_edits, look_at
-from fitgrade.repair.search import MOST_STEPS, Search, SearchHints
+from fitgrade.repair.search import Search, SearchHints
 from fitgrade.repair.source import Source
 from fitgrade.repair.steps import Step, borrowed_steps
 from fitgrade.results.record import LineEdit, Verdict
@@ -91,8 +91,7 @@ class Repairs:
         hints.borrowed = list(self._borrowed(exercise, statements, set(kinds)))
         methods = self._runs.cases.wanted.methods.get(exercise.name, [])
         hints.spared = set(methods) - {exercise.id.partition(".")[2]}
-        most_steps = MOST_STEPS * (1 if candidates.defines else 4)  # tables and models take many
-        for changes in Search(sources, hints, candidates.run, failed, passed, most_steps).repairs():
+        for changes in Search(sources, hints, candidates.run, failed, passed).repairs():
             yield [
                 line
                 for index, each in enumerate(statements)

@@ -66,14 +66,13 @@ class Search:
         run: Run,
         failed: list[int],
         passed: list[int],
-        most_steps: int = MOST_STEPS,
     ) -> None:
         """The cases that the student fails and passes come smallest first."""
         self._sources, self._hints, self._run, self._passed = sources, hints, run, set(passed)
         self._first, self._cases = failed[0], failed + passed
         self._sample = failed[:SAMPLE] + passed[:SAMPLE]  # and each case that has since told more
         self._tried = {tuple(source.text for source in sources)}
-        self._runs, self._steps, self._most_steps = 0, 0, most_steps
+        self._runs, self._steps = 0, 0
 
     def repairs(self) -> Iterator[list[Change]]:
         """Each candidate that passes all the cases, the likeliest first."""
@@ -112,7 +111,7 @@ class Search:
         return texts
 
     def _spent(self) -> float:
-        return max(self._runs / MOST_RUNS, self._steps / self._most_steps)
+        return max(self._runs / MOST_RUNS, self._steps / MOST_STEPS)
 
     def _try(self, candidate: list[Change], first: int) -> Result:
         """On one case, then on the sample, and only then on all."""
