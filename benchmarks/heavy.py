@@ -36,7 +36,7 @@ QUESTIONS = [
     ("songs", "pd.read_csv('songs.csv')", "", "songs.shape == (2000, 11)", "songs.describe()"),
     (
         "train",
-        "train_test_split(songs, test_size=0.2, random_state=1)[0]",
+        "train_test_split(songs, test_size=0.2, random_state=0)[0]",
         "",
         "len(train) == 1600",
         "for name in train.columns[:6]:\n    sns.histplot(train, x=name, hue='liked')\n"
@@ -58,7 +58,8 @@ QUESTIONS = [
 def notebook(answers: dict[str, str]) -> nbformat.NotebookNode:
     cells, tests = [v4.new_code_cell(SET_UP)], {}
     for number, (name, _, _, test, given) in enumerate(QUESTIONS, 1):
-        cells += [v4.new_markdown_cell(f"**Question {number}.** Compute `{name}`.")]
+        prompt = f"**Question {number}.** Compute `{name}`, with `random_state=0` where it counts."
+        cells += [v4.new_markdown_cell(prompt)]
         cells += [v4.new_code_cell(f"{name} = {answers.get(name, '...')}")]
         cells += [v4.new_code_cell(f'grader.check("q{number}")'), v4.new_code_cell(given)]
         suite = {"type": "doctest", "cases": [{"code": f">>> {test}\nTrue"}]}
