@@ -15,19 +15,13 @@ sys.path.insert(0, str(ROOT / "tests"))
 from helpers import SOLUTION, copy_course, run
 from kernels import Kernel, kernel_in
 
-REPEATS, MOST_TIMES, MOST_SECONDS, MOST_SHARE = 5, 4, 15, 1 / 3
+REPEATS, MOST_TIMES, MOST_SECONDS, MOST_SHARE = 5, 4, 15, 0.1
 ONE_TEST = """
 from hypothesis import given, strategies as st
 
 @given(st.integers())
 def test_one(n):
     assert n + 0 == n
-"""
-LAUNCHERS = """
-from fitgrade.commands.notebook_context import notebook_context
-from fitgrade.sandbox.launch import Spawner
-
-warm, cold = notebook_context().launcher, Spawner()
 """
 
 
@@ -57,10 +51,8 @@ def time_pytest(folder: Path) -> bool:
     return repeat <= MOST_TIMES * baseline and first <= MOST_SECONDS
 
 
-def check_seconds(kernel: Kernel, launcher: str | None) -> float:
+def check_seconds(kernel: Kernel) -> float:
     """The student has just edited the answer, so nothing of an earlier verdict can be reused."""
-    if launcher:
-        kernel.run(f"notebook_context().launcher = {launcher}", "launcher")
     kernel.run(f"def MSE(a, b):\n    return np.mean((a - b) ** 2)  # {time.time()}", "answer")
     start = time.perf_counter()
     shown = kernel.run('check("MSE")', "check")
@@ -69,23 +61,18 @@ def check_seconds(kernel: Kernel, launcher: str | None) -> float:
 
 
 def time_check(folder: Path) -> bool:
-    """In a handout's lesson, beside the same check in a Python that is started for it."""
+    """In a handout's lesson. A repeat is set beside the first, which starts a process."""
     run("fitgrade", "handout", folder, cwd=ROOT)
     cells = json.loads((folder / "exercises/lesson.ipynb").read_text("utf-8"))["cells"]
     with kernel_in(folder / "exercises") as kernel:
         kernel.run(next("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"))
         for cell in SOLUTION:
             kernel.run(cell)
-        first = check_seconds(kernel, None)
-        kernel.run(LAUNCHERS)
-        pairs = [
-            (check_seconds(kernel, "cold"), check_seconds(kernel, "warm")) for _ in range(REPEATS)
-        ]
-    cold, repeat = map(statistics.median, zip(*pairs, strict=True))
-    print(f"check, new process  {cold:5.2f} s")
-    print(f"first check         {first:5.2f} s  {first / cold:.2f}x")
-    print(f"repeat check        {repeat:5.2f} s  {repeat / cold:.2f}x (target: {MOST_SHARE:.2f}x)")
-    return repeat <= MOST_SHARE * cold
+        first = check_seconds(kernel)
+        repeat = statistics.median(check_seconds(kernel) for _ in range(REPEATS))
+    print(f"first check         {first:5.2f} s")
+    print(f"repeat check        {repeat:5.2f} s  {repeat / first:.2f}x (target: {MOST_SHARE}x)")
+    return repeat <= MOST_SHARE * first
 
 
 with tempfile.TemporaryDirectory() as name:
