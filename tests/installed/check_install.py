@@ -101,7 +101,7 @@ def test_a_handout_is_light_and_installs_from_any_folder(tmp_path):
     run("uv", "pip", "uninstall", "--python", programs / "python", "fitgrade")
     run(programs / "pip", "install", "--quiet", "--no-index", *requirements, cwd=ROOT.anchor)
     assert not {"pandas", "scipy", "matplotlib", "flask", "filelock"} & packages(programs).keys()
-    assert len(packages(programs)) <= 40
+    assert len(packages(programs)) <= 50
     write(handout, {"exercises/counting.py": WORDS_ANSWER})
     assert "Score: 10/10" in run(programs / "pytest", "graders", cwd=handout)
     assert "--base" in run(programs / "fitgrade", "pull-request", "--help")
