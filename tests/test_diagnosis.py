@@ -32,6 +32,7 @@ def verdict_on(grade):
 
 
 @pytest.mark.parametrize(("rate", "steps"), [(1e-9, 3), (1e-4, 1), (1e-3, 100), (0.1, 5), (2, 300)])
+@pytest.mark.slow
 def test_descent_is_named_whatever_its_rate_and_steps(grade, rate, steps):
     result = grade({"a.py": DESCENT.format(rate=rate, steps=steps)})
     assert result.exercises["myLinearRegression"].mistake == "not-converged"
@@ -47,6 +48,7 @@ def test_descent_is_named_whatever_its_rate_and_steps(grade, rate, steps):
         ("fit-sets-only-w", "fit sets no `b`."),
     ],
 )
+@pytest.mark.slow
 def test_a_fit_that_sets_other_attributes_did_not_crash(verdict_on, name, words):
     verdict = verdict_on(name)
     assert verdict.status == "failed"

@@ -129,6 +129,7 @@ def test_right_work_earns_all_and_the_written_answer_goes_to_a_person(nbgrader):
         ({"a3": "x = 5\nget_ipython().showtraceback = print\nexit()"}, {"first_x": 1}),
     ],
 )
+@pytest.mark.slow
 def test_scores_from_nbgrader(nbgrader, changed, expected):
     assert lost(nbgrader.scores(from_nbgrader(**changed))) == expected
 
@@ -191,6 +192,7 @@ def test_scores_from_otter(otter, changed, expected):
 
 
 @pytest.mark.parametrize("name", ["nbgrader", "otter"])
+@pytest.mark.slow
 def test_a_handout_has_no_secret_and_earns_nothing(request, name):
     imported = request.getfixturevalue(name)
     files = dict(package.handout(imported.course, 1))

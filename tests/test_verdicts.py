@@ -110,6 +110,7 @@ def polynomial_fit(x, y, degree): return rare(x, y, degree)"""
     ["[]", "{1: {2}}", "10**5000", "b'x'", "'\\ud800'", "1j", "[[1], [2, 3]]", "iter([1])", "np"]
     + ["np.full(2, np.inf)", "np.array([None, 1])", "np.ones((0, 2))", "[1e308, -1e308]", "True"],
 )
+@pytest.mark.slow
 def test_any_value_at_all_is_the_students_failure_not_ours(grade, value):
     names = "MSE", "design_matrix", "sinusoid_fit", "lad_fit"
     code = "import numpy as np\n" + "".join(f"def {n}(*a): return a and {value}\n" for n in names)
