@@ -40,8 +40,10 @@ class FixedTests:
         self._stopped: Stopped | None = None  # the notebook's process, in this test
         self.largest_reply = 0
 
-    def take(self, exercise: Tested, test: FixedTest, trusts_operators: bool) -> TestOutcome:
-        seconds = CALLS_IN_A_TEST * self._notebook.limits.call_seconds
+    def take(
+        self, exercise: Tested, test: FixedTest, trusts_operators: bool, call_seconds: float = 0
+    ) -> TestOutcome:
+        seconds = CALLS_IN_A_TEST * (call_seconds or self._notebook.limits.call_seconds)
         self._stopped = None
         self._notebook.has_been_called = True
         self._notebook.has_met_secrets |= test.hidden

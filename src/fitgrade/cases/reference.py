@@ -18,7 +18,7 @@ from fitgrade.files import Files
 from fitgrade.sandbox.launch import Launcher, fastest_launcher
 from fitgrade.sandbox.limits import Containment, Limits
 from fitgrade.sandbox.process import Stopped
-from fitgrade.sandbox.protocol import Read
+from fitgrade.sandbox.protocol import Read, Role
 from fitgrade.sandbox.session import Budget, Session, SessionConfig
 from fitgrade.submission.answers import Place
 from fitgrade.submission.choose import Work, choose
@@ -54,11 +54,16 @@ def hidden_paths(course: Course) -> dict[str, str]:
 
 
 def open_session(
-    work: Work, config: SessionConfig, given: dict[str, str], budget: Budget, place: Place
+    work: Work,
+    config: SessionConfig,
+    given: dict[str, str],
+    budget: Budget,
+    place: Place,
+    role: Role = "cells",
 ) -> Session:
     if not place.files:
         return Session(work, config, given, budget, "modules")
-    return Session(work, config, given, budget, "cells", place.files[0])
+    return Session(work, config, given, budget, role, place.files[0])
 
 
 @lru_cache(maxsize=1)  # each of a mistake's cases asks for the same one

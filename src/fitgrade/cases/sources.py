@@ -10,7 +10,7 @@ from fitgrade.cases.proxies import Function, Reply
 from fitgrade.cases.recorded import Transcript
 from fitgrade.errors import CourseError
 from fitgrade.sandbox.protocol import Answer, Ask, CallBack, Error, Outcome, Probe, Step
-from fitgrade.sandbox.session import Session
+from fitgrade.sandbox.session import BatchOptions, Session
 from fitgrade.sandbox.steps import Steps
 
 
@@ -112,7 +112,7 @@ class Live:
             ask_reference(asked) if isinstance(asked, Ask) else _call(functions, asked)
         )
         try:
-            run = session.run([[step]], self._forbid, continues=index > 0)
+            run = session.run([[step]], self._forbid, BatchOptions(continues=index > 0))
         finally:
             session.respond = ask_reference
         if run.stopped:

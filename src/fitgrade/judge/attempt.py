@@ -18,7 +18,7 @@ from fitgrade.course.tested import FixedTest
 from fitgrade.errors import CourseError
 from fitgrade.sandbox.process import Stopped, TimedOut
 from fitgrade.sandbox.protocol import Error, Outcome
-from fitgrade.sandbox.session import Session
+from fitgrade.sandbox.session import BatchOptions, Session
 from fitgrade.submission.answers import Place
 
 Numbered = list[tuple[int, Check, Case]]
@@ -120,21 +120,13 @@ def _kind(value: Any) -> object:
     return getattr(value, "ndim", None), isinstance(value, int | float)
 
 
-@dataclass(frozen=True)
-class SourceHints:
-    """What an answer's text suggests. It can only make us watch more, or wait longer."""
-
-    may_use_shortcut: bool
-    may_start_slowly: bool
-
-
 @np.errstate(all="ignore")
 def check_cases(
     session: Session,
     exercise: Exercise,
     some: Numbered,
     trials: list[Trial],
-    hints: SourceHints,
+    options: BatchOptions,
     values: Values,
 ) -> list[Failure]:
     """A check with points of its own is run apart, so that another's endless loop spares it."""
@@ -143,7 +135,7 @@ def check_cases(
         groups.setdefault(None if check.points is None else check, []).append((index, check, case))
     failures: list[Failure] = []
     for group in groups.values():
-        failures += _failures(session, exercise, group, hints, values)
+        failures += _failures(session, exercise, group, options, values)
     return [] if _forgiven(failures, trials) else failures
 
 
@@ -155,15 +147,11 @@ def without_words(error: Error) -> Error:
 
 
 def _failures(
-    session: Session, exercise: Exercise, some: Numbered, hints: SourceHints, values: Values
+    session: Session, exercise: Exercise, some: Numbered, options: BatchOptions, values: Values
 ) -> Iterator[Failure]:
     """All the recorded steps are taken in one batch. A check that leaves them goes on live."""
-    run = session.run(
-        [[] if case.live else case.student.steps for _, _, case in some],
-        exercise.forbid,
-        watches_all=hints.may_use_shortcut,
-        first_is_slow=hints.may_start_slowly,
-    )
+    scripts = [[] if case.live else case.student.steps for _, _, case in some]
+    run = session.run(scripts, exercise.forbid, options)
     for (index, check, case), outcome in zip(some, run.outcomes, strict=False):
         try:
             if case.live:

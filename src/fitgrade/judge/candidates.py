@@ -13,12 +13,13 @@ from fitgrade.cases.fixed_tests import key_of
 from fitgrade.cases.sources import Diverged
 from fitgrade.course.exercise import Exercise
 from fitgrade.course.tested import Tested
-from fitgrade.judge.attempt import Attempt, SourceHints, check_cases, replay
+from fitgrade.judge.attempt import Attempt, check_cases, replay
 from fitgrade.judge.runs import Runs, Task
 from fitgrade.judge.sessions import Sessions
 from fitgrade.repair.search import MOST_STEPS, Line, Result
 from fitgrade.sandbox import protocol as p
 from fitgrade.sandbox.process import Stopped
+from fitgrade.sandbox.session import BatchOptions
 from fitgrade.submission.answers import Answer, Answers, Place
 from fitgrade.submission.excerpts import mentioned
 from fitgrade.submission.statements import DEFINITIONS, IMPORTS, Statement
@@ -47,7 +48,7 @@ class Candidates:
         self._cells = runs.cells(task, Place(place.files, self.statements[-1].index + 1))
         self._tests = sessions.fixed_tests(self._session)
         self._trials = [] if isinstance(exercise, Tested) else runs.cases.trials(exercise)
-        self._most_steps = FIRST_STEPS
+        self._most_steps, self._seconds = FIRST_STEPS, self._session.limits.call_seconds
         self._checked: dict[tuple[int, bytes], object] = {}
 
     def observe(self, case: int) -> tuple[Result, p.Tried]:
@@ -59,7 +60,7 @@ class Candidates:
         self._add_helpers(report.lines)
         is_endless = report.steps >= self._most_steps
         self._most_steps = LEAST_STEPS + (0 if is_endless else 5 * report.steps)
-        self._session.limits = replace(self._session.limits, call_seconds=SECONDS)
+        self._seconds = SECONDS
         return self.run([each.text for each in self.statements], [case]), report
 
     def run(self, texts: list[str], cases: list[int], observes: bool = False) -> Result:
@@ -88,7 +89,7 @@ class Candidates:
 
     def _try(self, texts: list[str], most_steps: int, observes: bool = False) -> p.Tried:
         statements = list(map(self._to_run, self.statements, texts))
-        deadline = self._session.deadline(self._session.limits.call_seconds, "one edit")
+        deadline = self._session.deadline(self._seconds, "one edit")
         request = p.Try(statements, most_steps, self.defines, observes)
         report: p.Tried = self._session.exchange(request, p.Tried, deadline)
         return report
@@ -109,13 +110,15 @@ class Candidates:
                 with contextlib.suppress(Diverged):
                     return self._replayed(cases[0])
             some = [(case, *self._trials[case]) for case in cases]
-            hints = SourceHints(may_use_shortcut=False, may_start_slowly=False)
-            failures = check_cases(self._session, exercise, some, self._trials, hints, {})
+            options = BatchOptions(call_seconds=self._seconds)
+            failures = check_cases(self._session, exercise, some, self._trials, options, {})
             return {failure.index: failure.problem for failure in failures}
         trusted = self._runs.cases.settings[exercise.notebook.name].with_operators
         for case in cases:
             test = exercise.tests[case]
-            outcome = self._tests.take(exercise, test, key_of(exercise, test) in trusted)
+            outcome = self._tests.take(
+                exercise, test, key_of(exercise, test) in trusted, self._seconds
+            )
             if outcome.problem or (outcome.number is not None and outcome.number < exercise.points):
                 return {case: outcome.problem}
         return {}
@@ -123,7 +126,9 @@ class Candidates:
     def _replayed(self, index: int) -> dict[int, object]:
         """Most candidates give what an earlier one gave, and that is not checked again."""
         check, case = self._trials[index]
-        batch = self._session.run([case.student.steps], ())
+        batch = self._session.run(
+            [case.student.steps], (), BatchOptions(call_seconds=self._seconds)
+        )
         if batch.stopped:
             raise batch.stopped
         outcome = batch.outcomes[0]

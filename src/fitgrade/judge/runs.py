@@ -12,11 +12,11 @@ from fitgrade.cases.recorded import Cases, Trial
 from fitgrade.course.exercise import Exercise
 from fitgrade.course.folder import Course
 from fitgrade.course.tested import FixedTest, Tested
-from fitgrade.judge.attempt import Attempt, Failure, Numbered, SourceHints, Values, check_cases
+from fitgrade.judge.attempt import Attempt, Failure, Numbered, Values, check_cases
 from fitgrade.judge.sessions import Purpose, Sessions
 from fitgrade.sandbox.process import Stopped
 from fitgrade.sandbox.protocol import Answer, Ask, CallBack, CellToRun, Error
-from fitgrade.sandbox.session import Responder, Session, refuse
+from fitgrade.sandbox.session import BatchOptions, Responder, Session, refuse
 from fitgrade.submission.answers import Place
 from fitgrade.submission.excerpts import code_of
 
@@ -69,7 +69,6 @@ class Runs:
         functions, exercise = self._replaced(task)[0], task.exercise
         retired = self._sessions.retired(place, bool(task.helpers)) if or_later else None
         session = retired or sessions.session(place, 0, task.purpose, bool(task.helpers))
-        session.limits = session.config.containment.limits
         session.respond = sessions.fixed_tests(session).responder(
             self._reference_responder(task, Attempt())
         )
@@ -296,11 +295,11 @@ class Runs:
         code = self.code(exercise)
         words = self._words_within_reach(exercise) if exercise.forbid else set()
         forbidden = {_last_name(pattern) for pattern in exercise.forbid}
-        hints = SourceHints(
-            may_use_shortcut=not words.isdisjoint([*forbidden, *_INDIRECT.split()]),
-            may_start_slowly=bool(_KEEPS_ITS_WORK.search(code)),
+        options = BatchOptions(  # its text can only make us watch more, or wait longer
+            watches_all=not words.isdisjoint([*forbidden, *_INDIRECT.split()]),
+            first_is_slow=bool(_KEEPS_ITS_WORK.search(code)),
         )
-        failures = check_cases(session, exercise, some, self._trials(exercise), hints, values)
+        failures = check_cases(session, exercise, some, self._trials(exercise), options, values)
         is_live = any(case.live for _, _, case in some)
         session.has_been_called |= any(step.target is None for step in calls)
         session.has_met_secrets |= some[0][1].hidden and (bool(calls) or is_live)

@@ -17,7 +17,7 @@ from fitgrade.judge.attempt import Attempt
 from fitgrade.sandbox.launch import Launcher
 from fitgrade.sandbox.limits import Containment
 from fitgrade.sandbox.process import Stopped
-from fitgrade.sandbox.protocol import Answer, Ask, Error, Output, Pause
+from fitgrade.sandbox.protocol import Answer, Ask, Error, Output, Pause, Role
 from fitgrade.sandbox.session import Budget, Progress, Session, SessionConfig
 from fitgrade.submission.answers import Place
 from fitgrade.submission.choose import Work
@@ -61,12 +61,11 @@ class Sessions:
         key = place.files, variation, purpose, is_helped
         if key not in self._sessions:
             given = self._given(variation)
-            session = open_session(self.work, self._config, given, self.budget, place)
+            role: Role = "outputs" if key == ((self.shown_file,), 0, "all", False) else "cells"
+            session = open_session(self.work, self._config, given, self.budget, place, role)
             if self._course.hidden_files and purpose == "all" and not variation:
                 session.given |= hidden_paths(self._course)
                 self._with_hidden_files.add(session)
-            if key == ((self.shown_file,), 0, "all", False):
-                session.keep_outputs()
             self._sessions[key] = session
         return self._sessions[key]
 
@@ -118,7 +117,8 @@ class Sessions:
 
     @property
     def protections(self) -> list[str]:
-        return next((each.protections for each in self._sessions.values() if each.protections), [])
+        sessions = [*self._retired.values(), *self._sessions.values()]
+        return next((each.protections for each in sessions if each.protections), [])
 
     def close(self) -> None:
         references = [session for session, _ in self._references.values()]

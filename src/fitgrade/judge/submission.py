@@ -34,10 +34,9 @@ def grade(
             for_a_person = {name: judge.judge(name) for name in marked}
             written = [e.verdict.written for e in for_a_person.values() if e.verdict.written]
             executed = _run(judge, with_outputs=any(each.code_cells for each in written))
-            protections = judge.sessions.protections
             judge.sessions.retire()
             judged = {name: for_a_person.get(name) or judge.judge(name) for name in course.parts}
-            protections = protections or judge.sessions.protections
+            protections = judge.sessions.protections
     except NoSandbox:
         raise
     except Exception as error:

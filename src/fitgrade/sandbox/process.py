@@ -52,11 +52,11 @@ class Deadline:
 class Process:
     """`clock` counts seconds of computing or sleeping, but not of waiting for a busy machine."""
 
-    def __init__(self, launcher: Launcher, limits: Limits) -> None:
+    def __init__(self, launcher: Launcher, limits: Limits, extra_room: int = 0) -> None:
         self.limits, self.clock = limits, 0.0
         connection = launcher.connect()
         connection.settimeout(START_SECONDS)
-        self.channel = p.Channel(connection, p.REPLIES, limits.reply_kb * 1024 + MB)
+        self.channel = p.Channel(connection, p.REPLIES, limits.reply_kb * 1024 + MB + extra_room)
         try:
             self._process = psutil.Process(self.channel.receive().pid)
         except (ConnectionError, psutil.NoSuchProcess) as error:

@@ -42,6 +42,14 @@ class Budget:
     timed_out: set[str] = field(default_factory=set)  # the answers that hang
 
 
+@dataclass(frozen=True)
+class BatchOptions:
+    watches_all: bool = True  # whether every case is watched for what is forbidden, or only some
+    first_is_slow: bool = False  # whether the first case gets a cell's time
+    continues: bool = False  # whether its one case goes on from the last batch
+    call_seconds: float | None = None  # in place of the usual limit
+
+
 @dataclass
 class BatchResult:
     """If it was `stopped`, the case after the last outcome did it."""
@@ -101,11 +109,6 @@ class Session:
         self._cells, self._pause, self.progress.is_paused = list(cells), pause, False
         self._with_restarts(lambda process, again: None)
 
-    def keep_outputs(self) -> None:
-        self._role = "outputs"
-        room = max(self.limits.reply_kb, 4 * p.MOST_OUTPUT // 1024)
-        self.limits = replace(self.limits, reply_kb=room)
-
     def close_unless_within(self, cells: Sequence[p.CellToRun]) -> None:
         done = self.progress.cells
         if list(cells[: len(done)]) != done:
@@ -113,21 +116,16 @@ class Session:
             self.has_been_called = self.has_met_secrets = False
 
     def run(
-        self,
-        scripts: list[list[p.Step]],
-        forbid: Sequence[str],
-        *,
-        watches_all: bool = True,
-        first_is_slow: bool = False,
-        continues: bool = False,
+        self, scripts: list[list[p.Step]], forbid: Sequence[str], options: BatchOptions
     ) -> BatchResult:
         """Take the steps of some cases, at the last pause."""
         result, encoded = BatchResult(), Raw(msgpack.encode(scripts))
+        batch = p.Batch(encoded, list(forbid), options.watches_all, options.continues)
 
         def take(process: Process, again: bool) -> None:
             result.outcomes = []
-            process.send(p.Batch(encoded, list(forbid), watches_all, continues, one_by_one=again))
-            self._collect(process, result, len(scripts), first_is_slow, is_sure=again)
+            process.send(replace(batch, one_by_one=again))
+            self._collect(process, result, len(scripts), options, is_sure=again)
 
         try:
             self._with_restarts(take)
@@ -214,7 +212,8 @@ class Session:
         if is_spent or len(self.budget.stopped) > MOST_STOPPED_CELLS:
             raise GraderLimit("was not reached: the submission used up its time or its restarts")
         self.protections = []
-        process = self._process = Process(self.config.launcher, self.limits)
+        room = 4 * p.MOST_OUTPUT if self._role == "outputs" else 0
+        process = self._process = Process(self.config.launcher, self.limits, room)
         ready = process.set_up(self._setup(process.scratch))
         if ready.lacking and self.config.containment.sandbox == "required":
             raise NoSandbox(
@@ -248,13 +247,18 @@ class Session:
         )
 
     def _collect(
-        self, process: Process, result: BatchResult, count: int, first_is_slow: bool, is_sure: bool
+        self,
+        process: Process,
+        result: BatchResult,
+        count: int,
+        options: BatchOptions,
+        is_sure: bool,
     ) -> None:
         whole = process.deadline(self.limits.exercise_seconds, "all of an exercise's cases")
         try:
             while len(result.outcomes) < count:
-                seconds = self.limits.call_seconds
-                if first_is_slow and not result.outcomes:
+                seconds = options.call_seconds or self.limits.call_seconds
+                if options.first_is_slow and not result.outcomes:
                     seconds = max(seconds, self.limits.cell_seconds)
                 result.outcomes += self._next(process, p.Outcomes, seconds, whole).outcomes
         except TimedOut as timed_out:
