@@ -58,3 +58,20 @@ def test_another_tool_s_placeholder_is_not_started_either(tmp_path, launcher):
     imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(solved)}).load()
     assert imported.grade(cells("    ...")).exercises["twice"].status == "not-started"
     assert imported.grade(cells("    return y")).exercises["twice"].status == "failed"
+
+
+def test_an_answer_that_only_given_lines_read_can_be_not_started(tmp_path, launcher):
+    def cells(body):
+        return [
+            answer("a", f"def twice(x):\n{body}"),
+            cell("four = twice(2) + 0"),
+            graded("four", 1, "assert four == 4"),
+            answer("b", "other = 3"),
+            graded("other", 1, "assert other == 3"),
+        ]
+
+    solved = cells("    ### BEGIN SOLUTION\n    return 2 * x\n    ### END SOLUTION")
+    imported = Imported(tmp_path, launcher, {"hw.ipynb": as_notebook(solved)}).load()
+    bodies = {"    ...": "not-started", "    return x": "failed", "    return x + x": "passed"}
+    for body, status in bodies.items():
+        assert imported.grade(cells(body)).exercises["four"].status == status

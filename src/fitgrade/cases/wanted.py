@@ -123,4 +123,8 @@ def _add_notebook(wanted: Wanted, course: Course, path: str, solved: ParsedFile)
         start = max((index for index in outline.checked_in.values() if index < last - 1), default=0)
         own = [s for s in above if (s.cell.number or 0) > start and not isinstance(s.node, IMPORTS)]
         read = {each for test in exercise.tests for each in test.names_read}
-        outline.tested[exercise.id] = sorted({n for s in own for n in s.sets} & read)
+        answered = {name for each in own for name in each.sets}
+        if answered.isdisjoint(read):  # the tests read what given lines make of the answers
+            cells = range(start + 1, outline.checked_in[exercise.id] + 1)
+            read = {n for s in handed_out.statements if s.cell.number in cells for n in s.reads}
+        outline.tested[exercise.id] = sorted(answered & read)
