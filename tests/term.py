@@ -11,7 +11,7 @@ import zipfile
 
 from helpers import WORDS, WORDS_ANSWER, copy_course, results, scores
 
-from fitgrade.commands.cli import app
+from fitgrade.commands.cli import run
 from fitgrade.results.database import Database
 
 RIGHT = WORDS_ANSWER
@@ -21,7 +21,7 @@ PEOPLE = {41: "Doe, Jo", 42: "Roe, Al", 43: "Poe, Ed"}
 
 def command(*arguments):
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        app([str(argument) for argument in arguments], standalone_mode=False)
+        run([str(argument) for argument in arguments])
     return output.getvalue()
 
 

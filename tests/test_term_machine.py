@@ -188,7 +188,7 @@ def quick(monkeypatch):
         return contextlib.nullcontext(QuickJudge(job))
 
     monkeypatch.setattr(workers, "on_this_machine", pool)
-    monkeypatch.setattr("fitgrade.commands.cli.term.fastest_launcher", contextlib.nullcontext)
+    monkeypatch.setattr("fitgrade.commands.cli.grade.fastest_launcher", contextlib.nullcontext)
     monkeypatch.setattr(grade, "cases_for", quick_cases)
     monkeypatch.setattr(libraries, "versions", lambda course: dict(LIBRARY))
 

@@ -33,8 +33,8 @@ def launcher_for(settings):
 @contextlib.contextmanager
 def shared_launchers():
     """Meanwhile, commands that are called in this process share their launchers."""
-    for name in "fitgrade.commands.cli", "fitgrade.cases.draw":
-        importlib.import_module(name)
+    for name in "commands.cli.authoring", "commands.cli.grade", "cases.draw":
+        importlib.import_module(f"fitgrade.{name}")
     _take_launchers_from(launcher_for, but=launch)
     with _running:
         yield

@@ -10,7 +10,7 @@ from fitgrade import files
 from fitgrade.course.folder import engine_files
 
 # For `check`, `pytest graders` and a pull request. Hypothesis comes with graders that import it.
-CHECKING = "beautifulsoup4 ipython jinja2 landlock msgspec numpy psutil pyseccomp pytest typer"
+CHECKING = "beautifulsoup4 ipython jinja2 landlock msgspec numpy psutil pyseccomp pytest"
 WHEEL = "Wheel-Version: 1.0\nGenerator: fitgrade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 ENTRY_POINTS = """\
 [console_scripts]

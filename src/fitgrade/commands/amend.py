@@ -81,6 +81,8 @@ def choose(folder: Path, name: str, number: int | None) -> None:
 
 
 def drop(folder: Path, names: Sequence[str], downloads: Sequence[str]) -> None:
+    if not names and not downloads:
+        raise Refusal("Name a student to drop, or a --download.")
     remark = "Dropping does not clear a grade that is already in the LMS."
     with _amending(folder, remark) as store:
         lookup = inputs.lookup_in(store)

@@ -1,7 +1,6 @@
 """`fitgrade grade`: downloads in; grades, feedback and an overview out."""
 
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from fitgrade.cases.draw import cases_for
 from fitgrade.commands import libraries, summary, workers
 from fitgrade.commands.batch import Batch, due
+from fitgrade.commands.cli.options import containment_of, limit_settings
 from fitgrade.commands.cluster import on_a_cluster
 from fitgrade.course.folder import Course
 from fitgrade.errors import Refusal
@@ -33,48 +33,54 @@ from fitgrade.sandbox.limits import Containment
 ON_A_CLUSTER = 64  # submissions under way at once, unless --jobs says otherwise
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass
 class Run:
     """What the command line asks for."""
 
-    paths: Sequence[Path]
-    out: Path
     course: Course
     course_root: Path
     is_bundled: bool  # whether the course is that only for want of another
-    seed: int | None
-    limits: dict[str, str]
-    containment: Containment
     launcher: Launcher | None
-    jobs: int | None
     scheduler: str | None
-    sheet: Sheet | None
-    overwrite: Sequence[str]
+    paths: list[Path]
+    out: Path
+    seed: int | None
+    jobs: int | None
+    gradebook: Path | None
+    column: str | None
+    overwrite: list[str]
     same_assignment: bool
-    assignment: str = ""  # which of nbgrader's
+    assignment: str  # which of nbgrader's
+    limit: list[str]
+    no_sandbox: bool
 
 
-def grade_class(run: Run, earlier: FolderContents) -> None:
+def grade_class(run: Run) -> None:
     run.course.require_reference()
+    earlier = opening.look_into(run.out)
     assignment = _assignment(run, earlier)
+    hidden = [run.course_root, run.out, *run.paths, *filter(None, [run.gradebook])]
+    containment = containment_of(hidden, assignment.limits, run.no_sandbox)
+    sheet = opening.new_sheet(run.gradebook, run.column, earlier)
     if not run.same_assignment:
-        opening.require_same_assignment(run.out, earlier, assignment, run.sheet)
-    hand_ins, unplaced = _find(run, earlier)
+        opening.require_same_assignment(run.out, earlier, assignment, sheet)
+    hand_ins, unplaced = _find(run, earlier, sheet)
     read_overrides(run.out / "overrides.csv", run.course.points)  # so that a slip shows at once
     with opening.grading_lock(run.out), opening.open_or_create(run.out, assignment) as store:
         cases = _cases(store, run, assignment)
-        assignment = replace(assignment, terms=_terms(run, assignment, cases))
+        assignment = replace(assignment, terms=_terms(run.course, assignment, containment, cases))
         remarks = _why_regraded(store.assignment(), assignment)
-        _record_set_up(store, run, assignment)
+        _record_set_up(store, run, assignment, sheet)
         inputs.read_in_overrides(store)  # before new work arrives, which they are not about
         if run.paths:
-            limits = {name: getattr(run.containment.limits, name) for name in run.limits}
+            limits = {name: getattr(containment.limits, name) for name in assignment.limits}
             remarks += take_in(store, hand_ins, limits)
             store.put("not placed", [f"Not placed: {line}" for line in unplaced])
         uploads.allow_overwriting(store, run.overwrite)
         students = [student for student in store.students() if not student.is_dropped]
         waiting = [due(store, student, assignment.terms) for student in students]
-        _grade(store, run, assignment, cases, [attempt for own in waiting for attempt in own])
+        attempts = [attempt for own in waiting for attempt in own]
+        _grade(store, run, assignment, containment, cases, attempts)
         report = publish.publish(store, remarks)
     summary.print_table(report.results)
     summary.print_report(report, unchanged=waiting.count([]))
@@ -90,18 +96,18 @@ def _assignment(run: Run, earlier: FolderContents) -> Assignment:
         variables=dict(run.course.variables),
         seed=seed,
         course_path="" if run.is_bundled else place_of(run.course_root),
-        limits=run.limits,
+        limits=earlier.limits | limit_settings(run.limit),
         versions=libraries.versions(run.course),
         graders=digest(run.course.grading_files),
     )
 
 
-def _find(run: Run, earlier: FolderContents) -> Found:
+def _find(run: Run, earlier: FolderContents, sheet: Sheet | None) -> Found:
     if any(run.out.resolve() == path.resolve() for path in run.paths):
         raise Refusal("--out must be a folder of its own, not the folder of submissions.")
     if not run.paths and earlier.is_empty:
         raise Refusal(f"{run.out} holds no work to regrade. Give a download or a folder to grade.")
-    known = opening.who_is_known(earlier, run.sheet)
+    known = opening.who_is_known(earlier, sheet)
     course_files = {*run.course.files_in("exercises")}
     course_files |= {Path(path).name for path in run.course.solved_notebooks}
     hand_ins, unplaced = find_students(
@@ -122,9 +128,9 @@ def _cases(store: Store, run: Run, assignment: Assignment) -> bytes:
     return path.read_bytes()
 
 
-def _terms(run: Run, assignment: Assignment, cases: bytes) -> str:
-    containment = run.containment.sandbox, run.containment.limits
-    context = ascii((run.course.fingerprint, assignment.versions, containment))
+def _terms(course: Course, assignment: Assignment, containment: Containment, cases: bytes) -> str:
+    confinement = containment.sandbox, containment.limits
+    context = ascii((course.fingerprint, assignment.versions, confinement))
     return digest({"cases": cases, "context": context.encode()})
 
 
@@ -147,18 +153,23 @@ def _why_regraded(old: Assignment, new: Assignment) -> list[str]:
     ]
 
 
-def _record_set_up(store: Store, run: Run, assignment: Assignment) -> None:
+def _record_set_up(store: Store, run: Run, assignment: Assignment, sheet: Sheet | None) -> None:
     paths = [run.course_root / path for path in run.course.grading_files]
     edited = max(path.stat().st_mtime for path in paths if path.exists())
     with store.transaction():
         format1.accept_inherited_scores(store, assignment, edited)
         store.put("assignment", assignment)
-        if run.sheet:
-            store.put("gradebook", run.sheet)
+        if sheet:
+            store.put("gradebook", sheet)
 
 
 def _grade(
-    store: Store, run: Run, assignment: Assignment, cases: bytes, attempts: list[Attempt]
+    store: Store,
+    run: Run,
+    assignment: Assignment,
+    containment: Containment,
+    cases: bytes,
+    attempts: list[Attempt],
 ) -> None:
     if not attempts:
         return
@@ -166,7 +177,7 @@ def _grade(
         secrets.token_hex(),
         run.course.fingerprint,
         assignment.versions,
-        run.containment,
+        containment,
         run.launcher,
         run.course.grading_files,
         cases,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fitgrade import files
+from fitgrade.errors import Refusal
 from fitgrade.reports.pages import student_page
 from fitgrade.reports.terminal import one_line, printable
 from fitgrade.results.attempts import Download, Student
@@ -15,6 +16,8 @@ from fitgrade.results.upkeep import inputs, opening
 
 
 def show(folder: Path, name: str | None, save: Path | None) -> None:
+    if save and not name:
+        raise Refusal("--save writes one student's attempts. Name the student too.")
     with opening.open_results(folder) as store:
         if not name:
             print("\n".join(["Downloads:", *download_lines(store, store.downloads())]))

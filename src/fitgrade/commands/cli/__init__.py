@@ -1,50 +1,19 @@
-"""The command line. Each command imports what it needs when it runs, so that it starts fast."""
+"""The command line. A command's module is imported only when it runs, so that it starts fast."""
 
 import atexit
 import gc
-import importlib.metadata
 import os
+import pkgutil
 import sys
-from typing import Annotated
 
-import typer
-from typer import Option
-
-from fitgrade.commands.cli import authoring, hosted, term
+from fitgrade.commands.cli.arguments import parse
 from fitgrade.errors import Refusal
 from fitgrade.sandbox.launch import ONE_THREAD
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-app.command()(term.grade)
-app.command()(term.review)
-app.command()(term.export)
-app.command()(term.attempts)
-app.command()(term.choose)
-app.command()(term.keep)
-app.command()(term.drop)
-app.command()(authoring.handout)
-app.command()(authoring.init)
-app.command()(authoring.audit)
-app.command()(hosted.pull_request)
-app.command()(hosted.gradescope)
-app.command(hidden=True)(hosted.gradescope_run)
 
-
-def _version(asked: bool) -> None:
-    if asked:
-        print(importlib.metadata.version("fitgrade"))
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[bool, Option("--version", callback=_version, is_eager=True)] = False,
-) -> None:
-    """A property-based autograder. Students run `pytest graders`."""
+def run(words: list[str]) -> None:
+    options = vars(parse(words))
+    pkgutil.resolve_name(f"fitgrade.{options.pop('function')}")(**options)
 
 
 def main() -> None:
@@ -52,7 +21,9 @@ def main() -> None:
     os.environ.update(ONE_THREAD)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app()
+        run(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)
     except (Refusal, OSError) as error:
         from fitgrade.reports.terminal import printable
 

@@ -43,6 +43,8 @@ class FolderContents:
 
 def look_into(folder: Path) -> FolderContents:
     """It changes nothing."""
+    if folder.is_file():
+        raise Refusal(f"{folder} is a file. Name a folder for the results.")
     if (folder / DATABASE).exists():
         with Store(folder) as store:
             students = store.students()
