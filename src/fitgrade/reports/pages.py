@@ -65,9 +65,6 @@ class Links:
     def student(self, result: Result, part: str = "") -> str:
         return f"feedback/{quote(file_name(result.student))}.html{fragment(part)}"
 
-    def absent_name(self, name: str) -> str:
-        return name
-
     def notice(self, line: str) -> Markup:
         return prose(line)
 

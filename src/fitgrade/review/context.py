@@ -23,7 +23,7 @@ from fitgrade.results.upkeep.uploads import fill_gradebook
 from fitgrade.review.notices import for_the_app
 from fitgrade.review.open_answers import OpenAnswers
 from fitgrade.review.publisher import Publisher
-from fitgrade.review.snapshot import Question, Snapshot, SnapshotCache, StudentEntry
+from fitgrade.review.snapshot import Question, Snapshot, StudentEntry, read_snapshot
 from fitgrade.spreadsheet import number
 
 LONGEST_TEXT = 10_000
@@ -35,11 +35,19 @@ class Shared:
 
     folder: Path
     publisher: Publisher
-    snapshots: SnapshotCache = field(default_factory=SnapshotCache)
     open_answers: OpenAnswers = field(default_factory=OpenAnswers)
+    snapshot: Snapshot | None = None
     overrides_read: bytes = b""
 
-    def follow_overrides(self, store: Store) -> None:
+    def current(self, store: Store) -> Snapshot:
+        """It follows the database, whichever process writes to it."""
+        self._follow_overrides(store)
+        if not self.snapshot or self.snapshot.revision != store.revision():
+            with store.transaction():  # so that all is of one moment, and threads take turns
+                self.snapshot = read_snapshot(store, self.snapshot)
+        return self.snapshot
+
+    def _follow_overrides(self, store: Store) -> None:
         """A row must be on record before a later decision is, for the later one to count."""
         path = self.folder / "overrides.csv"
         content = path.read_bytes() if path.exists() else b""
@@ -50,7 +58,7 @@ class Shared:
         except Refusal as error:
             self.publisher.problem = str(error)
         self.overrides_read = content
-        self.publisher.soon()
+        self.publisher.is_due = True
 
 
 class Context(Links):
@@ -65,11 +73,14 @@ class Context(Links):
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        self.shared.follow_overrides(self.store)
-        return self.shared.snapshots.current(self.store)
+        return self.shared.current(self.store)
 
     def entry(self, id: str) -> StudentEntry:
-        return self.snapshot.by_id.get(id) or abort(404, "That student is not in these results.")
+        """A form about a student is taken only while the work that it showed still counts."""
+        entry = self.snapshot.by_id.get(id) or abort(404, "That student is not in these results.")
+        if request.method == "POST" and request.form.get("work") != entry.work:
+            raise Refusal("Other work by this student has come in meanwhile. Look at that first.")
+        return entry
 
     def question(self, name: str) -> Question:
         return self.snapshot.questions.get(name) or abort(404, f"No person marks {name}.")
@@ -88,6 +99,7 @@ class Context(Links):
             line = f"Notices that may hold names, and are not shown: {hidden}."
             notices.general, notices.gradebook = [line] if hidden else [], []
             notices.left_out = dict.fromkeys(notices.left_out, "The gradebook is left as it was.")
+            notices.absent = ["A student"] * len(notices.absent)
         return notices
 
     def result_with(self, entry: StudentEntry, decision: Decision) -> Result:
@@ -109,9 +121,6 @@ class Context(Links):
 
     def student(self, result: Result, part: str = "") -> str:
         return url_for("students.one", id=self.snapshot.by_name[result.student].id) + fragment(part)
-
-    def absent_name(self, name: str) -> str:
-        return "A student" if self.hides_names else name
 
     def notice(self, line: str) -> Markup:
         return prose(for_the_app(line))

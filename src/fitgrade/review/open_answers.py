@@ -2,33 +2,22 @@
 
 import threading
 import time
-from typing import NamedTuple
 
 KEPT_SECONDS = 300
-
-
-class Open(NamedTuple):
-    question: str
-    student: str
-    since: float
 
 
 class OpenAnswers:
     def __init__(self) -> None:
         self.lock = threading.Lock()  # held while a marker's next answer is chosen
-        self._open: dict[str, Open] = {}
+        self._by_browser: dict[str, tuple[str, str, str, float]] = {}
 
-    def take(self, marker: str, question: str, student: str) -> None:
-        self._open[marker] = Open(question, student, time.monotonic())
+    def take(self, browser: str, marker: str, question: str, student: str) -> None:
+        self._by_browser[browser] = marker, question, student, time.monotonic() + KEPT_SECONDS
 
-    def leave(self, marker: str) -> None:
-        self._open.pop(marker, None)
-
-    def of_others(self, marker: str, question: str) -> dict[str, str]:
+    def of_others(self, browser: str, question: str) -> dict[str, str]:
         """The other marker, by student."""
-        earliest = time.monotonic() - KEPT_SECONDS
         return {
-            answer.student: other
-            for other, answer in self._open.copy().items()
-            if other != marker and answer.question == question and answer.since > earliest
+            student: marker
+            for other, (marker, asked, student, until) in self._by_browser.copy().items()
+            if other != browser and asked == question and time.monotonic() < until
         }

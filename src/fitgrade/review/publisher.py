@@ -19,7 +19,8 @@ class Publisher:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.problem = ""  # why the last writing failed
-        self._is_due, self._is_stopping = threading.Event(), threading.Event()
+        self.is_due = False
+        self._is_stopping = threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)
 
     def __enter__(self) -> "Publisher":
@@ -29,12 +30,8 @@ class Publisher:
 
     def __exit__(self, *exception: object) -> None:
         self._is_stopping.set()
-        self._is_due.set()
         self._thread.join()
         self._unless_grading()
-
-    def soon(self) -> None:
-        self._is_due.set()
 
     def now(self) -> None:
         self.problem = write_reports(self.folder)
@@ -46,18 +43,17 @@ class Publisher:
 
     def _follow(self) -> None:
         pause = PAUSE_SECONDS
-        while self._is_due.wait() and not self._is_stopping.wait(pause):
-            if is_being_graded(self.folder):
+        while not self._is_stopping.wait(pause):
+            pause = PAUSE_SECONDS
+            if not self.is_due or is_being_graded(self.folder):
                 continue
-            self._is_due.clear()
+            self.is_due = False
             started = time.monotonic()
             # In another process, since a busy thread would slow down every request.
             command = [sys.executable, "-P", "-m", __name__, str(self.folder)]
             done = subprocess.run(command, capture_output=True, text=True, errors="replace")
             self.problem = done.stderr.strip()[-1000:] if done.returncode else ""
             pause = max(PAUSE_SECONDS, REST * (time.monotonic() - started))
-            if self._is_stopping.is_set():
-                return
 
 
 def write_reports(folder: Path) -> str:

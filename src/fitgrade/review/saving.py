@@ -3,70 +3,55 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from flask import redirect, request, url_for
 from msgspec.structs import replace
 from werkzeug import Response
 
-from fitgrade.errors import Refusal
 from fitgrade.results.decisions import THE_CLASS, Decision, short_id
 from fitgrade.results.record import Result
 from fitgrade.review.context import context
 from fitgrade.review.snapshot import StudentEntry, read_snapshot
 
 
-class Change(NamedTuple):
-    before: StudentEntry
-    after: StudentEntry
-
-
+@dataclass
 class Clash(Exception):
-    """Somebody else decided first. `theirs` is None if they undid what this was to replace."""
+    """Somebody else decided first."""
 
-    def __init__(self, mine: Decision, theirs: Decision | None) -> None:
-        self.mine, self.theirs = mine, theirs
+    mine: Decision
+    theirs: Decision | None  # None if they undid what this was to replace
 
 
+@dataclass
 class Unconfirmed(Exception):
     """The marker has not seen these very changes yet. The form is to come back with `token`."""
 
-    def __init__(self, decisions: Sequence[Decision], changes: list[Change], token: str) -> None:
-        self.decisions, self.changes, self.token = decisions, changes, token
+    decisions: Sequence[Decision]
+    changes: list[tuple[StudentEntry, StudentEntry]]  # before and after
+    token: str
 
 
-def about(entry: StudentEntry, decision: Decision) -> Decision:
-    """The decision, tied to the student's work. That must be the work that the form showed."""
-    if request.form.get("work") != entry.work:
-        raise Refusal("Other work by this student has come in meanwhile. Look at that first.")
-    return decision.renewed(entry.work, entry.graded.result if entry.graded else None)
+def save(*decisions: Decision, is_for_many: bool = False) -> str:
+    """All or none, each in place of the decision that the form showed. Returns their batch.
 
-
-def save(*decisions: Decision) -> list[int]:
-    """All or none, each in place of the decision that the form showed, and of no other."""
-    store, marker, batch, saved = context().store, context().marker, secrets.token_hex(8), []
+    A form for many shows none, so there each replaces what was in force as the request began.
+    """
+    store, marker, batch = context().store, context().marker, secrets.token_hex(8)
     with confirmed_transaction(decisions):
         for decision in decisions:
             mine = replace(decision, who=marker, batch=batch, set_aside=False)
             theirs = store.in_force(mine.student, mine.topic)
-            if mine.topic in request.form.getlist("set-aside"):
+            if is_for_many:
+                store.decide(mine, context().snapshot.in_force.get((mine.student, mine.topic)))
+            elif mine.topic in request.form.getlist("set-aside"):
                 store.undo(store.decide(replace(mine, set_aside=True), theirs), marker)
             elif (theirs.id if theirs else 0) == request.form.get(f"seen:{mine.topic}", 0, int):
-                saved.append(store.decide(mine, theirs))
+                store.decide(mine, theirs)
             else:
                 raise Clash(mine, theirs)
-    return saved
-
-
-def save_for_many(decisions: Sequence[Decision]) -> list[int]:
-    """Each in place of what was in force as the request began."""
-    store, marker, batch = context().store, context().marker, secrets.token_hex(8)
-    replaced = [context().snapshot.in_force(each.student, each.topic) for each in decisions]
-    with confirmed_transaction(decisions):
-        return [
-            store.decide(replace(new, who=marker, batch=batch), old)
-            for new, old in zip(decisions, replaced, strict=True)
-        ]
+    return batch
 
 
 @contextmanager
@@ -85,7 +70,7 @@ def confirmed_transaction(decisions: Sequence[Decision]) -> Iterator[None]:
         if any(decision.kind == "late-rule" for decision in decisions):
             named |= {key for key, entry in after.entries.items() if entry.result.origin.late}
         changes = [
-            Change(entry, after.entries[key])
+            (entry, after.entries[key])
             for key, entry in before.entries.items()
             if key in named or _figures(entry.result) != _figures(after.entries[key].result)
         ]
@@ -99,9 +84,6 @@ def _figures(result: Result) -> tuple[object, ...]:
     return result.student, result.score, bool(result.held), scores
 
 
-def after_saving(saved: Sequence[int], endpoint: str, **values: Any) -> Response:
+def after_saving(batch: str, endpoint: str, **values: Any) -> Response:
     """On to a page that confirms the decisions, which are on disk by now, and offers an undo."""
-    context().shared.publisher.soon()
-    if saved:
-        values |= {"saved": saved[0], "count": saved[-1] - saved[0] + 1}
-    return redirect(url_for(endpoint, **values), 303)
+    return redirect(url_for(endpoint, saved=batch, **values), 303)

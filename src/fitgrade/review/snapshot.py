@@ -1,8 +1,5 @@
-"""The class in memory. A request reads from the database only what has changed since the last."""
+"""The class in memory, so that a request need not read every result from the database."""
 
-import dataclasses
-import threading
-from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,7 +7,7 @@ from fitgrade.lms.gradebook import Gradebook
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Student
 from fitgrade.results.classwide import Classwide
-from fitgrade.results.decisions import THE_CLASS, Decision, is_unmarked, short_id
+from fitgrade.results.decisions import Decision, is_unmarked, short_id
 from fitgrade.results.groups import Group, wrong_alike
 from fitgrade.results.record import Result, Verdict
 from fitgrade.results.store import Graded, Revision, Store
@@ -28,6 +25,10 @@ class StudentEntry:
     @property
     def work(self) -> str:
         return self.student.counted.work
+
+    def about(self, decision: Decision) -> Decision:
+        """The decision, made now and about the work that counts."""
+        return decision.renewed(self.work, self.graded.result if self.graded else None)
 
 
 @dataclass
@@ -53,7 +54,16 @@ class Question:
     def done(self) -> int:
         return len(self.entries) - len(self.unmarked)
 
-    def is_untouched(self, entry: StudentEntry) -> bool:
+    @property
+    def untouched(self) -> list[StudentEntry]:
+        """The unmarked ones that are as they were handed out, and are marked together."""
+        return [entry for entry in self.unmarked if self._is_untouched(entry)]
+
+    @property
+    def waiting(self) -> list[StudentEntry]:
+        return [entry for entry in self.unmarked if not self._is_untouched(entry)]
+
+    def _is_untouched(self, entry: StudentEntry) -> bool:
         written = self.verdict(entry).written
         return written is not None and written.untouched
 
@@ -65,7 +75,6 @@ class Snapshot:
     revision: Revision
     assignment: Assignment
     book: Gradebook | None
-    students: list[Student]  # also those who are dropped
     decisions: list[Decision]  # all that were ever made, oldest first
     classwide: Classwide
     entries: dict[str, StudentEntry]  # by the student's key, sorted by name
@@ -92,69 +101,27 @@ class Snapshot:
     def groups(self) -> list[Group]:
         return wrong_alike(entry.result for entry in self.entries.values())
 
-    def in_force(self, student: str, topic: str) -> Decision | None:
-        if student == THE_CLASS:
-            return self.classwide.in_force.get(topic)
-        return self._in_force[student].get(topic)
-
     @cached_property
-    def _in_force(self) -> dict[str, dict[str, Decision]]:
-        return defaultdict(dict, {student.key: student.decisions for student in self.students})
-
-
-class SnapshotCache:
-    """Follows the database, whichever process writes to it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._snapshot: Snapshot | None = None
-
-    def current(self, store: Store) -> Snapshot:
-        with self._lock:
-            if not self._snapshot or self._snapshot.revision != store.revision():
-                with store.transaction():  # so that all is of one moment
-                    self._snapshot = read_snapshot(store, self._snapshot)
-            return self._snapshot
+    def in_force(self) -> dict[tuple[str, str], Decision]:
+        """By student and topic."""
+        return {(d.student, d.topic): d for d in self.decisions if not d.undone}
 
 
 def read_snapshot(store: Store, old: Snapshot | None) -> Snapshot:
-    """Within a transaction. What has not changed is taken from `old`."""
-    revision = store.revision()
-    if old and old.revision[:3] != revision[:3]:  # another set-up, or other attempts
-        old = None
-    if old and old.revision.undone == revision.undone:
-        news = store.decisions(after=old.revision.decisions)
-        decisions, students = old.decisions + news, _with_decisions(old.students, news)
-        is_classwide_same = all(decision.student != THE_CLASS for decision in news)
-    else:
-        decisions, students, is_classwide_same = store.decisions(), store.students(), False
-    regraded = {key for key, _ in store.saved_after(old.revision.results)} if old else set()
-    if old and is_classwide_same and not regraded:
-        classwide = old.classwide
-    else:
-        classwide = Classwide(decisions, store.grouped())
-    assignment = old.assignment if old else store.assignment()
-    book = old.book if old else gradebook_in(store)
+    """Within a transaction. A student whom no change has reached is taken from `old`."""
+    revision, decisions = store.revision(), store.decisions()
+    assignment, book = store.assignment(), gradebook_in(store)
+    classwide = Classwide(decisions, store.grouped())
+    known = {}
+    if old and old.revision[:4] == revision[:4] and old.classwide.in_force == classwide.in_force:
+        known = old.entries  # nothing has changed but decisions about single students
 
     def entry_of(student: Student) -> StudentEntry:
-        was = old.entries.get(student.key) if old and student.key not in regraded else None
-        if was and old and was.student is student and classwide is old.classwide:
-            return was
-        work = student.counted.work
-        graded = was.graded if was and was.work == work else store.graded(student.key, work)
+        if student.key in known and known[student.key].student == student:
+            return known[student.key]
+        graded = store.graded(student.key, student.counted.work)
         result = reported(graded, assignment, student, classwide, book)
-        return StudentEntry(was.id if was else short_id(student.key), student, graded, result)
+        return StudentEntry(short_id(student.key), student, graded, result)
 
-    entries = {student.key: entry_of(student) for student in students if not student.is_dropped}
-    return Snapshot(revision, assignment, book, students, decisions, classwide, entries)
-
-
-def _with_decisions(students: list[Student], news: list[Decision]) -> list[Student]:
-    """A student about whom nothing new is decided stays the same object."""
-    own: dict[str, dict[str, Decision]] = defaultdict(dict)
-    for decision in news:
-        own[decision.student][decision.topic] = decision
-    return [
-        dataclasses.replace(s, decisions=s.decisions | own[s.key]) if s.key in own else s
-        for s in students
-    ]
+    entries = {s.key: entry_of(s) for s in store.students() if not s.is_dropped}
+    return Snapshot(revision, assignment, book, decisions, classwide, entries)

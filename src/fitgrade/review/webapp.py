@@ -18,13 +18,6 @@ from fitgrade.review.views import adjustments, history, home, marking, mistakes,
 
 HERE = Path(__file__).parent
 LARGEST_FORM = 2**21
-ASSETS = {
-    "page.css": pages.TEMPLATES,
-    "table.js": pages.TEMPLATES,
-    "review.css": HERE / "static",
-    "forms.js": HERE / "static",
-    "review.js": HERE / "static",
-}
 
 
 def create_app(folder: Path, secret: str, publisher: Publisher) -> Flask:
@@ -56,8 +49,10 @@ def create_app(folder: Path, secret: str, publisher: Publisher) -> Flask:
     def finish(response: Response) -> Response:
         if "context" in g and "fitgrade-browser" not in request.cookies:
             home.remember(response, "browser", context().browser)
-        if response.status_code == 303 and "X-Fetch" in request.headers:
-            response.status_code = 200  # forms.js goes there itself, so the page is made once
+        if response.status_code == 303:  # a form has been taken
+            publisher.is_due = True
+            if "X-Fetch" in request.headers:
+                response.status_code = 200  # forms.js goes there itself, so the page is made once
         return response
 
     @app.teardown_request
@@ -65,10 +60,11 @@ def create_app(folder: Path, secret: str, publisher: Publisher) -> Flask:
         if "context" in g:
             context().store.database.close()
 
-    @app.get(f"/assets/<any({', '.join(map(repr, ASSETS))}):name>")
+    @app.get("/assets/<name>")
     def asset(name: str) -> Response:
+        source = pages.TEMPLATES if name in ("page.css", "table.js") else HERE / "static"
         # The secret is in the address, so a new start never meets an old copy.
-        return send_from_directory(ASSETS[name], name, max_age=86_400)
+        return send_from_directory(source, name, max_age=86_400)
 
     app.register_error_handler(Clash, _clash)
     app.register_error_handler(Unconfirmed, _confirm)
@@ -85,7 +81,7 @@ def _clash(clash: Clash) -> tuple[str, int]:
 
 def _confirm(asked: Unconfirmed) -> tuple[str, int]:
     onward = own_page(request.form.get("onward") or request.referrer or "")
-    changes = sorted(asked.changes, key=lambda change: context().name(change.before.result))
+    changes = sorted(asked.changes, key=lambda change: context().name(change[0].result))
     return page("confirm.html", asked=asked, changes=changes, onward=onward), 409
 
 

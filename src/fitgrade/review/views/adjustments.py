@@ -8,7 +8,7 @@ from werkzeug import Response
 from fitgrade.errors import Refusal
 from fitgrade.results.decisions import THE_CLASS, Decision, Kind, Unit, short_id
 from fitgrade.review.context import context, typed_points, typed_text
-from fitgrade.review.saving import about, after_saving, save, save_for_many
+from fitgrade.review.saving import after_saving, save
 from fitgrade.submission.landmarks import words_of
 
 views = Blueprint("adjustments", __name__, url_prefix="/adjustments")
@@ -18,7 +18,7 @@ views = Blueprint("adjustments", __name__, url_prefix="/adjustments")
 def for_one(id: str) -> Response:
     entry = context().entry(id)
     adjustment = _typed("adjustment", entry.student.key, subject=typed_text("subject"))
-    return after_saving(save(about(entry, adjustment)), "students.one", id=id)
+    return after_saving(save(entry.about(adjustment)), "students.one", id=id)
 
 
 @views.post("/everyone")
@@ -37,7 +37,7 @@ def for_everyone() -> Response:
     ]
     if not due:
         raise Refusal("Everyone has had an adjustment for that reason.")
-    return after_saving(save_for_many(due), "students.index")
+    return after_saving(save(*due, is_for_many=True), "students.index")
 
 
 @views.post("/late")

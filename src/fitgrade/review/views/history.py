@@ -40,16 +40,15 @@ def batches(decisions: Iterable[Decision]) -> list[Batch]:
     found = []
     for _, run in groupby(decisions, lambda decision: decision.batch or decision.id):
         same = list(run)
-        in_force = [d for d in same if snapshot.in_force(d.student, d.topic) == d]
+        in_force = [d for d in same if snapshot.in_force.get((d.student, d.topic)) == d]
         replaced = by_id.get(same[0].replaces or 0) if len(same) == 1 else None
         found.append(Batch(same, replaced, in_force))
     return found[::-1]
 
 
 def just_saved() -> Batch | None:
-    first, count = request.args.get("saved", 0, type=int), request.args.get("count", 1, type=int)
-    saved = [d for d in context().snapshot.decisions if first <= d.id < first + count]
-    return next((batch for batch in batches(saved) if batch.in_force), None) if saved else None
+    saved = [d for d in context().snapshot.decisions if d.batch == request.args.get("saved")]
+    return next((batch for batch in batches(saved) if batch.in_force), None)
 
 
 @views.get("/")
@@ -72,5 +71,4 @@ def undo() -> Response:
             if not current or current.id != decision.id:
                 raise Refusal("That decision has been replaced or undone meanwhile. Look again.")
             store.undo(decision.id, context().marker)
-    context().shared.publisher.soon()
     return redirect(own_page(request.form.get("back", "")), 303)

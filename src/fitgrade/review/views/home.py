@@ -50,7 +50,6 @@ def attachment(name: str, data: bytes) -> Response:
 @views.post("/settings")
 def settings() -> Response:
     response = redirect(own_page(request.form.get("back", "")), 303)
-    context().shared.open_answers.leave(context().marker)  # the name may be about to change
     for name in "marker", "names":
         if name in request.form:
             remember(response, name, typed_text(name)[:60])

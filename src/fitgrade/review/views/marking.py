@@ -10,7 +10,7 @@ from fitgrade.results.decisions import Decision, Item, short_id, topic
 from fitgrade.results.record import Points, Verdict, points
 from fitgrade.review.context import context, page, typed_points, typed_text
 from fitgrade.review.notebooks import RenderedCell, answer_cells
-from fitgrade.review.saving import about, after_saving, save, save_for_many
+from fitgrade.review.saving import after_saving, save
 from fitgrade.review.snapshot import Question, StudentEntry
 
 MOST_COMMENTS = 300
@@ -25,13 +25,9 @@ def index() -> str:
 @views.get("/<name>/")
 def question(name: str) -> str:
     asked = context().question(name)
-    taken = context().shared.open_answers.of_others(context().marker, name)
-    return page(
-        "question.html",
-        in_other_hands=len([entry for entry in asked.unmarked if entry.id in taken]),
-        question=asked,
-        untouched=[entry for entry in asked.unmarked if asked.is_untouched(entry)],
-    )
+    taken = context().shared.open_answers.of_others(context().browser, name)
+    in_other_hands = len([entry for entry in asked.unmarked if entry.id in taken])
+    return page("question.html", question=asked, in_other_hands=in_other_hands)
 
 
 @views.get("/<name>/next")
@@ -39,7 +35,7 @@ def next_unmarked(name: str) -> Response:
     asked, after = context().question(name), request.args.get("after", "")
     following = _following(name, after)
     if not following and not after:  # whoever has the last ones open may have walked away
-        following = next((e for e in asked.unmarked if not asked.is_untouched(e)), None)
+        following = next(iter(asked.waiting), None)
     if not following:
         return redirect(url_for(".question", name=name))
     return redirect(url_for(".answer", name=name, id=following.id))
@@ -50,7 +46,7 @@ def answer(name: str, id: str) -> str:
     asked, entry = _answer(name, id)
     verdict, classwide = asked.verdict(entry), context().snapshot.classwide
     open_answers = context().shared.open_answers
-    open_answers.take(context().marker, name, id)
+    open_answers.take(context().browser, context().marker, name, id)
     decision = entry.student.decisions.get(topic("points", name))
     current = decision if verdict.override else None
     shown = current or _just_undone(name, entry)
@@ -72,7 +68,7 @@ def answer(name: str, id: str) -> str:
         lapsed=lapsed,
         earlier_answer=cells_of(name, entry, lapsed.work) if lapsed else [],
         comments=_comments(asked),
-        other_marker=open_answers.of_others(context().marker, name).get(id),
+        other_marker=open_answers.of_others(context().browser, name).get(id),
         place=place,
         previous=asked.entries[place - 1],
         following=asked.entries[(place + 1) % len(asked.entries)],
@@ -85,7 +81,7 @@ def mark(name: str, id: str) -> Response:
     decision = _lapsed_mark(name, entry) if "keep" in request.form else _typed_mark(asked, entry)
     if not decision:
         raise Refusal("Somebody has settled that mark meanwhile.")
-    saved = save(about(entry, decision))
+    saved = save(entry.about(decision))
     following = _following(name, id)
     if not following:
         return after_saving(saved, ".question", name=name)
@@ -96,14 +92,10 @@ def mark(name: str, id: str) -> Response:
 def mark_untouched(name: str) -> Response:
     """Only those that the page listed, and that nobody has marked or changed since."""
     asked, listed = context().question(name), set(request.form.getlist("listed"))
-    marks = [
-        _typed_mark(asked, entry).renewed(entry.work, entry.graded.result)
-        for entry in asked.unmarked
-        if entry.id in listed and entry.graded and asked.is_untouched(entry)
-    ]
+    marks = [e.about(_typed_mark(asked, e)) for e in asked.untouched if e.id in listed]
     if not marks:
         raise Refusal("Those answers have been marked meanwhile.")
-    return after_saving(save_for_many(marks), ".question", name=name)
+    return after_saving(save(*marks, is_for_many=True), ".question", name=name)
 
 
 def cells_of(name: str, entry: StudentEntry, work: str) -> list[RenderedCell]:
@@ -122,17 +114,17 @@ def _answer(name: str, id: str) -> tuple[Question, StudentEntry]:
 
 
 def _following(name: str, after: str) -> StudentEntry | None:
-    """The next to mark that nobody else has open. Untouched ones are left to be marked together."""
-    shared, marker = context().shared, context().marker
+    """The next to mark that nobody else has open."""
+    shared, browser = context().shared, context().browser
     with shared.open_answers.lock:
-        passed = {after, *shared.open_answers.of_others(marker, name)}
+        passed = {after, *shared.open_answers.of_others(browser, name)}
         # Read anew: since this request began, others may have marked an answer and moved on.
-        asked = shared.snapshots.current(context().store).questions.get(name, Question(name))
-        waiting = [e for e in asked.unmarked if e.id not in passed and not asked.is_untouched(e)]
+        asked = shared.current(context().store).questions.get(name, Question(name))
+        waiting = [entry for entry in asked.waiting if entry.id not in passed]
         if not waiting:
             return None
         following = next((entry for entry in waiting if entry.id > after), waiting[0])
-        shared.open_answers.take(marker, name, following.id)
+        shared.open_answers.take(browser, context().marker, name, following.id)
         return following
 
 

@@ -1,6 +1,7 @@
 """The class table, one student's work, and corrections to it."""
 
 from pathlib import PurePosixPath
+from typing import Any
 
 from flask import Blueprint, abort, request
 from msgspec.structs import replace
@@ -10,12 +11,11 @@ from fitgrade.errors import Refusal
 from fitgrade.files import text
 from fitgrade.reports.attention import next_steps
 from fitgrade.reports.terminal import one_line
-from fitgrade.results.attempts import Attempt
-from fitgrade.results.decisions import Decision, Kind, short_id
+from fitgrade.results.decisions import Decision, Kind, scored_part, short_id
 from fitgrade.results.standing import by_the_graders, unsettled
 from fitgrade.review.context import context, is_edited, page, typed_points, typed_text
 from fitgrade.review.notebooks import whole_notebook
-from fitgrade.review.saving import about, after_saving, save
+from fitgrade.review.saving import after_saving, save
 from fitgrade.review.snapshot import StudentEntry
 from fitgrade.review.views.history import batches
 from fitgrade.review.views.home import attachment
@@ -36,16 +36,15 @@ def one(id: str) -> str:
     own = [d for d in context().snapshot.decisions if d.student == entry.student.key]
     attempts = entry.student.distinct_attempts()
     graded = [context().store.graded(entry.student.key, attempt.work) for attempt in attempts]
+    scores = [by_the_graders(each.result) if each else "not graded" for each in graded]
     return page(
         "person.html",
         entry=entry,
         result=entry.result,
         next_steps=next_steps(entry.result),
-        unsettled=[(decision, _dropped(decision)) for decision in _unsettled(entry)],
-        attempts=[
-            (attempt, by_the_graders(g.result) if g else "not graded", _choice(entry, attempt))
-            for attempt, g in zip(attempts, graded, strict=True)
-        ],
+        offers=_offers(entry),
+        unsettled=_unsettled(entry),
+        attempts=list(zip(attempts, scores, strict=True)),
         # Two people who adjust at once then clash, and do not both take a penalty off.
         new_adjustment=str(len([d for d in own if d.kind == "adjustment"])),
         batches=batches(own),
@@ -96,73 +95,57 @@ def file(id: str, number: int) -> Response:
 @views.post("/<id>/correction")
 def correct(id: str) -> Response:
     """The points and the comment are two decisions. Only what was edited is saved."""
-    entry, decisions = context().entry(id), []
+    entry, exercise, decisions = context().entry(id), request.form.get("exercise") or None, []
+    scored = scored_part(entry.result, exercise)
+    if not scored:
+        raise Refusal(f"This work has no exercise {exercise}.")
     if is_edited("points", "reason"):
-        given = _decision(entry, "points", typed_text("reason"))
-        scored = entry.result.exercises[given.exercise] if given.exercise else entry.result
+        given = _decision(entry, "points", exercise, reason=typed_text("reason"))
         given.points = typed_points("points", 0, scored.max_score)
         if given.points is None and given.topic not in entry.student.decisions:
             raise Refusal("Give the new points. To change none, leave a comment instead.")
         decisions.append(given)
     if is_edited("comment"):
-        decisions.append(_decision(entry, "comment", typed_text("comment")))
+        decisions.append(_decision(entry, "comment", exercise, reason=typed_text("comment")))
     if not decisions:
         raise Refusal("Nothing was changed.")
     return _saved(entry, *decisions)
 
 
-@views.post("/<id>/settle")
-def settle(id: str) -> Response:
-    """Keeps or drops a decision that is held or in doubt."""
+@views.post("/<id>/offer")
+def accept(id: str) -> Response:
     entry = context().entry(id)
-    found = [d for d in _unsettled(entry) if d.topic == request.form.get("topic")]
-    if not found:
-        raise Refusal("Somebody has settled that meanwhile.")
-    return _saved(entry, _dropped(found[0]) if "drop" in request.form else found[0])
+    decision = _offers(entry).get(typed_text("offer"))
+    if not decision:
+        raise Refusal("That has been settled or has changed meanwhile. Look again.")
+    return _saved(entry, decision)
 
 
-@views.post("/<id>/seen")
-def dismiss(id: str) -> Response:
-    entry = context().entry(id)
-    lines = [line for line in entry.result.attention if short_id(line) == request.form.get("line")]
-    if not lines:
-        raise Refusal("Somebody has settled that meanwhile.")
-    return _saved(entry, replace(_decision(entry, "seen", lines[0]), subject=short_id(lines[0])))
+def _offers(entry: StudentEntry) -> dict[str, Decision]:
+    """The decisions that need no typing, by the name that each one's button sends."""
+    offers = {}
+    for line in entry.result.attention:
+        id = short_id(line)
+        offers[f"seen {id}"] = _decision(entry, "seen", subject=id, reason=line)
+    for kept in _unsettled(entry):
+        offers[f"keep {kept.topic}"] = kept
+        offers[f"drop {kept.topic}"] = replace(
+            kept, points=None, items=None, reason="", row_name=""
+        )
+    # Only the grade that the page showed. Another one that is typed in later stays.
+    if typed := context().notices.typed.get(entry.student.name):
+        offers[f"overwrite {typed}"] = _decision(entry, "overwrite", subject=typed)
+    for attempt in entry.student.attempts:
+        choice = _decision(entry, "attempt", attempt=attempt.id)
+        offers[f"count {attempt.id}"] = replace(choice, work=entry.student.newest.work)
+    return offers
 
 
-@views.post("/<id>/overwrite")
-def overwrite(id: str) -> Response:
-    """Only the grade that the page showed. Another one that is typed in later stays."""
-    entry = context().entry(id)
-    return _saved(entry, replace(_decision(entry, "overwrite"), subject=typed_text("grade")))
-
-
-@views.post("/<id>/attempt")
-def choose(id: str) -> Response:
-    entry = context().entry(id)
-    found = [a for a in entry.student.attempts if a.id == request.form.get("attempt", type=int)]
-    if not found:
-        raise Refusal("That attempt's download has been dropped meanwhile.")
-    choice = _choice(entry, found[0])
-    return after_saving(save(replace(about(entry, choice), work=choice.work)), ".one", id=id)
-
-
-def _decision(entry: StudentEntry, kind: Kind, reason: str = "") -> Decision:
-    exercise = request.form.get("exercise") or None
-    if exercise and exercise not in entry.result.exercises:
-        raise Refusal(f"This work has no exercise {exercise}.")
-    return Decision(
-        student=entry.student.key, kind=kind, work=entry.work, exercise=exercise, reason=reason
-    )
-
-
-def _choice(entry: StudentEntry, attempt: Attempt) -> Decision:
-    newest = entry.student.newest.work
-    return Decision(student=entry.student.key, kind="attempt", work=newest, attempt=attempt.id)
-
-
-def _dropped(decision: Decision) -> Decision:
-    return replace(decision, points=None, items=None, reason="", row_name="")
+def _decision(
+    entry: StudentEntry, kind: Kind, exercise: str | None = None, **more: Any
+) -> Decision:
+    decision = Decision(student=entry.student.key, kind=kind, work="", exercise=exercise, **more)
+    return entry.about(decision)
 
 
 def _unsettled(entry: StudentEntry) -> list[Decision]:
@@ -171,6 +154,5 @@ def _unsettled(entry: StudentEntry) -> list[Decision]:
 
 
 def _saved(entry: StudentEntry, *decisions: Decision) -> Response:
-    saved = save(*(about(entry, decision) for decision in decisions))
     anchor = f"exercise-{decisions[0].exercise}" if decisions[0].exercise else None
-    return after_saving(saved, ".one", id=entry.id, _anchor=anchor)
+    return after_saving(save(*decisions), ".one", id=entry.id, _anchor=anchor)
