@@ -17,8 +17,9 @@ RENTALS = (LAB / "exercises/rentals.csv").read_bytes()
 HOMES = pd.read_csv(io.BytesIO(RENTALS))
 
 
-def vary(data, seed=0, name="d.csv", keeps_categories=True):
-    plan = partial(sources, rng=np.random.default_rng(seed), keeps_categories=keeps_categories)
+def vary(data, seed=0, name="d.csv", keeps_categories=True, half=0):
+    rng = np.random.default_rng(seed)
+    plan = partial(sources, rng=rng, keeps_categories=keeps_categories, half=half)
     return rearranged(name, data, plan)
 
 
@@ -46,6 +47,12 @@ def test_measurements_move_within_what_the_columns_hold(seed):
 
 def test_extremes_move_too():
     assert sum(varied(HOMES, seed).rent.max() < HOMES.rent.max() for seed in range(5)) >= 3
+
+
+def test_a_spare_variation_keeps_the_rows_that_the_first_one_changed():
+    first, spare = (varied(HOMES, half, half=half).area != HOMES.area for half in (0, 1))
+    assert min(first.mean(), spare.mean()) > 0.25
+    assert (first & spare).mean() < 0.05  # the extremes; by chance it would be a ninth
 
 
 def test_the_seed_decides():

@@ -8,7 +8,7 @@ import numpy as np
 
 from fitgrade import files, wire
 from fitgrade.cases.proxies import CheckSide
-from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording, Signature, Trial
+from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording, Trial
 from fitgrade.cases.recording import (
     allows_rounding,
     record,
@@ -89,8 +89,11 @@ def draw(
         recordings = {id: recorder.recording(each) for id, each in course.exercises.items()}
         # The judge can run a mistake itself only with a reference that needs no process.
         if mistakes and (not hidden or reference.is_apart or reference.variations):
-            for id, trials in recorder.trials.items():
-                recordings[id].signatures = _signatures(reference, id, trials)
+            for each in reference.exercises:
+                recordings[each.id].signatures = [
+                    signature(reference, each, recorder.trials[each.id], *variant)
+                    for variant in course.variants_of(each.id)
+                ]
         every = [case for each in recordings.values() for some in each.checks for case in some]
         kept = sorted({case.variation for case in every} - {0})
         values = [recorder.values(number) for number in [0, *kept]]
@@ -113,12 +116,6 @@ def draw(
     )
 
 
-def _signatures(reference: Reference, id: str, trials: list[Trial]) -> list[Signature]:
-    course = reference.course
-    exercise = course.exercises[id]
-    return [signature(reference, exercise, trials, *each) for each in course.variants_of(id)]
-
-
 class _Recorder:
     def __init__(self, reference: Reference, seed: int, hidden: bool) -> None:
         self.reference, self.course = reference, reference.course
@@ -132,7 +129,7 @@ class _Recorder:
     def record(self) -> None:
         """Variations come last, since which ones are kept depends on all the answers."""
         has_data = any(not name.endswith(".py") for name in self.course.given)
-        for exercise in self.course.exercises.values():
+        for exercise in self.reference.exercises:
             try:
                 self.reference.plain_values(exercise, 0)
                 self._ignore_unsteady_columns(exercise)
@@ -189,7 +186,7 @@ class _Recorder:
     def values(self, variation: int) -> dict[str, bytes]:
         """The reference's variables that are plain data, to stand in for a student's wrong ones."""
         found: dict[str, bytes] = {}
-        for exercise in self.course.exercises.values():
+        for exercise in self.reference.exercises:
             if not self._withholds(exercise):
                 found |= self.reference.plain_values(exercise, variation)
         return found
@@ -217,10 +214,8 @@ class _Recorder:
         if isinstance(data, Data):
             drawn = draw_arguments(data, self.seed, exercise.grader, where)
             return [(each, 0) for each in data.ladder], [(each, 0) for each in drawn]
-        known = self.reference.variations
         new = authors_variations(self.course, data, self.seed, exercise.grader, where)
-        known += [variation for variation in new if variation not in known]
-        return [((), 0)], [((), known.index(variation) + 1) for variation in new]
+        return [((), 0)], [((), self.reference.add_variation(files)) for files in new]
 
     def _grown(self, exercise: Exercise, data: Grown) -> Drawn:
         """Each case once, and only if the reference handles it."""

@@ -1,6 +1,7 @@
 """Runs a check with the reference in the student's place, and writes down its steps."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,12 @@ from fitgrade.sandbox.protocol import Error, Step
 
 
 def record(
-    reference: Reference, exercise: Exercise, check: Check, arguments: Arguments, variation: int = 0
+    reference: Reference,
+    exercise: Exercise,
+    check: Check,
+    arguments: Arguments,
+    variation: int = 0,
+    in_one_run: bool = False,
 ) -> Case:
     objects: list[object] = []
     encoded = wire.encode(arguments, objects)
@@ -31,7 +37,8 @@ def record(
             "which cannot be stored. Draw plain data, and make the object within the check."
         )
     student = CheckSide(reference.source(exercise, variation, "student"))
-    right = CheckSide(_Lazy(reference, exercise, variation))
+    side = "student" if in_one_run else "reference"
+    right = CheckSide(_Lazy(partial(reference.source, exercise, variation, side)))
     try:
         run_check(check, encoded, student, right)
     except CourseError as error:
@@ -53,24 +60,24 @@ def record(
 class _Lazy:
     """Many checks never ask the reference, and for a notebook that saves a process."""
 
-    def __init__(self, reference: Reference, exercise: Exercise, variation: int) -> None:
-        self._open = lambda: reference.source(exercise, variation, "reference")
-        self.source: Any = None
+    def __init__(self, open: Callable[[], Source]) -> None:
+        self._open = open
+
+    @cached_property
+    def source(self) -> Source:
+        return self._open()
 
     def is_called(self, target: int | None, name: str) -> bool:
-        self.source = self.source or self._open()
-        return bool(self.source.is_called(target, name))
+        return self.source.is_called(target, name)
 
     def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
-        self.source = self.source or self._open()
-        reply: Reply = self.source.reply(index, step, functions)
-        return reply
+        return self.source.reply(index, step, functions)
 
 
 def _original(error: BaseException, *sides: CheckSide) -> BaseException:
     """What the reference itself raised, with the line that raised it."""
     for side in sides if isinstance(error, Raised) else ():
-        source = getattr(side.source, "source", side.source)
+        source = vars(side.source).get("source", side.source)
         if isinstance(source, InProcess) and source.exception:
             return source.exception
     return error

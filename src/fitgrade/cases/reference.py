@@ -13,6 +13,7 @@ from fitgrade.cases.sources import InProcess, Live
 from fitgrade.course.exercise import Exercise, Function
 from fitgrade.course.folder import Course
 from fitgrade.course.modules import MISTAKES
+from fitgrade.course.tested import Tested
 from fitgrade.errors import CourseError, Unreadable
 from fitgrade.files import Files
 from fitgrade.sandbox.launch import Launcher, fastest_launcher
@@ -116,14 +117,22 @@ class Reference(ExitStack):
                 self._values[key] = {n: v for n, v in read.items() if isinstance(v, bytes)}
         return self._values.get(key, {})
 
-    def close_runs(self, variation: int) -> None:
+    def add_variation(self, files: Files) -> int:
+        """Gives its number."""
+        if files not in self.variations:
+            self.variations.append(dict(files))
+        return self.variations.index(dict(files)) + 1
+
+    def changed_files(self, variation: int) -> Files:
+        return self.variations[variation - 1] if variation else {}
+
+    def close_runs(self) -> None:
         """They start again if they are needed."""
-        for (_, number, _), session in self._sessions.items():
-            if number == variation:
-                session.close()
+        for session in self._sessions.values():
+            session.close()
 
     def new_session(self, place: Place, variation: int) -> Session:
-        changed = self.variations[variation - 1] if variation else {}
+        changed = self.changed_files(variation)
         given = given_paths(self.course, self.wanted, changed, self.pauses.answers.work)
         return open_session(self.pauses.answers.work, self._config, given, Budget(), place)
 
@@ -157,6 +166,16 @@ class Reference(ExitStack):
             return getattr(right, asked) if self.is_apart else self.course.reference[asked]
 
         return InProcess(find, self.wanted.variable_names)
+
+    @cached_property
+    def exercises(self) -> list[Exercise]:
+        """Those that have cases, in an order in which a run never has to go back."""
+        found = [
+            e for e in self.course.exercises.values() if e.checks and not isinstance(e, Tested)
+        ]
+        if not self.is_apart:
+            return found
+        return sorted(found, key=lambda exercise: self.pauses.answer(exercise).places[:1])
 
     @cached_property
     def pauses(self) -> Pauses:

@@ -15,7 +15,8 @@ from fitgrade.course.exercise import Check, Exercise, Varied
 from fitgrade.errors import CourseError
 from fitgrade.files import Files
 
-FURTHER_DRAWS = 3  # beyond the count that is asked for, while an answer has not moved
+MOST_KEPT = 2  # for each answer: one variation, and a spare for code that crashes on that
+FURTHER_DRAWS = 3  # while an answer has too few
 
 
 @dataclass(eq=False)
@@ -31,6 +32,12 @@ class VariedCheck:
         """With the solution's own answer, and not only with other answers."""
         return bool(self.cases[0].reference.answers_of(self.exercise))
 
+    @property
+    def only_reads(self) -> bool:
+        """Reading variables disturbs nothing, so one run can then answer for both sides."""
+        steps = self.cases[0].student.steps + self.cases[0].reference.steps
+        return all(step.target is None and step.arguments is None for step in steps)
+
     def is_moved_by(self, case: Case) -> bool:
         """Whether the answer that is right on the given data is no longer right."""
         given = self.cases[0].student
@@ -42,32 +49,27 @@ class VariedCheck:
 def add_variations(
     reference: Reference, data: Varied, questions: list[VariedCheck], seed: int
 ) -> None:
-    """Each question gets one variation that moves its answer, and spare ones that do too."""
+    """Each question gets one variation that moves its answer, and a spare that does too."""
     from fitgrade.cases.varied import sources  # only a course with data pays for pandas
 
     given = reference.course.given
     names = [data.file.removeprefix("exercises/")] if data.file else list(given)
     tables = {name: given[name] for name in names}
-    order_dependent = cache(
-        lambda: _order_dependent(reference, {q: q.cases[0] for q in questions}, tables)
-    )
+    variations = _Variations(reference, tables)
     found: list[dict[VariedCheck, Case]] = []
-    for draw in range(data.count + FURTHER_DRAWS):
-        lacking = [q for q in questions if not any(q in moved for moved in found)]
-        if draw >= data.count and not lacking:
+    count = min(data.count, MOST_KEPT)
+    for draw in range(count + FURTHER_DRAWS):
+        wanting = [q for q in questions if sum(q in moved for moved in found) < count]
+        if not wanting:
             break
         # Categories are varied only for an answer that needs it, since code relies on them more.
-        keeps_categories = draw == 0 or (not lacking and all(q in found[0] for q in questions))
+        keeps_categories = draw == 0 or len(found[0]) == len(questions)
         rng = np.random.default_rng([seed % 2**64, draw])
-        files = _rearranged(tables, partial(sources, rng=rng, keeps_categories=keeps_categories))
-        moved = _moved_by(reference, files, questions) if files else {}
-        # Equal measurements make ties, which two right answers may break in two ways.
-        if tied := _order_dependent(reference, moved, tables | files):
-            tied -= order_dependent()
-        found.append({question: case for question, case in moved.items() if question not in tied})
+        plan = partial(sources, rng=rng, keeps_categories=keeps_categories, half=draw % 2)
+        found.append(variations.cases_that_move(_rearranged(tables, plan), wanting))
     found.sort(key=len, reverse=True)
     for question in questions:
-        cases = [moved[question] for moved in found if question in moved][: data.count]
+        cases = [moved[question] for moved in found if question in moved][:count]
         for case in cases[1:]:
             case.is_spare = True
         question.cases += cases[: question.check.cases]
@@ -84,37 +86,57 @@ def _rearranged(tables: Files, plan: Any) -> dict[str, bytes]:
     return {name: data for name, data in changed.items() if data != tables[name]}
 
 
-def _moved_by(
-    reference: Reference, files: dict[str, bytes], questions: list[VariedCheck]
-) -> dict[VariedCheck, Case]:
-    reference.variations.append(files)
-    number, moved = len(reference.variations), {}
-    for exercise in reference.course.exercises.values():
-        reference.plain_values(exercise, number)  # while its run is at that place
-        for question in (each for each in questions if each.exercise is exercise):
-            with contextlib.suppress(CourseError):  # the solution itself does not run on it
-                case = record(reference, exercise, question.check, (), number)
-                if question.is_moved_by(case):
-                    moved[question] = case
-    reference.close_runs(number)
-    return moved
+class _Variations:
+    """Runs the solution on variations of some tables, each no further than it must."""
 
+    def __init__(self, reference: Reference, tables: Files) -> None:
+        self._reference, self._tables = reference, tables
+        self._reversed = cache(self._add_reversed)
+        self._ignores_order = cache(
+            lambda question: self._passes_reversed(question, question.cases[0])
+        )
 
-def _order_dependent(
-    reference: Reference, cases: dict[VariedCheck, Case], tables: Files
-) -> set[VariedCheck]:
-    """The questions whose answer is another when the rows of these tables are reversed."""
-    from fitgrade.cases.varied import reversed_rows
+    def cases_that_move(
+        self, files: Files, questions: list[VariedCheck]
+    ) -> dict[VariedCheck, Case]:
+        if not files:
+            return {}
+        reference, moved = self._reference, {}
+        number, waiting = reference.add_variation(files), list(questions)
+        for exercise in reference.exercises:
+            if waiting or moved:
+                reference.plain_values(exercise, number)  # while its run is at that place
+            while waiting and waiting[0].exercise is exercise:
+                question = waiting.pop(0)
+                with contextlib.suppress(CourseError):  # the solution itself does not run on it
+                    case = record(
+                        reference, exercise, question.check, (), number, question.only_reads
+                    )
+                    if question.is_moved_by(case) and not self._is_tied(question, case):
+                        moved[question] = case
+        reference.close_runs()
+        return moved
 
-    compared = {question: case for question, case in cases.items() if question.is_compared}
-    if not compared:
-        return set()
-    reference.variations.append({**tables, **_rearranged(tables, reversed_rows)})
-    dependent = set(compared)
-    for question, case in compared.items():
-        with contextlib.suppress(CourseError):
-            source = reference.source(question.exercise, len(reference.variations), "student")
-            if passes(question.check, case, source):
-                dependent.remove(question)
-    reference.close_runs(len(reference.variations))
-    return dependent
+    def _is_tied(self, question: VariedCheck, case: Case) -> bool:
+        """Equal measurements make ties, which two right answers may break in two ways.
+
+        A tie shows as an answer that rests on the order of the rows, as it does not on given data.
+        """
+        if not question.is_compared or not self._ignores_order(question):
+            return False
+        return not self._passes_reversed(question, case)
+
+    def _passes_reversed(self, question: VariedCheck, case: Case) -> bool:
+        try:
+            source = self._reference.source(
+                question.exercise, self._reversed(case.variation), "student"
+            )
+        except CourseError:
+            return False
+        return passes(question.check, case, source)
+
+    def _add_reversed(self, variation: int) -> int:
+        from fitgrade.cases.varied import reversed_rows
+
+        tables = {**self._tables, **self._reference.changed_files(variation)}
+        return self._reference.add_variation(tables | _rearranged(tables, reversed_rows))

@@ -16,8 +16,10 @@ FEW_VALUES = 12
 _AROUND_A_NUMBER = r"[\s$%',\x80-\xff€]"
 
 
-def sources(table: pd.DataFrame, rng: np.random.Generator, keeps_categories: bool) -> np.ndarray:
-    """For each cell, the row from which it takes its value."""
+def sources(
+    table: pd.DataFrame, rng: np.random.Generator, keeps_categories: bool, half: int = 0
+) -> np.ndarray:
+    """For each cell, the row from which it takes its value. `half` is 0 or 1."""
     count, width = table.shape
     rows = np.arange(count)
     plan = np.repeat(rows[:, None], width, axis=1)
@@ -32,7 +34,7 @@ def sources(table: pd.DataFrame, rng: np.random.Generator, keeps_categories: boo
     kept = [is_gap & moves, codes[:, categories & keeps_categories]]
     groups = _row_numbers(np.column_stack(kept))
     has_few = moves & (distinct <= FEW_VALUES) & (3 * distinct <= count)
-    gives = _givers(codes[:, has_few], numbers[:, measured & ~has_few], rng)
+    gives = _givers(codes[:, has_few], numbers[:, measured & ~has_few], rng, half)
     source = _drawn(groups, gives, rng)
     plan[:, moves] = source[:, None]
     is_sorted = measured & ~has_few & _is_sorted(numbers)
@@ -91,12 +93,16 @@ def _keys(table: pd.DataFrame, codes: np.ndarray, numbers: np.ndarray) -> np.nda
     return is_key
 
 
-def _givers(few: np.ndarray, measurements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _givers(
+    few: np.ndarray, measurements: np.ndarray, rng: np.random.Generator, half: int
+) -> np.ndarray:
     """The rows that stay. Extremes go, so that they move, but each of a few values is kept."""
     # More rows go from one side, or in a long table the changes would cancel out.
     ranks = pd.DataFrame(np.column_stack([few, measurements])).rank(pct=True).fillna(0.5)
     side = (ranks @ rng.choice([-1, 1], ranks.shape[1])).rank(pct=True).to_numpy()
-    gives: np.ndarray = rng.random(len(few)) > SHARE * (0.5 + side)
+    gives: np.ndarray = rng.random(len(few)) > 2 * SHARE * (0.5 + side)
+    # A spare variation changes other rows, so code that relies on one row runs on one of the two.
+    gives |= np.random.default_rng(0).permutation(len(few)) % 2 != half
     gives[rng.integers(len(few))] = False
     odds = max(len(few) / 20, 0.5)  # a tiny table cannot spare all of its extremes at once
     for column in measurements.T[:FEW_VALUES]:

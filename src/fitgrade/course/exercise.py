@@ -32,7 +32,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Varied:
-    """The course's data as it is given, and then a variation of it, with spares up to `count`.
+    """The course's data as it is given, and then a variation of it, with a spare if `count` > 1.
 
     With no `file`, every table varies. A `strategy` draws `count` whole tables in the file's place.
     """
