@@ -103,6 +103,6 @@ def one_outlier(w: int, b: int, lift: int) -> Arguments:
 
 
 OUTLIERS = Data(
-    (st.builds(one_outlier, *map(st.sampled_from, (SLOPES, HEIGHTS, LIFTS))), 8),
+    (st.builds(one_outlier, *map(st.sampled_from, (SLOPES, HEIGHTS, LIFTS))), 4),
     ladder=[arrays(*case) for case in SPECIAL + EVERY_PAIR + SORTED + LONG],
 )

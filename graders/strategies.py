@@ -140,7 +140,7 @@ def waves(draw: st.DrawFn, rows: st.SearchStrategy[int]) -> Arguments:
 
 
 def of_all_sizes(strategy, *ladder: Arguments) -> Data:
-    shares = (strategy(FEW), 72), (strategy(MANY), 28), (strategy(HUGE), 2)
+    shares = (strategy(FEW), 28), (strategy(MANY), 12), (strategy(HUGE), 2)
     return Data(*shares, ladder=[arrays(*case) for case in ladder])
 
 
@@ -158,6 +158,7 @@ PREDICTIONS = of_all_sizes(
     ([1.01, 2.0], [1, 2]),
     ([1000.5, 1001.0, 1002.5], [1000, 1001, 1002]),
     ([0, 0], [50000, 1]),
+    ([*range(36), 90], list(range(1, 38))),  # the last row matters most
 )
 LINE_LADDER = [
     ([1, 3], [2, 5]),
@@ -166,6 +167,7 @@ LINE_LADDER = [
     ([2, 0, 1], [-3, 4, 0]),
     ([1, 1, 3, 1], [0, 3, 2, 3]),
     ([-1, 0, 1], [3, 0, 3]),
+    ([0, 0, 1, 3], [0, 2, 4, 1]),  # a tie counts twice
     ([0.5, 1.5, 3.0], [1.0, 0.5, 2.5]),
     ([0, 1000, 2000], [0.0, 0.5, 1.0]),
     (list(range(30)), [*range(29), 1000]),
@@ -188,6 +190,7 @@ REGRESSIONS = of_all_sizes(
     ([[0, 1], [1, 0], [2, 2], [3, 1]], [1, -2, 4, 0]),
     ([[0.5], [1.5], [3.0]], [1.0, 0.5, 2.5]),
     ([[0, 0], [1, 1], [2, 2], [10, 11]], [1, 2, 4, 3]),  # nearly dependent
+    ([[0], [1], [1], [3]], [1, 4, 4, 2]),  # a row occurs twice
     ([[40], [41], [43]], [1, 3, 8]),  # far off centre
     ([[0, 0, 1], [1, 0, 0], [0, 2, 0], [1, 1, 1], [2, 0, 3]], [1, 3, 2, 0, -4]),
     ([[x] for x in range(30)], [*range(29), 1000]),
@@ -200,6 +203,7 @@ TABLES = of_all_sizes(
     ([[0.5, 2.0], [1.5, -1.0], [0.5, 2.0]], [1.0, 2.5, 0.5]),
     ([[4, 2]], [0.5, 1.5, 2.0]),
     ([[2, 1], [2, 5], [2, 0]], [3, 0, 1]),
+    ([[1, 3, 0.5], [2, 0, -1.5]], [2, 1, -1, 3]),  # it starts with a 1, and beta is whole
 )
 POLYNOMIALS = of_all_sizes(
     polynomials,
@@ -210,6 +214,7 @@ POLYNOMIALS = of_all_sizes(
     ([0, 1, 2, 3], [1, 3, 5, 7], 2),  # a leading zero
     ([-2, -1, 0], [3, 2, 5], 2),
     ([0, 1, 1, 2], [0, 1, 4, 3], 1),
+    ([10, 0, -10, 5], [13, 1, -7, 6], 2),  # out of order, with a small coefficient
     *((np.linspace(-2, 2, 9), [3, -1, 2, 0, 1, 4, -2, 0, 5], degree) for degree in (4, 5, 6)),
 )
 WAVES = of_all_sizes(

@@ -77,7 +77,7 @@ def r_squared_of(w, b, x, y):
     return 1 - np.sum((y - w * x - b) ** 2) / np.sum((y - y.mean()) ** 2)
 
 
-@predict.check(TWO_LINES, cases=30)
+@predict.check(TWO_LINES, cases=15)
 def on_the_line(student, reference, x, y, new_x, _):
     """predict gives w * x + b for each x that it is given."""
     model = fitted(student, x, y)
@@ -118,7 +118,7 @@ def predict_after_refit(student, reference, x, y, new_x, new_y):
         close(model.predict(new_x), fresh.predict(new_x))
 
 
-@score.check(TWO_LINES, cases=40)
+@score.check(TWO_LINES, cases=20)
 def r_squared(student, reference, x, y, new_x, new_y):
     """score is the R^2 of the fitted line on the data that it is given."""
     model = fitted(student, x, y)

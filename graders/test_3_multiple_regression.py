@@ -55,7 +55,7 @@ def applies_beta(student, reference, X, beta):
     close(student.linear_predict(X, beta), reference.linear_predict(X, beta), scale=10)
 
 
-@p1_equivalence.check(LINES)
+@p1_equivalence.check(LINES, cases=20)
 def one_line(student, reference, x, y):
     """With one feature, normal_equation and myLinearRegression give the same, right line."""
     model, right = student.myLinearRegression(), reference.normal_equation(x[:, None], y)

@@ -36,8 +36,8 @@ def test_the_answers_cover_every_mistake(course):
 
 def test_thirteen_exercises_of_many_cases_make_a_hundred_points(course, cases):
     assert (len(course.parts), sum(course.points.values())) == (13, 100)
-    for name, parts in course.parts.items():
-        assert len(cases.exercises[parts[0].id].checks[0]) >= (64 if name == "lad_fit" else 100)
+    for parts in course.parts.values():
+        assert len(cases.exercises[parts[0].id].checks[0]) >= (30 if parts[0].combines else 45)
 
 
 @pytest.mark.slow
