@@ -97,10 +97,8 @@ def create(folder, results, late=(), typed=None, maximum=20, files=None):
     rows = ["Student,ID,Section,Lab (55)", f"Points Possible,,,{maximum}"]
     rows += [f"Student,{user},A,{(typed or {}).get(user, '')}" for user in results]
     rows.append('"Away, Di",999999,A,')
-    with (
-        grading_lock(folder),
-        open_or_create(folder, Assignment(title="Lab", points=points, seed=1)) as store,
-    ):
+    with grading_lock(folder), open_or_create(folder) as store:
+        store.put("assignment", Assignment(title="Lab", points=points, seed=1))
         (folder / "export.csv").write_text("\n".join(rows), "utf-8")
         store.put("gradebook", read_sheet(folder / "export.csv", None))
     hand_in(folder, results, late=late, files=files)

@@ -8,10 +8,10 @@ from fitgrade.errors import Refusal
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Age, Attempt
 from fitgrade.results.decisions import Decision
-from fitgrade.results.overrides import TEMPLATE, Correction, read_overrides
 from fitgrade.results.record import Origin, Override, Plot, Result, RubricItem, Verdict, Written
 from fitgrade.results.store import Conflict
 from fitgrade.results.upkeep.opening import grading_lock, open_or_create
+from fitgrade.results.upkeep.overrides import TEMPLATE, Correction, read_overrides
 from fitgrade.results.upkeep.publish import publish
 
 MAXIMA = {"MSE": 10, "R_squared": 20}
@@ -89,7 +89,8 @@ def test_rows_without_a_header_are_refused(read):
 @pytest.fixture
 def store(tmp_path):
     assignment = Assignment(title="Made up", points=MAXIMA, seed=1)
-    with grading_lock(tmp_path), open_or_create(tmp_path, assignment) as store:
+    with grading_lock(tmp_path), open_or_create(tmp_path) as store:
+        store.put("assignment", assignment)
         for result in CLASS:
             hand_in(store, result)
         yield store

@@ -20,9 +20,9 @@ from marked_class import RUBRIC, create, hand_in, id_of, result_of, running
 from msgspec.structs import replace
 from term import RIGHT, Term, command, entered
 
+from fitgrade.lms.gradebook import sheet_in
 from fitgrade.results.record import Result, RubricItem, Verdict
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep.inputs import sheet_in
 from fitgrade.results.upkeep.opening import grading_lock
 from fitgrade.review.publisher import Publisher
 from fitgrade.review.webapp import create_app

@@ -9,10 +9,12 @@ from fitgrade.commands.summary import print_report
 from fitgrade.errors import Refusal
 from fitgrade.results.attempts import Download, Student
 from fitgrade.results.decisions import Decision
-from fitgrade.results.standing import unsettled
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep import inputs, opening, publish, uploads
+from fitgrade.results.upkeep import opening, publish, uploads
 from fitgrade.results.upkeep.intake import place_of
+from fitgrade.results.upkeep.lookup import StudentLookup
+from fitgrade.results.upkeep.overrides import read_in_overrides
+from fitgrade.results.upkeep.standing import unsettled
 from fitgrade.spreadsheet import key
 
 
@@ -20,7 +22,7 @@ from fitgrade.spreadsheet import key
 def _amending(folder: Path, *remarks: str) -> Iterator[Store]:
     """The changes are made together or not at all, and the reports follow."""
     with opening.open_results(folder) as store:
-        inputs.read_in_overrides(store)
+        read_in_overrides(store)
         with store.transaction():
             yield store
         print_report(publish.publish(store))
@@ -35,10 +37,10 @@ def export(
     overwrite: Sequence[str],
     same_assignment: bool,
 ) -> None:
-    earlier = opening.look_into(folder)
-    sheet = opening.new_sheet(gradebook, column, earlier)
-    if not same_assignment:
-        opening.require_same_assignment(folder, earlier, None, sheet)
+    with opening.look_into(folder) as earlier:
+        sheet = opening.new_sheet(gradebook, column, earlier)
+        if not same_assignment:
+            opening.require_same_assignment(earlier, earlier.assignment(), sheet)
     with _amending(folder) as store:
         if sheet:
             store.put("gradebook", sheet)
@@ -47,9 +49,9 @@ def export(
 
 def keep(folder: Path, names: Sequence[str], exercise: str | None) -> None:
     with _amending(folder) as store:
-        lookup = inputs.lookup_in(store)
-        students = store.students() if "all" in names else list(map(lookup.find, names))
-        kept = [(s, d) for s in {s.key: s for s in students}.values() for d in _held(store, s)]
+        lookup = StudentLookup(store)
+        students = lookup.students if "all" in names else lookup.find_each(names)
+        kept = [(student, decision) for student in students for decision in _held(store, student)]
         if exercise:
             kept = [(s, d) for s, d in kept if key(d.exercise or "total") == key(exercise)]
         if not kept:
@@ -66,7 +68,7 @@ def _held(store: Store, student: Student) -> list[Decision]:
 
 def choose(folder: Path, name: str, number: int | None) -> None:
     with _amending(folder) as store:
-        student = inputs.lookup_in(store).find(name)
+        student = StudentLookup(store).find(name)
         attempts = student.distinct_attempts()
         if number and number > len(attempts):
             raise Refusal(f"{student.name}'s last attempt is number {len(attempts)}.")
@@ -85,8 +87,7 @@ def drop(folder: Path, names: Sequence[str], downloads: Sequence[str]) -> None:
         raise Refusal("Name a student to drop, or a --download.")
     remark = "Dropping does not clear a grade that is already in the LMS."
     with _amending(folder, remark) as store:
-        lookup = inputs.lookup_in(store)
-        for student in {s.key: s for s in map(lookup.find, names)}.values():
+        for student in StudentLookup(store).find_each(names):
             decision = Decision(student=student.key, kind="drop", work=student.newest.work)
             store.decide(decision, student.decisions.get("drop"))
         for download in [_download(store, name) for name in downloads]:

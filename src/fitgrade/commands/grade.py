@@ -21,11 +21,10 @@ from fitgrade.lms.roster import Found, find_students
 from fitgrade.lms.sheets import Sheet
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Attempt
-from fitgrade.results.overrides import read_overrides
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep import format1, inputs, opening, publish, uploads
+from fitgrade.results.upkeep import format1, opening, publish, uploads
 from fitgrade.results.upkeep.intake import place_of, take_in
-from fitgrade.results.upkeep.opening import FolderContents
+from fitgrade.results.upkeep.overrides import read_in_overrides, read_overrides
 from fitgrade.sandbox import cores
 from fitgrade.sandbox.launch import Launcher
 from fitgrade.sandbox.limits import Containment
@@ -57,21 +56,21 @@ class Run:
 
 def grade_class(run: Run) -> None:
     run.course.require_reference()
-    earlier = opening.look_into(run.out)
-    assignment = _assignment(run, earlier)
+    with opening.look_into(run.out) as earlier:
+        assignment = _assignment(run, earlier.assignment())
+        sheet = opening.new_sheet(run.gradebook, run.column, earlier)
+        if not run.same_assignment:
+            opening.require_same_assignment(earlier, assignment, sheet)
+        hand_ins, unplaced = _find(run, earlier, sheet)
     hidden = [run.course_root, run.out, *run.paths, *filter(None, [run.gradebook])]
     containment = containment_of(hidden, assignment.limits, run.no_sandbox)
-    sheet = opening.new_sheet(run.gradebook, run.column, earlier)
-    if not run.same_assignment:
-        opening.require_same_assignment(run.out, earlier, assignment, sheet)
-    hand_ins, unplaced = _find(run, earlier, sheet)
     read_overrides(run.out / "overrides.csv", run.course.points)  # so that a slip shows at once
-    with opening.grading_lock(run.out), opening.open_or_create(run.out, assignment) as store:
+    with opening.grading_lock(run.out), opening.open_or_create(run.out) as store:
         cases = _cases(store, run, assignment)
         assignment = replace(assignment, terms=_terms(run.course, assignment, containment, cases))
         remarks = _why_regraded(store.assignment(), assignment)
         _record_set_up(store, run, assignment, sheet)
-        inputs.read_in_overrides(store)  # before new work arrives, which they are not about
+        read_in_overrides(store)  # before new work arrives, which they are not about
         if run.paths:
             limits = {name: getattr(containment.limits, name) for name in assignment.limits}
             remarks += take_in(store, hand_ins, limits)
@@ -86,15 +85,12 @@ def grade_class(run: Run) -> None:
     summary.print_report(report, unchanged=waiting.count([]))
 
 
-def _assignment(run: Run, earlier: FolderContents) -> Assignment:
-    seed = run.seed
-    if seed is None:
-        seed = earlier.assignment.seed if earlier.assignment else secrets.randbelow(10**9)
+def _assignment(run: Run, earlier: Assignment) -> Assignment:
     return Assignment(
         title=run.course.settings.title,
         points=dict(run.course.points),
         variables=dict(run.course.variables),
-        seed=seed,
+        seed=earlier.seed if run.seed is None else run.seed,
         course_path="" if run.is_bundled else place_of(run.course_root),
         limits=earlier.limits | limit_settings(run.limit),
         versions=libraries.versions(run.course),
@@ -102,10 +98,10 @@ def _assignment(run: Run, earlier: FolderContents) -> Assignment:
     )
 
 
-def _find(run: Run, earlier: FolderContents, sheet: Sheet | None) -> Found:
+def _find(run: Run, earlier: Store, sheet: Sheet | None) -> Found:
     if any(run.out.resolve() == path.resolve() for path in run.paths):
         raise Refusal("--out must be a folder of its own, not the folder of submissions.")
-    if not run.paths and earlier.is_empty:
+    if not run.paths and not earlier.students():
         raise Refusal(f"{run.out} holds no work to regrade. Give a download or a folder to grade.")
     known = opening.who_is_known(earlier, sheet)
     course_files = {*run.course.files_in("exercises")}

@@ -10,9 +10,10 @@ from fitgrade.reports.pages import student_page
 from fitgrade.reports.terminal import one_line, printable
 from fitgrade.results.attempts import Download, Student
 from fitgrade.results.decisions import Decision, describe
-from fitgrade.results.standing import as_handed_in, by_the_graders
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep import inputs, opening
+from fitgrade.results.upkeep import opening
+from fitgrade.results.upkeep.lookup import StudentLookup
+from fitgrade.results.upkeep.standing import as_handed_in, by_the_graders
 
 
 def show(folder: Path, name: str | None, save: Path | None) -> None:
@@ -22,7 +23,7 @@ def show(folder: Path, name: str | None, save: Path | None) -> None:
         if not name:
             print("\n".join(["Downloads:", *download_lines(store, store.downloads())]))
             return
-        student = inputs.lookup_in(store).find(name)
+        student = StudentLookup(store).find(name)
         lines = [f"Attempts of {student.name}, oldest first:", *_attempt_lines(store, student)]
         decisions = [d for d in store.decisions() if d.student == student.key]
         if decisions:

@@ -9,8 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fitgrade.reports import terminal
-from fitgrade.results.record import Result
-from fitgrade.results.standing import outcome
+from fitgrade.results.record import Result, outcome
 from fitgrade.results.upkeep.publish import Report
 
 

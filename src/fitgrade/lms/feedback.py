@@ -11,8 +11,7 @@ from fitgrade.files import zipped
 from fitgrade.reports.pages import LoadPicture, no_picture, plots, student_page
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import as_text, is_right, printable, why_ungraded
-from fitgrade.results.record import Result
-from fitgrade.results.standing import outcome
+from fitgrade.results.record import Result, outcome
 from fitgrade.submission.ipynb import write_notebook
 from fitgrade.submission.pictures import fenced
 

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from fitgrade.lms.sheets import Person, Sheet
 from fitgrade.reports.terminal import some
 from fitgrade.results.assignment import is_same_title
-from fitgrade.results.record import Origin, Result
-from fitgrade.results.standing import outcome
+from fitgrade.results.record import Origin, Result, outcome
+from fitgrade.results.store import Store
 from fitgrade.spreadsheet import Row, number, to_csv
 
 MayReplace = Callable[[Result, float | None], bool]
@@ -194,6 +194,15 @@ class Gradebook:
         if len(groups) > 1 or any(person not in members for person in confirmed):
             raise _NoRow("its name fits more than one group or participant. Enter it by hand")
         return members
+
+
+def sheet_in(store: Store) -> Sheet | None:
+    return store.setting("gradebook", Sheet)
+
+
+def gradebook_in(store: Store) -> Gradebook | None:
+    sheet = sheet_in(store)
+    return Gradebook(sheet) if sheet else None
 
 
 def share_of(result: Result) -> float:

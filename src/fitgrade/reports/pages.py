@@ -25,8 +25,7 @@ from fitgrade.reports.attention import Notices
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import is_right, printable
 from fitgrade.results.groups import Group, wrong_alike, wrong_answers
-from fitgrade.results.record import Plot, Result, Verdict, rounded
-from fitgrade.results.standing import outcome
+from fitgrade.results.record import Plot, Result, Verdict, outcome, rounded
 from fitgrade.submission.pictures import ShownCell
 
 TEMPLATES = Path(__file__).with_name("templates")

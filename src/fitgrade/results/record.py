@@ -132,6 +132,13 @@ def parts_of(name: str, verdict: Verdict) -> dict[str, Verdict]:
     return methods or {name: verdict}
 
 
+def outcome(result: Result) -> str:
+    """The score, or a word on why there is none."""
+    if result.score is not None:
+        return str(result.score)
+    return "unmarked" if result.status == "graded" else result.status
+
+
 def points_so_far(result: Result) -> Points:
     """A question that a person has still to mark has none."""
     return points(sum(verdict.score for verdict in result.exercises.values()))

@@ -17,8 +17,8 @@ from fitgrade.reports.terminal import one_line, printable
 from fitgrade.results.decisions import Decision
 from fitgrade.results.record import Points, Result, points
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep.inputs import read_in_overrides
-from fitgrade.results.upkeep.publish import reported
+from fitgrade.results.upkeep.overrides import read_in_overrides
+from fitgrade.results.upkeep.standing import reported
 from fitgrade.results.upkeep.uploads import fill_gradebook
 from fitgrade.review.notices import for_the_app
 from fitgrade.review.open_answers import OpenAnswers

@@ -2,7 +2,8 @@
 
 import re
 
-from fitgrade.results import corrections, standing
+from fitgrade.results import corrections
+from fitgrade.results.upkeep import standing
 
 THEIR_PAGE = "on the student's page"
 REMEDIES = {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from fitgrade.lms.gradebook import Gradebook
+from fitgrade.lms.gradebook import Gradebook, gradebook_in
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Student
 from fitgrade.results.classwide import Classwide
@@ -11,8 +11,7 @@ from fitgrade.results.decisions import Decision, is_unmarked, short_id
 from fitgrade.results.groups import Group, wrong_alike
 from fitgrade.results.record import Result, Verdict
 from fitgrade.results.store import Graded, Revision, Store
-from fitgrade.results.upkeep.inputs import gradebook_in
-from fitgrade.results.upkeep.publish import reported
+from fitgrade.results.upkeep.standing import reported
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,7 @@
 
 import html
 import re
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,8 +19,7 @@ from fitgrade.lms.roster import HandIn
 from fitgrade.lms.sheets import Sheet, read_sheet
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Age, Attempt, lms_order, student_key
-from fitgrade.results.record import FORMAT, Result, Verdict
-from fitgrade.results.standing import outcome
+from fitgrade.results.record import FORMAT, Result, Verdict, outcome
 from fitgrade.results.store import DATABASE, Published, Store
 from fitgrade.spreadsheet import number
 
@@ -64,32 +61,31 @@ class _Results(_Run):
 Kept = TypeVar("Kept", bound=_Versioned)
 
 
-@dataclass
-class OldFolder:
-    assignment: Assignment
-    stored: list[_Stored]  # in the order in which they were graded
-    graded_at: float  # when the first was, of those that the last graders graded
-    published: list[Result]
-    sheet: Sheet | None
+def is_in(folder: Path) -> bool:
+    """For a folder that has no database."""
+    return (folder / "results.json").exists() or (folder / "state" / "run.json").exists()
 
 
-def read_old(folder: Path) -> OldFolder | None:
+def read_into(store: Store) -> None:
+    folder = store.folder
     published = _read(folder / "results.json", _Results)
     run = _read(folder / "state" / "run.json", _Run) or published
-    if not run:
-        return None
+    assert run, "is_in(folder)"
     shown = published.submissions if published else []
     paths = sorted(folder.glob("state/students/*.json"), key=lambda path: path.stat().st_mtime)
     dated = [(each, path.stat().st_mtime) for path in paths if (each := _read(path, _Stored))]
     if not (folder / "state" / "students").exists():
         dated = [(_Stored(1, "", " ", _without_overrides(result)), 0) for result in shown]
-    stored = [each for each, _ in dated]
-    current = [(each, time) for each, time in dated if each.course == stored[-1].course]
-    verdicts = [each.result.exercises for each, _ in dated if each.result.exercises] or [{}]
+    stored, sheet = [each for each, _ in dated], _filled_sheet(folder, shown)
+    verdicts = [each.result.exercises for each in stored if each.result.exercises] or [{}]
     points = {name: float(verdict.max_score) for name, verdict in verdicts[-1].items()}
     assignment = Assignment(title=_title(folder), points=points, seed=run.seed, course_path="?")
-    graded_at = current[0][1] if current else 0
-    return OldFolder(assignment, stored, graded_at, shown, _filled_sheet(folder, shown))
+    store.put("assignment", assignment)
+    store.put("gradebook", sheet)
+    # When the last graders graded their first student.
+    times = [time for each, time in dated if each.course == stored[-1].course]
+    store.put("inherited at", min(times, default=0))
+    _note_published(store, _add_attempts(store, stored, sheet), shown)
 
 
 def _read(path: Path, kind: type[Kept]) -> Kept | None:
@@ -139,10 +135,9 @@ def _filled_sheet(folder: Path, shown: list[Result]) -> Sheet | None:
             sheets.append(read_sheet(path, column))
         except Refusal:
             continue  # not a column that could have been filled
-    agreeing = Counter({index: _agreements(sheet, shown) for index, sheet in enumerate(sheets)})
-    ranked = agreeing.most_common(2)
-    is_clear = len(ranked) == 1 or (len(ranked) == 2 and ranked[0][1] > ranked[1][1])
-    return sheets[ranked[0][0]] if is_clear else None
+    counts = [_agreements(sheet, shown) for sheet in sheets]
+    best = [sheet for sheet, count in zip(sheets, counts, strict=True) if count == max(counts)]
+    return best[0] if len(best) == 1 else None
 
 
 def _agreements(sheet: Sheet, shown: list[Result]) -> int:
@@ -154,22 +149,25 @@ def _agreements(sheet: Sheet, shown: list[Result]) -> int:
     )
 
 
-def fill(store: Store, old: OldFolder) -> None:
-    known = downloads.Known(canvas_names(old.sheet.people if old.sheet else []))
-    attempts = [_attempt(stored, known) for stored in old.stored]
+def _add_attempts(store: Store, stored: list[_Stored], sheet: Sheet | None) -> list[Attempt]:
+    """`stored` is in the order in which they were graded."""
+    known = downloads.Known(canvas_names(sheet.people if sheet else []))
+    attempts = [_attempt(each, known) for each in stored]
     store.add_download("an earlier version of fitgrade", attempts)
-    for attempt, stored in zip(attempts, old.stored, strict=True):
-        is_current = stored.course == old.stored[-1].course
-        store.save(attempt.student, attempt.work, stored.result, "" if is_current else "outdated")
+    for attempt, each in zip(attempts, stored, strict=True):
+        is_current = each.course == stored[-1].course
+        store.save(attempt.student, attempt.work, each.result, "" if is_current else "outdated")
+    return attempts
+
+
+def _note_published(store: Store, attempts: list[Attempt], shown: list[Result]) -> None:
     by_name = {attempt.name: attempt for attempt in attempts}
-    pairs = [(by_name[r.student], r) for r in old.published if r.student in by_name]
+    pairs = [(by_name[r.student], r) for r in shown if r.student in by_name]
     pairs.sort(key=lambda pair: pair[0].age)
     store.note_published({a.student: Published(a.work, outcome(r)) for a, r in pairs})
-    store.note_pages(result.student for result in old.published)
+    store.note_pages(result.student for result in shown)
     if (store.folder / "gradebook.csv").exists():
         store.note_exported([(a.student, share_of(r)) for a, r in pairs if r.score is not None], 0)
-    store.put("gradebook", old.sheet)
-    store.put("inherited at", old.graded_at)
 
 
 def _attempt(stored: _Stored, known: downloads.Known) -> Attempt:

@@ -8,12 +8,12 @@ from msgspec import json
 
 from fitgrade.errors import Unreadable
 from fitgrade.files import Files, digest
+from fitgrade.lms.gradebook import gradebook_in
 from fitgrade.results.attempts import Student
 from fitgrade.results.classwide import Classwide
 from fitgrade.results.decisions import Decision, Item, answer_in
 from fitgrade.results.record import Points, Written
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep.inputs import gradebook_in
 from fitgrade.submission.ipynb import source_of
 from fitgrade.submission.pictures import IllustratedNotebook, ShownCell, as_markdown
 

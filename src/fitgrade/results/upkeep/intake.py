@@ -14,9 +14,9 @@ from fitgrade.lms.listing import name_of
 from fitgrade.lms.roster import HandIn
 from fitgrade.reports.terminal import some
 from fitgrade.results.attempts import Age, Attempt, lms_order
-from fitgrade.results.standing import CHOOSE
 from fitgrade.results.store import Store
 from fitgrade.results.upkeep import format1
+from fitgrade.results.upkeep.standing import CHOOSE
 
 AT_ONCE = 8 * MB  # of files in one transaction
 

@@ -9,17 +9,16 @@ import filelock
 import msgspec
 
 from fitgrade import files
-from fitgrade.lms.gradebook import Gradebook
+from fitgrade.lms.gradebook import gradebook_in
 from fitgrade.reports import pages, terminal
 from fitgrade.reports.attention import Notices
 from fitgrade.reports.grades import grades_csv
 from fitgrade.results.assignment import Assignment
-from fitgrade.results.attempts import Student
 from fitgrade.results.classwide import Classwide
-from fitgrade.results.record import FORMAT, Result
-from fitgrade.results.standing import is_seen, outcome, standing
-from fitgrade.results.store import Graded, Published, Store
-from fitgrade.results.upkeep.inputs import gradebook_in, read_in_overrides
+from fitgrade.results.record import FORMAT, Result, outcome
+from fitgrade.results.store import Published, Store
+from fitgrade.results.upkeep.overrides import read_in_overrides
+from fitgrade.results.upkeep.standing import reported
 from fitgrade.results.upkeep.uploads import upload_steps, write_feedback, write_gradebook
 
 
@@ -30,22 +29,6 @@ class Report:
     changes: list[str]
     notices: list[str]
     uploads: list[str]  # what to do with the files
-
-
-def reported(
-    graded: Graded | None,
-    assignment: Assignment,
-    student: Student,
-    classwide: Classwide,
-    book: Gradebook | None,
-) -> Result:
-    """A student as every report shows them."""
-    people = book.people(student.name, student.counted.origin) if book else []
-    result = standing(graded, assignment, student, classwide, any(p.is_late for p in people))
-    if book:
-        result = book.informed(result)
-    result.attention = [line for line in result.attention if not is_seen(line, student)]
-    return result
 
 
 def publish(store: Store, remarks: Sequence[str] = ()) -> Report:

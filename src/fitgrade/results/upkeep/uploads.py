@@ -7,14 +7,14 @@ from pathlib import Path
 from fitgrade import files
 from fitgrade.errors import Refusal
 from fitgrade.lms.feedback import feedback_zip
-from fitgrade.lms.gradebook import Filled, Gradebook, scaled, share_of
+from fitgrade.lms.gradebook import Filled, Gradebook, gradebook_in, scaled, share_of
 from fitgrade.lms.sheets import Sheet
 from fitgrade.reports.attention import Notices
 from fitgrade.results.attempts import Student
 from fitgrade.results.decisions import topic
 from fitgrade.results.record import Result
 from fitgrade.results.store import Store
-from fitgrade.results.upkeep.inputs import gradebook_in, lookup_in
+from fitgrade.results.upkeep.lookup import StudentLookup
 from fitgrade.spreadsheet import number
 
 
@@ -25,7 +25,7 @@ def allow_overwriting(store: Store, names: Sequence[str]) -> None:
         return
     if not book:
         raise Refusal("--overwrite is about the grades in a --gradebook. Give that too.")
-    lookup = lookup_in(store)
+    lookup = StudentLookup(store)
     students = store.students() if "all" in names else [lookup.find(name) for name in names]
     shares = []
     for student in students:

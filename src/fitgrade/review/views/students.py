@@ -12,7 +12,7 @@ from fitgrade.files import text
 from fitgrade.reports.attention import next_steps
 from fitgrade.reports.terminal import one_line
 from fitgrade.results.decisions import Decision, Kind, scored_part, short_id
-from fitgrade.results.standing import by_the_graders, unsettled
+from fitgrade.results.upkeep.standing import by_the_graders, unsettled
 from fitgrade.review.context import context, is_edited, page, typed_points, typed_text
 from fitgrade.review.notebooks import whole_notebook
 from fitgrade.review.saving import after_saving, save

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from fitgrade.errors import Refusal
 from fitgrade.results.attempts import Student
 from fitgrade.results.decisions import Decision, describe
-from fitgrade.results.lookup import StudentLookup, suggestion
 from fitgrade.results.record import Points, points
 from fitgrade.results.store import Published, Store
+from fitgrade.results.upkeep.lookup import StudentLookup, suggestion
 from fitgrade.spreadsheet import Row, key, number, read_table
 
 COLUMNS = ("student", "exercise", "points", "reason")
@@ -85,19 +85,18 @@ def _correction(cells: Mapping[str, str], line: int, maxima: Mapping[str, float]
     return Correction(unicodedata.normalize("NFC", student), exercise, points(value), reason, line)
 
 
-def record_overrides(
-    store: Store, corrections: Sequence[Correction], real_names: Mapping[str, list[str]]
-) -> list[str]:
+def read_in_overrides(store: Store) -> list[str]:
     """Makes the decisions agree with the file. Returns a line for each row that is not applied."""
+    corrections = read_overrides(store.folder / "overrides.csv", store.assignment().points)
     with store.transaction():
-        students, shown = store.students(), store.published()
+        lookup, shown = StudentLookup(store), store.published()
         from_file = [d for d in store.decisions() if d.row_name and not d.undone]
-        rows, problems = _by_owner(corrections, from_file, StudentLookup(students, real_names))
+        rows, problems = _by_owner(corrections, from_file, lookup)
         latest = {(d.student, d.exercise): d for d in from_file}
         for decision in from_file:
             if (decision.student, decision.exercise) not in rows:
                 store.undo(decision.id)
-        by_key = {student.key: student for student in students}
+        by_key = {student.key: student for student in lookup.students}
         for (owner, exercise), same in rows.items():
             if len({row.points for row in same}) > 1:
                 clash = "another line gives that student other points for this. Remove one."

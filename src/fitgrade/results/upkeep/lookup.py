@@ -2,26 +2,40 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
+from functools import cached_property
 
 from fitgrade.errors import Refusal
+from fitgrade.lms.gradebook import gradebook_in
 from fitgrade.results.attempts import Student
+from fitgrade.results.store import Store
 from fitgrade.spreadsheet import as_text
 
 
 class StudentLookup:
-    def __init__(self, students: Sequence[Student], real_names: Mapping[str, list[str]]) -> None:
-        """`real_names` has the gradebook's names and logins, by student."""
-        self._exact = {student.name: student for student in students}
-        self._loose: dict[str, dict[str, Student]] = defaultdict(dict)
-        for student in students:
-            names = [student.name, *real_names.get(student.key, [])]
+    def __init__(self, store: Store) -> None:
+        self.students, self._book = store.students(), gradebook_in(store)
+        self._exact = {student.name: student for student in self.students}
+
+    @cached_property
+    def _loose(self) -> dict[str, dict[str, Student]]:
+        """By each way to write a name, the students whom it may mean."""
+        found: dict[str, dict[str, Student]] = defaultdict(dict)
+        for student in self.students:
+            names = {student.name}
+            people = self._book.people(student.name, student.counted.origin) if self._book else []
+            if len(people) == 1:  # a group has no name or login of its own in the gradebook
+                names |= {people[0].name, *people[0].logins}
             for attempt in student.attempts:
-                names += [attempt.name, attempt.origin.name, *attempt.origin.ids]
+                names |= {attempt.name, attempt.origin.name, *attempt.origin.ids}
             for name in filter(None, names):
                 for spelling in name, as_text(name), _first_name_first(name):
-                    self._loose[_folded(spelling)][student.key] = student
+                    found[_folded(spelling)][student.key] = student
+        return found
+
+    def find_each(self, names: Sequence[str]) -> list[Student]:
+        return list({student.key: student for student in map(self.find, names)}.values())
 
     def find(self, name: str) -> Student:
         name = unicodedata.normalize("NFC", name)

@@ -2,12 +2,13 @@
 
 from msgspec.structs import replace
 
+from fitgrade.lms.gradebook import Gradebook
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Attempt, Student
 from fitgrade.results.classwide import Classwide
 from fitgrade.results.corrections import corrected, doubts, hold, holds_back, new_maximum
 from fitgrade.results.decisions import Decision, is_unmarked, short_id, topic
-from fitgrade.results.record import Result, Verdict, points, points_so_far
+from fitgrade.results.record import Result, Verdict, outcome, points, points_so_far
 from fitgrade.results.store import Graded
 
 INHERITED = (
@@ -24,24 +25,25 @@ BLANK_REMEDY = (
 )
 
 
-def standing(
+def reported(
     graded: Graded | None,
     assignment: Assignment,
     student: Student,
     classwide: Classwide,
-    is_late: bool,
+    book: Gradebook | None,
 ) -> Result:
-    """`graded` is the result of the attempt that counts. Only the gradebook may say `is_late`."""
+    """A student as every report shows them. `graded` is the result of the attempt that counts."""
     attempt = student.counted
     graded = graded or _not_yet_graded(assignment)
     handed_in = as_handed_in(graded.result, student, attempt)
-    handed_in.origin = replace(attempt.origin, late=attempt.origin.late or is_late)
+    if book:
+        handed_in = book.informed(handed_in)
     result = corrected(handed_in, student, classwide)
     result.attention = _with_answers_to_look_for(result)
     if attempt.is_inherited:
         result.attention.append(INHERITED)
     is_settled = result.score is None or result.override or result.held
-    if not is_settled and not is_up_to_date(graded, assignment, student):
+    if not is_settled and not _is_up_to_date(graded, assignment, student):
         remedy = KEEP if attempt.is_inherited else "Run `grade`."
         hold(result, "its score is from other graders than the rest", remedy)
     elif not is_settled and _is_blank_over_earlier_work(graded.result, student):
@@ -50,6 +52,7 @@ def standing(
         result.attention.append(f"It has replaced earlier work. {CHOOSE}")
     if _has_lapsed_choice(student):
         result.attention.append(f"Newer work has replaced the attempt that was chosen. {CHOOSE}")
+    result.attention = [line for line in result.attention if not _is_seen(line, student)]
     return result
 
 
@@ -107,7 +110,7 @@ def unsettled(graded: Graded, assignment: Assignment, student: Student) -> list[
         or (decision.is_about(work, result) and doubts(result, decision))
         or (decision.is_about(work, result) and new_maximum(result, decision))
     ]
-    if student.counted.is_inherited and not is_up_to_date(graded, assignment, student):
+    if student.counted.is_inherited and not _is_up_to_date(graded, assignment, student):
         graders = assignment.graders
         found.append(Decision(student=student.key, kind="old-score", work=work, graders=graders))
     if _is_blank_over_earlier_work(result, student):
@@ -116,20 +119,13 @@ def unsettled(graded: Graded, assignment: Assignment, student: Student) -> list[
     return found
 
 
-def is_up_to_date(graded: Graded, assignment: Assignment, student: Student) -> bool:
+def _is_up_to_date(graded: Graded, assignment: Assignment, student: Student) -> bool:
     """An inherited result cannot be graded again, so for it the same graders are enough."""
     if graded.terms == assignment.terms:
         return True
     kept = student.decisions.get("old-score")
     is_kept = kept and (kept.work, kept.graders) == (student.counted.work, assignment.graders)
     return student.counted.is_inherited and (graded.terms == assignment.graders or bool(is_kept))
-
-
-def outcome(result: Result) -> str:
-    """The score, or a word on why there is none."""
-    if result.score is not None:
-        return str(result.score)
-    return "unmarked" if result.status == "graded" else result.status
 
 
 def by_the_graders(graded: Result) -> str:
@@ -173,7 +169,7 @@ def _with_answers_to_look_for(result: Result) -> list[str]:
     return lines
 
 
-def is_seen(line: str, student: Student) -> bool:
+def _is_seen(line: str, student: Student) -> bool:
     """Whether somebody has settled that line of `attention`, for this work."""
     seen = student.decisions.get(topic("seen", subject=short_id(line)))
     return seen is not None and seen.work == student.counted.work
