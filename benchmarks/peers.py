@@ -63,6 +63,7 @@ def asserts(exercise: str) -> list[str]:
 
 def run(environment: Path, *command: object, cwd: Path, allowed: int = 0) -> bytes:
     variables = os.environ | ONE_THREAD | {"PATH": f"{environment / 'bin'}:{os.environ['PATH']}"}
+    variables["FITGRADE_NO_CACHE"] = "1"  # so that no timing gains by the one before it
     done = subprocess.run(list(map(str, command)), cwd=cwd, env=variables, capture_output=True)
     if done.returncode not in (0, allowed):
         sys.exit(f"{command} failed:\n{done.stderr.decode()[-2000:]}")

@@ -216,6 +216,18 @@ open({str(home / "diary.txt")!r})
     assert {"files", "network", "signals", "processes", "memory"} <= set(result["protections"])
 
 
+def test_the_solutions_recordings_cannot_be_read_where_a_link_leads_to_them(tmp_path):
+    secret = write(tmp_path / "site/cache", {"fitgrade/entry": "answers"}) / "fitgrade/entry"
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/.cache").symlink_to(tmp_path / "site/cache")
+    write(tmp_path, {"class/a.py": f"def words(text): open({str(secret)!r})"})
+    environment = {"HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path / "site")}
+    run(
+        "fitgrade", "grade", "class", "--out", "o", "--course", WORDS, cwd=tmp_path, env=environment
+    )
+    assert "PermissionError" in results(tmp_path / "o")["a"]["exercises"]["words"]["message"]
+
+
 def test_without_a_sandbox_grading_refuses_unless_told(tmp_path):
     write(tmp_path, {"class/a.py": WORDS_ANSWER, "site/landlock.py": "raise ImportError('absent')"})
     command = "fitgrade", "grade", "class", "--out", "o", "--course", WORDS

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -146,13 +147,23 @@ class _Recorder:
 
     def _ignore_unsteady_columns(self, exercise: Exercise) -> None:
         """The two sides of a check are two runs of the solution, whose timings differ."""
-        if not isinstance(exercise, Variable) or not self._checks(exercise):
+        if not (isinstance(exercise, Variable) and exercise.is_implied and self._checks(exercise)):
             return
-        sides = "student", "reference"
-        for name in exercise.names if exercise.is_implied else ():
+
+        def compare_runs(name: str) -> bytes:
+            sources = [
+                self.reference.source(exercise, 0, side) for side in ("student", "reference")
+            ]
+            return wire.encode(
+                unsteady_columns(*(getattr(CheckSide(s).proxy, name) for s in sources))
+            )
+
+        for name in exercise.names:
             with contextlib.suppress(Raised, Interrupted):  # recording it will say more
-                runs = (CheckSide(self.reference.source(exercise, 0, side)) for side in sides)
-                unsteady = unsteady_columns(*(getattr(run.proxy, name) for run in runs))
+                key = "unsteady columns", exercise.id, name
+                unsteady = wire.decode(
+                    self.reference.kept(key, 0, bytes, partial(compare_runs, name))
+                )
                 exercise.unsteady_columns += [c for c in unsteady if c not in exercise.ignored]
 
     def unmoved(self) -> list[str]:

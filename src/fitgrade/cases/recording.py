@@ -13,7 +13,7 @@ from fitgrade.cases.recorded import ROUNDING, Case, Signature, Transcript, Trial
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.sources import Diverged, InProcess, Interrupted, RecordedReference, Replayed
 from fitgrade.course.compare import Mismatch, is_undefined, listed
-from fitgrade.course.exercise import Arguments, Check, Exercise, Mistake
+from fitgrade.course.exercise import Arguments, Check, Exercise, Mistake, Varied
 from fitgrade.course.modules import slip
 from fitgrade.course.raising import Raised
 from fitgrade.course.tables import is_table
@@ -28,6 +28,24 @@ def record(
     arguments: Arguments,
     variation: int = 0,
     in_one_run: bool = False,
+) -> Case:
+    """A case with arguments is not kept, since those differ with the seed and cost only a call."""
+    anew = partial(_record, reference, exercise, check, arguments, variation, in_one_run)
+    if not isinstance(check.data, Varied):
+        return anew()
+    case = reference.kept(
+        ("case", exercise.id, exercise.checks.index(check)), variation, Case, anew
+    )
+    return replace(case, variation=variation)
+
+
+def _record(
+    reference: Reference,
+    exercise: Exercise,
+    check: Check,
+    arguments: Arguments,
+    variation: int,
+    in_one_run: bool,
 ) -> Case:
     objects: list[object] = []
     encoded = wire.encode(arguments, objects)
@@ -110,7 +128,7 @@ def passes(check: Check, case: Case, source: Source) -> bool:
             run_check(check, case.arguments, CheckSide(source, case.student), right)
     except CourseError:
         raise
-    except (Exception, Diverged, Interrupted):
+    except (Exception, Diverged):
         return False
     return True
 

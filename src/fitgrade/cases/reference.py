@@ -3,10 +3,11 @@
 import contextlib
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import PurePosixPath
 from typing import Any
 
+from fitgrade.cases.cache import Cache, Entry
 from fitgrade.cases.pauses import Pauses
 from fitgrade.cases.proxies import CheckSide, Source
 from fitgrade.cases.sources import InProcess, Live
@@ -79,12 +80,9 @@ class Reference(ExitStack):
         self, course: Course, wanted: Wanted, launcher: Launcher | None, reference_seed: int = 0
     ):
         super().__init__()
-        self.course, self.wanted, self._launcher, self._seed = (
-            course,
-            wanted,
-            launcher,
-            reference_seed,
-        )
+        self.course, self.wanted = course, wanted
+        self._launcher, self._seed = launcher, reference_seed
+        self._cache = Cache(course, reference_seed)
         self.variations: list[dict[str, bytes]] = []
         self.is_apart = bool(wanted.variables) or bool(course.solved_notebooks)
         self._sessions: dict[tuple[tuple[str, ...], int, str], Session] = {}
@@ -107,15 +105,30 @@ class Reference(ExitStack):
 
     def plain_values(self, exercise: Exercise, variation: int) -> dict[str, bytes]:
         """Its variables of which a copy would do as well. They are read once, to save a run."""
-        key, names = (exercise.id, variation), self.wanted.variables.get(exercise.id, [])
-        if names and key not in self._values:
+        key = exercise.id, variation
+        if exercise.id in self.wanted.variables and key not in self._values:
             self._values[key] = {}
             with contextlib.suppress(CourseError):  # it may not run on a variation
-                source = self.source(exercise, variation, "student")
-                assert isinstance(source, Live)
-                read = {name: source.session.ask(Read(name)).value for name in names}
-                self._values[key] = {n: v for n, v in read.items() if isinstance(v, bytes)}
+                read = partial(self._read_values, exercise, variation)
+                self._values[key] = self.kept(
+                    ("values", exercise.id), variation, dict[str, bytes], read
+                )
         return self._values.get(key, {})
+
+    def _read_values(self, exercise: Exercise, variation: int) -> dict[str, bytes]:
+        source = self.source(exercise, variation, "student")
+        assert isinstance(source, Live)
+        read = {n: source.session.ask(Read(n)).value for n in self.wanted.variables[exercise.id]}
+        if any(getattr(value, "kind", "") == "Stopped" for value in read.values()):
+            raise CourseError(f"The solution of {exercise.id} was stopped.")
+        return {name: value for name, value in read.items() if isinstance(value, bytes)}
+
+    def kept(
+        self, key: object, variation: int, kind: type[Entry], record: Callable[[], Entry]
+    ) -> Entry:
+        """What an earlier command recorded on this variation of the data, or else a new record."""
+        data = self.course.disk.label_of(self.changed_files(variation))
+        return self._cache.get((key, data), kind, record)
 
     def add_variation(self, files: Files) -> int:
         """Gives its number."""

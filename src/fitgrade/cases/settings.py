@@ -2,6 +2,9 @@
 
 import contextlib
 from dataclasses import dataclass
+from functools import partial
+
+from msgspec.structs import replace
 
 from fitgrade.cases.fixed_tests import FixedTests, TestOutcome, key_of
 from fitgrade.cases.recorded import Setting
@@ -30,18 +33,25 @@ def tested_by_notebook(course: Course) -> dict[str, list[Tested]]:
 def settings_of(reference: Reference, with_answers: bool) -> dict[str, Setting]:
     settings = {name: Setting(outline) for name, outline in reference.wanted.outlines.items()}
     for name, exercises in tested_by_notebook(reference.course).items():
-        solution_run = run_tests_on_solution(reference, name, exercises)
-        for exercise, test in ((each, test) for each in exercises for test in each.graded_tests):
-            if cause := shortfall(exercise, solution_run.outcomes[test]):
-                raise CourseError(
-                    f"reference/{name} fails {test.function.__name__} in "
-                    f"{test.function.__code__.co_filename}: {cause} Fix the solution or the test, "
-                    f"or drop {exercise.id} by giving it 0 points."
-                )
-        settings[name] = solution_run.setting
+        outline = reference.wanted.outlines[name]
+        key = "tests", name, [(each.id, outline.tested[each.id]) for each in exercises]
+        setting = reference.kept(key, 0, Setting, partial(_setting, reference, name, exercises))
+        settings[name] = replace(setting, outline=outline)
         if not with_answers:
-            solution_run.setting.values, solution_run.setting.functions = {}, {}
+            settings[name].values, settings[name].functions = {}, {}
     return settings
+
+
+def _setting(reference: Reference, name: str, exercises: list[Tested]) -> Setting:
+    solution_run = run_tests_on_solution(reference, name, exercises)
+    for exercise, test in ((each, test) for each in exercises for test in each.graded_tests):
+        if cause := shortfall(exercise, solution_run.outcomes[test]):
+            raise CourseError(
+                f"reference/{name} fails {test.function.__name__} in "
+                f"{test.function.__code__.co_filename}: {cause} Fix the solution or the test, "
+                f"or drop {exercise.id} by giving it 0 points."
+            )
+    return solution_run.setting
 
 
 def shortfall(exercise: Tested, outcome: TestOutcome) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 from fitgrade.cases.recorded import Case
 from fitgrade.cases.recording import passes, record
 from fitgrade.cases.reference import Reference
-from fitgrade.cases.sources import Replayed
+from fitgrade.cases.sources import Interrupted, Replayed
 from fitgrade.course.exercise import Check, Exercise, Varied
 from fitgrade.errors import CourseError
 from fitgrade.files import Files
@@ -101,7 +101,7 @@ class _Variations:
     ) -> dict[VariedCheck, Case]:
         if not files:
             return {}
-        reference, moved = self._reference, {}
+        reference, moved = self._reference, dict[VariedCheck, Case]()
         number, waiting = reference.add_variation(files), list(questions)
         for exercise in reference.exercises:
             if waiting or moved:
@@ -127,13 +127,20 @@ class _Variations:
         return not self._passes_reversed(question, case)
 
     def _passes_reversed(self, question: VariedCheck, case: Case) -> bool:
+        reference, exercise, number = (
+            self._reference,
+            question.exercise,
+            self._reversed(case.variation),
+        )
+
+        def run() -> bool:
+            return passes(question.check, case, reference.source(exercise, number, "student"))
+
+        key = "reversed", exercise.id, exercise.checks.index(question.check)
         try:
-            source = self._reference.source(
-                question.exercise, self._reversed(case.variation), "student"
-            )
-        except CourseError:
+            return reference.kept(key, number, bool, run)
+        except (CourseError, Interrupted):
             return False
-        return passes(question.check, case, source)
 
     def _add_reversed(self, variation: int) -> int:
         from fitgrade.cases.varied import reversed_rows

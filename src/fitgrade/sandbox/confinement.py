@@ -193,7 +193,7 @@ def _file_rules(scratch: str, given: Iterable[str], hidden: Iterable[str]) -> "R
 def readable(hidden: Iterable[str] = ()) -> Readable:
     """The warm process calls this once, so that each student's need not search the disk again."""
     roots, importable = _roots()
-    paths = map(os.path.realpath, (*hidden, os.path.expanduser("~"), ENGINE))
+    paths = map(os.path.realpath, (*hidden, *map(os.path.expanduser, ("~", "~/.cache")), ENGINE))
     within = {path for path in paths if any(f"{path}/".startswith(f"{r}/") for r in roots)}
     changed = max(os.stat(folder).st_mtime_ns for folder in importable)  # by an install
     return _readable(frozenset(within), os.geteuid(), changed)
