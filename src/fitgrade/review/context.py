@@ -1,6 +1,5 @@
 """One request: who is marking, the class as it is now, and what they typed."""
 
-import dataclasses
 import secrets
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,7 +17,6 @@ from fitgrade.results.decisions import Decision
 from fitgrade.results.record import Points, Result, points
 from fitgrade.results.store import Store
 from fitgrade.results.upkeep.overrides import read_in_overrides
-from fitgrade.results.upkeep.standing import reported
 from fitgrade.results.upkeep.uploads import fill_gradebook
 from fitgrade.review.notices import for_the_app
 from fitgrade.review.open_answers import OpenAnswers
@@ -104,10 +102,7 @@ class Context(Links):
 
     def result_with(self, entry: StudentEntry, decision: Decision) -> Result:
         """As it would be if that decision about the student were saved."""
-        decisions = entry.student.decisions | {decision.topic: decision}
-        student, now = dataclasses.replace(entry.student, decisions=decisions), self.snapshot
-        graded = self.store.graded(student.key, student.counted.work)
-        return reported(graded, now.assignment, student, now.classwide, now.book)
+        return self.snapshot.entry_with(self.store, entry.student, decision).result
 
     # How students are named, and notices worded
 

@@ -1,6 +1,6 @@
 """The class in memory, so that a request need not read every result from the database."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from fitgrade.lms.gradebook import Gradebook, gradebook_in
@@ -105,22 +105,29 @@ class Snapshot:
         """By student and topic."""
         return {(d.student, d.topic): d for d in self.decisions if not d.undone}
 
-
-def read_snapshot(store: Store, old: Snapshot | None) -> Snapshot:
-    """Within a transaction. A student whom no change has reached is taken from `old`."""
-    revision, decisions = store.revision(), store.decisions()
-    assignment, book = store.assignment(), gradebook_in(store)
-    classwide = Classwide(decisions, store.grouped())
-    known = {}
-    if old and old.revision[:4] == revision[:4] and old.classwide.in_force == classwide.in_force:
-        known = old.entries  # nothing has changed but decisions about single students
-
-    def entry_of(student: Student) -> StudentEntry:
-        if student.key in known and known[student.key].student == student:
-            return known[student.key]
+    def entry_of(self, store: Store, student: Student) -> StudentEntry:
         graded = store.graded(student.key, student.counted.work)
-        result = reported(graded, assignment, student, classwide, book)
+        result = reported(graded, self.assignment, student, self.classwide, self.book)
         return StudentEntry(short_id(student.key), student, graded, result)
 
-    entries = {s.key: entry_of(s) for s in store.students() if not s.is_dropped}
-    return Snapshot(revision, assignment, book, decisions, classwide, entries)
+    def entry_with(self, store: Store, student: Student, decision: Decision) -> StudentEntry:
+        decisions = student.decisions | {decision.topic: decision}
+        return self.entry_of(store, replace(student, decisions=decisions))
+
+
+def read_snapshot(store: Store, old: Snapshot | None) -> Snapshot:
+    """Within a transaction. After marks and the like, only their students are read again."""
+    revision = store.revision()
+    if old and revision == old.revision._replace(decisions=revision.decisions):
+        news = store.decisions(after=old.revision.decisions)
+        if all(decision.student in old.entries and decision.kind != "drop" for decision in news):
+            entries = dict(old.entries)
+            for decision in news:
+                student = entries[decision.student].student
+                entries[student.key] = old.entry_with(store, student, decision)
+            return replace(old, revision=revision, decisions=old.decisions + news, entries=entries)
+    decisions = store.decisions()
+    classwide = Classwide(decisions, store.grouped())
+    new = Snapshot(revision, store.assignment(), gradebook_in(store), decisions, classwide, {})
+    entries = {s.key: new.entry_of(store, s) for s in store.students() if not s.is_dropped}
+    return replace(new, entries=entries)

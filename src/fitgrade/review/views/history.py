@@ -47,7 +47,8 @@ def batches(decisions: Iterable[Decision]) -> list[Batch]:
 
 
 def just_saved() -> Batch | None:
-    saved = [d for d in context().snapshot.decisions if d.batch == request.args.get("saved")]
+    id = request.args.get("saved")
+    saved = [decision for decision in context().snapshot.decisions if decision.batch == id]
     return next((batch for batch in batches(saved) if batch.in_force), None)
 
 
