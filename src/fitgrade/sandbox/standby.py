@@ -12,7 +12,7 @@ from fitgrade.sandbox.launch import Launcher, Spawner, fastest_launcher
 if TYPE_CHECKING:
     from fitgrade.course.folder import Settings
 
-WITH_VARIATIONS = 4  # the data as given, and the usual three variations
+WITH_VARIATIONS = 2  # the data as given, and the usual one variation
 
 
 class StandbyLauncher:

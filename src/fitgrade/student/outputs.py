@@ -48,7 +48,9 @@ class Outputs(io.TextIOBase):
 
     def draw(self, output: Output, figure: Any) -> None:
         picture = io.BytesIO()
-        figure.savefig(picture, format="png", bbox_inches="tight")
+        # "tight" draws it twice, which only a layout that is still to be made needs.
+        edges = "tight" if figure.get_layout_engine() else figure.get_tightbbox().padded(0.1)
+        figure.savefig(picture, format="png", bbox_inches=edges)
         if 0 < len(text := _text(picture.getvalue())) <= self._room:
             self._room -= len(text)
             output.data["image/png"] = text
