@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from copy import copy
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import groupby
 
 from fitgrade.course.folder import Course
@@ -19,34 +19,28 @@ from fitgrade.submission.solutions import students_copy
 
 
 def prompt_of(course: Course, question: Marked) -> Prompt:
-    return _notebook_and_prompt(course, question)[1]
-
-
-def _notebook_and_prompt(course: Course, question: Marked) -> tuple[str, Prompt]:
-    problem = "no solved notebook is in reference/. Add one, with the prompt and a model answer."
-    for path in course.solved_notebooks:
-        names = frozenset(name for names in course.variables.values() for name in names)
-        try:
-            return path, _read(path, course.files[path], names, question.prompt)
-        except CourseError as error:
-            problem = str(error)
-    raise CourseError(f"{question.grader}: {question.id}: {problem}")
-
-
-@cache
-def _read(path: str, solved: bytes, variables: frozenset[str], words: str) -> Prompt:
-    return read_question(solved, students_copy(path, solved, variables), words)
+    return _read(course, question)[0]
 
 
 @lru_cache(maxsize=64)
-def _unanswered(course: Course, question: Marked) -> Written:
-    """What every student's answer has beside it."""
-    path, prompt = _notebook_and_prompt(course, question)
+def _read(course: Course, question: Marked) -> tuple[Prompt, Written]:
+    """The prompt, and what every student's answer has beside it."""
+    problem = "no solved notebook is in reference/. Add one, with the prompt and a model answer."
+    names = {name for names in course.variables.values() for name in names}
+    for path in course.solved_notebooks:
+        try:
+            handed_out = students_copy(path, course.files[path], names)
+            prompt = read_question(course.files[path], handed_out, question.prompt)
+            break
+        except CourseError as error:
+            problem = str(error)
+    else:
+        raise CourseError(f"{question.grader}: {question.id}: {problem}")
     given = {f"reference/{name}": data for name, data in course.given.items()}
     solved = IllustratedNotebook(path, {**given, **course.files})
     asked = [solved.cell(cell.number, cell.source) for cell in prompt.cells]
     model = [solved.cell(cell.number, cell.source) for cell in prompt.model_cells]
-    return Written(
+    return prompt, Written(
         prompt=as_markdown(asked),
         model_answer=as_markdown(model),
         rubric=[RubricItem(points(worth), comment) for worth, comment in question.rubric],
@@ -74,8 +68,8 @@ def left_for_a_person(course: Course, question: Marked, work: Work) -> Judged:
     )
     if not course.has_reference or work.live:
         return Judged(verdict)
-    prompt, written = prompt_of(course, question), copy(_unanswered(course, question))
-    verdict.written = written
+    prompt, unanswered = _read(course, question)
+    verdict.written = written = copy(unanswered)
     notebooks = notebooks_of(work)[:5]
     answers = [
         (file, found) for file in notebooks if (found := find_answer(prompt, work.files[file]))

@@ -8,10 +8,10 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from fitgrade.files import zipped
-from fitgrade.reports.pages import LoadPicture, no_picture, plots, student_page
+from fitgrade.reports.pages import LoadPicture, no_picture, student_page
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import as_text, is_right, printable, why_ungraded
-from fitgrade.results.record import Result, outcome
+from fitgrade.results.record import Result, outcome, parts_of
 from fitgrade.submission.ipynb import write_notebook
 from fitgrade.submission.pictures import fenced
 
@@ -51,7 +51,7 @@ def _notebook(title: str, result: Result) -> bytes:
             continue
         if verdict.code and verdict.status != "not-started":
             texts.append(f"## Your `{name}`\n\n{fenced(printable(verdict.code), 'text')}")
-        for plot in plots(verdict).values():
+        for plot in filter(None, (part.plot for part in parts_of(name, verdict).values())):
             picture = base64.b64encode(svg(plot).encode()).decode()
             texts.append(f"![Your curve and the right one](data:image/svg+xml;base64,{picture})")
     return write_notebook([{"cell_type": "markdown", "source": text} for text in texts])

@@ -38,21 +38,15 @@ def concerns(results: Sequence[Result], notices: Notices) -> list[Concern]:
     """Those that stop a grade come first."""
     found: dict[tuple[tuple[str, ...], bool], Concern] = {}
     for result in results:
-        if _needs_a_look(result, notices):
+        is_stopped = bool(result.held) or (result.status != "graded" and not result.override)
+        if result.attention or is_stopped or result.student in notices.typed:
             lines = [*result.attention, *next_steps(result)]
             left_out = notices.left_out.get(result.student)
-            if left_out and not _is_stopped(result):
+            if left_out and not is_stopped:
                 lines.append(left_out)
-            key = tuple(lines), _is_stopped(result) or bool(left_out)
+            key = tuple(lines), is_stopped or bool(left_out)
             found.setdefault(key, Concern(*key)).results.append(result)
     return sorted(found.values(), key=lambda concern: not concern.stops_grade)
-
-
-def gradebook_lines(results: Sequence[Result], notices: Notices) -> list[str]:
-    """Less those about students who are among the concerns."""
-    listed = [result for result in results if _needs_a_look(result, notices)]
-    told = {notices.left_out.get(result.student) for result in listed}
-    return [line for line in notices.gradebook if line not in told]
 
 
 def next_steps(result: Result) -> list[str]:
@@ -61,11 +55,3 @@ def next_steps(result: Result) -> list[str]:
         return []
     has_remedy = any("the total" in line for line in result.attention[:1])
     return [] if has_remedy else [NEXT_STEP[result.status]]
-
-
-def _needs_a_look(result: Result, notices: Notices) -> bool:
-    return bool(result.attention) or _is_stopped(result) or result.student in notices.typed
-
-
-def _is_stopped(result: Result) -> bool:
-    return bool(result.held) or (result.status != "graded" and not result.override)

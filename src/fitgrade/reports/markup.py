@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
 from urllib.parse import quote, unquote
 
 import nh3
@@ -22,6 +21,7 @@ LONGEST_HIGHLIGHTED = 50_000
 MOST_PICTURE_BYTES = 100 * MB  # in one notebook or answer, where a picture may stand many times
 # Private-use characters, each of which stands for a formula while the Markdown is parsed.
 FIRST_STAND_IN, STAND_INS = 0xF0000, "\U000f0000-\U0010ffff"
+FindPicture = Callable[[str], str | None]  # gives the data URL for an address, if there is one
 
 # No links: an address stays text, which a marker can read without being led anywhere.
 TAGS = """b blockquote br caption code dd del div dl dt em h1 h2 h3 h4 h5 h6 hr i img ins kbd li
@@ -38,9 +38,7 @@ _NOT_A_TAG = re.compile(
 )
 
 
-def clean(html: str, picture: Callable[[str], str | None] = lambda address: None) -> Markup:
-    """`picture` gives the data URL for an address, if there is one."""
-
+def clean(html: str, picture: FindPicture = lambda address: None) -> Markup:
     def only_embedded(tag: str, attribute: str, value: str) -> str | None:
         return value if attribute != "src" or value.startswith("data:image/") else picture(value)
 
@@ -62,7 +60,6 @@ def clean(html: str, picture: Callable[[str], str | None] = lambda address: None
     return Markup(cleaned)
 
 
-@lru_cache(maxsize=32)
 def python(code: str) -> Markup:
     if len(code) > LONGEST_HIGHLIGHTED:
         return escape(code)
@@ -81,7 +78,7 @@ for _rule in "html_inline", "html_block":
     )
 
 
-def _unclean_html(text: str) -> str:
+def markdown(text: str, picture: FindPicture = lambda address: None) -> Markup:
     """As in JupyterLab, the formulas are taken out before the Markdown is parsed."""
     text = re.sub(f"[{STAND_INS}]", "\N{REPLACEMENT CHARACTER}", text)
     pieces, end = [], 0
@@ -93,16 +90,11 @@ def _unclean_html(text: str) -> str:
         typeset[code] = as_mathml(formula.latex, formula.is_inline, typed)
     html = _MARKDOWN.render("".join(pieces) + text[end:])
     # The odd parts are indented code and tags, in which nothing is typeset.
-    parts = re.split(r"(<pre><code>[^<]*|<[^<>]*>)", html)
-    return "".join(
+    parts = [
         part.translate(as_typed) if index % 2 else part.replace(r"\$", "$").translate(typeset)
-        for index, part in enumerate(parts)
-    )
-
-
-@lru_cache(maxsize=32)  # the prompt and the model answer are on every page
-def markdown(text: str) -> Markup:
-    return clean(_unclean_html(text))
+        for index, part in enumerate(re.split(r"(<pre><code>[^<]*|<[^<>]*>)", html))
+    ]
+    return clean("".join(parts), picture)
 
 
 def cells(shown: Iterable[ShownCell], load: Callable[[str], str]) -> list[Markup]:
@@ -113,8 +105,6 @@ def cells(shown: Iterable[ShownCell], load: Callable[[str], str]) -> list[Markup
         if cell.kind != "markdown":
             source = python(cell.source) if cell.kind == "code" else cell.source
             return Markup('<pre class="code">{}</pre>').format(source)
-        if not re.search(r"!\[|<img", cell.source, re.IGNORECASE):
-            return markdown(cell.source)
         missing = []
 
         def picture(address: str) -> str | None:
@@ -130,7 +120,7 @@ def cells(shown: Iterable[ShownCell], load: Callable[[str], str]) -> list[Markup
         # Markdown allows no space in an address, but editors paste it.
         for address in cell.pictures:
             source = source.replace(f"]({address})", f"]({quote(address, ':/')})")
-        html = clean(_unclean_html(source), picture)
+        html = markdown(source, picture)
         note = Markup('<p class="notice">This picture is not among the files: {}</p>')
         return html + Markup().join(map(note.format, missing))
 

@@ -9,7 +9,6 @@ import re
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,36 +19,32 @@ from markupsafe import Markup, escape
 from msgspec.structs import replace
 
 from fitgrade.files import file_name
-from fitgrade.reports import attention, terminal
-from fitgrade.reports.attention import Notices
+from fitgrade.reports import terminal
+from fitgrade.reports.attention import Notices, concerns
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import is_right, printable
 from fitgrade.results.groups import Group, wrong_alike, wrong_answers
-from fitgrade.results.record import Plot, Result, Verdict, outcome, rounded
+from fitgrade.results.record import Result, outcome, rounded
 from fitgrade.submission.pictures import ShownCell
 
 TEMPLATES = Path(__file__).with_name("templates")
 LoadPicture = Callable[[str], str]  # from a digest to a data URL
 
 
-@dataclass
 class Overview:
     """A class in figures."""
 
-    results: Sequence[Result]
-    concerns: list[attention.Concern]
-    notices: Notices
-    gradebook: list[str]
-    percentages: list[float]
-    passes: dict[str, list[bool]]
-
-    @property
-    def bands(self) -> list[int]:
-        return [sum(min(p // 10, 9) == band for p in self.percentages) for band in range(10)]
-
-    @property
-    def median(self) -> float:
-        return statistics.median(self.percentages)
+    def __init__(self, results: Sequence[Result], notices: Notices) -> None:
+        self.results, self.notices = results, notices
+        self.concerns = concerns(results, notices)
+        # A concern has its students' own lines of the gradebook.
+        told = {notices.left_out.get(r.student) for each in self.concerns for r in each.results}
+        self.gradebook = [line for line in notices.gradebook if line not in told]
+        shares = [100 * r.score / (r.max_score or 1) for r in results if r.score is not None]
+        self.percentages = shares
+        self.median = statistics.median(shares or [0])
+        self.bands = [sum(min(each // 10, 9) == band for each in shares) for band in range(10)]
+        self.passes = _passes([result for result in results if result.status == "graded"])
 
 
 class Links:
@@ -133,7 +128,7 @@ def class_page(title: str, results: Sequence[Result], notices: Notices) -> str:
     page = template.render(
         title=title,
         links=Links(),
-        overview=overview(results, notices),
+        overview=Overview(results, notices),
         mistakes=_by_mistake(groups),
         alike=[group for group in unnamed if len(group.members) > 1],
         alone=[group for group in unnamed if len(group.members) == 1],
@@ -141,17 +136,6 @@ def class_page(title: str, results: Sequence[Result], notices: Notices) -> str:
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return printable(page)
-
-
-def overview(results: Sequence[Result], notices: Notices) -> Overview:
-    return Overview(
-        results=results,
-        concerns=attention.concerns(results, notices),
-        notices=notices,
-        gradebook=attention.gradebook_lines(results, notices),
-        percentages=[100 * r.score / (r.max_score or 1) for r in results if r.score is not None],
-        passes=_passes([result for result in results if result.status == "graded"]),
-    )
 
 
 def _passes(results: Sequence[Result]) -> dict[str, list[bool]]:
@@ -179,12 +163,6 @@ def _by_mistake(groups: Sequence[Group]) -> list[tuple[int, list[Group]]]:
         for same in named.values()
     ]
     return sorted(counted, key=lambda pair: -pair[0])
-
-
-def plots(verdict: Verdict) -> dict[str, Plot]:
-    """By method, or under an empty name for a function."""
-    parts = verdict.methods or {"": verdict}
-    return {method: own.plot for method, own in parts.items() if own.plot}
 
 
 def fragment(part: str) -> str:

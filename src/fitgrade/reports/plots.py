@@ -1,13 +1,14 @@
 """A counterexample as a picture: the data, the right curve and, however far off, the student's."""
 
-from functools import cache
-
 import jinja2
 
 from fitgrade.results.record import Pairs, Plot
 
 WIDTH, HEIGHT, MARGIN = 420, 240, 40
 ROOM = 3  # how many times the data's own height a curve may stray, and share one frame with it
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("fitgrade.reports"), autoescape=True, trim_blocks=True
+)
 
 
 def svg(plot: Plot) -> str:
@@ -18,7 +19,8 @@ def svg(plot: Plot) -> str:
     span = (max(near) - min(near)) or 1
     if max(everything) - min(everything) > (1 + ROOM) * span:
         frames.append(_frame(Plot(plot.points, [], plot.right), min(near), max(near)))
-    return _template().render(frames=frames, height=HEIGHT, drawn=bool(plot.yours))
+    template = _TEMPLATES.get_template("plot.svg")
+    return template.render(frames=frames, height=HEIGHT, drawn=bool(plot.yours))
 
 
 def _frame(plot: Plot, low: float, high: float) -> dict[str, object]:
@@ -48,14 +50,3 @@ def _share(value: float, low: float, high: float) -> float:
 def _tick(value: float) -> str:
     """Short enough for the margin."""
     return f"{value:.4g}" if 0.01 <= abs(value) < 9999 or value == 0 else f"{value:.0e}"
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fitgrade.reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    return environment.get_template("plot.svg")

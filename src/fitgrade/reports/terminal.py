@@ -82,7 +82,9 @@ def as_text(result: Result) -> str:
         for name, verdict in result.exercises.items()
         if shows_failure(verdict) or label(verdict) == "blocked"
     ]
-    blocks += [printable(line) for line in corrections(result) + comments(result)]
+    commented: dict[str, Result | Verdict] = {**result.exercises, "your work": result}
+    comments = [f"On {name}: {each.comment}" for name, each in commented.items() if each.comment]
+    blocks += [printable(line) for line in corrections(result) + comments]
     blocks += [f"Note: {one_line(note)}" for note in result.notes]
     return "\n\n".join(block for block in blocks if block)
 
@@ -102,13 +104,11 @@ def corrections(result: Result, with_marks: bool = True) -> list[str]:
     scored: dict[str, Result | Verdict] = {**result.exercises, "The total": result}
     lines = []
     for name, each in scored.items():
-        if each.override and each.status != "unmarked":
-            statement = f"{name} was set to {unadjusted(each)} by the instructor"
-            lines.append(_with_reason(statement, each.override.reason))
-        elif each.override and with_marks:
-            lines.append(
-                _with_reason(f"{name} was marked {unadjusted(each)}", each.override.reason)
-            )
+        is_mark = each.status == "unmarked"
+        if each.override and (with_marks or not is_mark):
+            given = unadjusted(each)
+            change = f"marked {given}" if is_mark else f"set to {given} by the instructor"
+            lines.append(_with_reason(f"{name} was {change}", each.override.reason))
     return lines + adjustments(result)
 
 
@@ -117,11 +117,6 @@ def adjustments(result: Result) -> list[str]:
         _with_reason(f"The total was adjusted by {rounded(each.points):+}", each.reason)
         for each in result.adjustments
     ]
-
-
-def comments(result: Result) -> list[str]:
-    commented: dict[str, Result | Verdict] = {**result.exercises, "your work": result}
-    return [f"On {name}: {each.comment}" for name, each in commented.items() if each.comment]
 
 
 def unadjusted(scored: Result | Verdict) -> Points:

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from markupsafe import Markup
 
 from fitgrade.errors import Unreadable
 from fitgrade.files import Files
 from fitgrade.reports import markup
-from fitgrade.results.record import Verdict
+from fitgrade.reports.pages import LoadPicture
 from fitgrade.results.store import Store
 from fitgrade.submission.ipynb import Json, joined, read_json, source_of
-from fitgrade.submission.pictures import IllustratedNotebook, picture_in
+from fitgrade.submission.pictures import IllustratedNotebook, ShownCell, picture_in
 
 LONGEST_OUTPUT = 20_000  # characters of plain text
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
@@ -21,22 +21,22 @@ COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 @dataclass
 class RenderedCell:
     html: Markup
-    outputs: list[Markup] = field(default_factory=list)  # of our run
-    saved: list[Markup] = field(default_factory=list)  # the student's own, if ours fall short
+    outputs: list[Markup]  # of our run
+    saved: list[Markup]  # the student's own, if ours fall short
 
 
-def answer_cells(store: Store, student: str, work: str, verdict: Verdict) -> list[RenderedCell]:
-    assert verdict.written
-    cells, code_cells = verdict.written.cells, verdict.written.code_cells
-    rendered = [RenderedCell(html) for html in markup.cells(cells, store.picture)]
-    executed = _cells_in(store.executed(student, work).encode()) if code_cells else []
-    handed_in: list[Json] = []
-    for cell, each in zip(cells, rendered, strict=True):
-        ours = _outputs_at(executed, cell.number)
-        if cell.kind == "code" and (_has_failed(ours) or not _has_picture(ours)):
-            handed_in = handed_in or _cells_in(store.file(work, verdict.file or ""))
-        _add_outputs(each, ours, _outputs_at(handed_in, cell.number))
-    return rendered
+def answer_cells(store: Store, student: str, work: str, question: str) -> list[RenderedCell]:
+    """The student's answer to that question, in this work of theirs."""
+    graded = store.graded(student, work)
+    verdict = graded.result.exercises.get(question) if graded else None
+    if not verdict or not verdict.written:
+        return []
+    cells, run, handed_in = verdict.written.cells, [], []
+    if verdict.written.code_cells:
+        run = _cells_in(store.executed(student, work).encode())
+    if any(cell.kind == "code" for cell in cells):
+        handed_in = _cells_in(store.file(work, verdict.file or ""))
+    return _rendered(cells, store.picture, run, handed_in)
 
 
 def whole_notebook(path: str, files: Files, executed: str) -> list[RenderedCell]:
@@ -49,9 +49,19 @@ def whole_notebook(path: str, files: Files, executed: str) -> list[RenderedCell]
     if list(map(source_of, run)) != list(map(source_of, notebook.cells)):
         run = []
     cells = [notebook.cell(number) for number in range(len(notebook.cells))]
-    rendered = [RenderedCell(html) for html in markup.cells(cells, notebook.pictures.__getitem__)]
-    for number, each in enumerate(rendered):
-        _add_outputs(each, _outputs_at(run, number), _outputs_at(notebook.cells, number))
+    return _rendered(cells, notebook.pictures.__getitem__, run, notebook.cells)
+
+
+def _rendered(
+    cells: list[ShownCell], load: LoadPicture, run: list[Json], handed_in: list[Json]
+) -> list[RenderedCell]:
+    rendered = []
+    for cell, html in zip(cells, markup.cells(cells, load), strict=True):
+        ours, saved = _outputs_at(run, cell.number), _outputs_at(handed_in, cell.number)
+        has_failed = not ours or any(output.get("output_type") == "error" for output in ours)
+        lacks_picture = _has_picture(saved) and not _has_picture(ours)
+        saved = saved if has_failed or lacks_picture else []
+        rendered.append(RenderedCell(html, [*map(output_html, ours)], [*map(output_html, saved)]))
     return rendered
 
 
@@ -67,18 +77,8 @@ def _outputs_at(cells: Sequence[Json], number: int) -> list[Json]:
     return [each for each in outputs if isinstance(each, dict)] if isinstance(outputs, list) else []
 
 
-def _has_failed(outputs: Sequence[Json]) -> bool:
-    return not outputs or any(output.get("output_type") == "error" for output in outputs)
-
-
 def _has_picture(outputs: Sequence[Json]) -> bool:
     return any(picture_in(output.get("data")) for output in outputs)
-
-
-def _add_outputs(cell: RenderedCell, ours: Sequence[Json], saved: Sequence[Json]) -> None:
-    cell.outputs = list(map(output_html, ours))
-    if _has_failed(ours) or (_has_picture(saved) and not _has_picture(ours)):
-        cell.saved = list(map(output_html, saved))
 
 
 def output_html(output: Json) -> Markup:

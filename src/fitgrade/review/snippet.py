@@ -3,9 +3,10 @@
 import ast
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from fitgrade.results.groups import Group
+from fitgrade.submission.names import bound_by, changed_by, read_by
 
 READS_DATA = re.compile(r"\b(read_\w+|loadtxt|genfromtxt|load|open)\(")
 
@@ -18,7 +19,8 @@ def as_mistake(
         statements = ast.parse(group.example.code).body
     except (SyntaxError, ValueError, RecursionError):
         return None
-    outside = [s for s in statements if _must_stay_outside(s)]
+    # A function cannot hold `import *`.
+    outside = [s for s in statements if isinstance(s, ast.ImportFrom) and s.names[0].name == "*"]
     inside = [s for s in statements if s not in outside]
     maker = f"wrong_{group.exercise}_{group.label[:4]}"
     if own := variables.get(group.exercise):
@@ -42,10 +44,6 @@ def as_mistake(
     return "\n\n\n".join([head, ast.unparse(function), mistake]) + "\n"
 
 
-def _must_stay_outside(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*"
-
-
 def _reads_data(statement: ast.stmt) -> bool:
     return bool(READS_DATA.search(ast.unparse(statement)))
 
@@ -55,30 +53,11 @@ def _from_reference(statements: list[ast.stmt], others: set[str], own: set[str])
     data = {name for s in statements if _reads_data(s) for name in _made_by(s)}
     given = others | (data - own)
     kept = [s for s in statements if not _made_by(s) or not _made_by(s) <= given]
-    used = sorted(_names_in(kept) & given)
+    used = sorted(read_by(*kept) & given)
     return [ast.parse(f"{name} = reference.{name}").body[0] for name in used] + kept
 
 
 def _made_by(statement: ast.stmt) -> set[str]:
     """The variables that it sets or changes."""
-    match statement:
-        case ast.Assign(targets=targets):
-            return {name for target in targets for name in _roots(target)}
-        case ast.Expr(value=ast.Call(func=ast.Attribute() as method)):
-            return _roots(method)
-    return set()
-
-
-def _roots(target: ast.expr) -> set[str]:
-    match target:
-        case ast.Name(id=name):
-            return {name}
-        case ast.Attribute(value=inner) | ast.Subscript(value=inner):
-            return _roots(inner)
-        case ast.Tuple(elts=parts) | ast.List(elts=parts):
-            return {name for part in parts for name in _roots(part)}
-    return set()
-
-
-def _names_in(statements: Iterable[ast.stmt]) -> set[str]:
-    return {node.id for s in statements for node in ast.walk(s) if isinstance(node, ast.Name)}
+    is_simple = isinstance(statement, ast.Assign | ast.Expr)
+    return bound_by(statement) | changed_by(statement) if is_simple else set()

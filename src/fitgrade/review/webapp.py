@@ -12,6 +12,7 @@ from fitgrade.reports import markup, pages
 from fitgrade.results.decisions import Unit, amount_of, describe, short_id, topic
 from fitgrade.review.context import Context, Shared, context, own_page, page
 from fitgrade.review.guard import guarded
+from fitgrade.review.notebooks import answer_cells
 from fitgrade.review.publisher import Publisher
 from fitgrade.review.saving import Clash, Unconfirmed
 from fitgrade.review.views import adjustments, history, home, marking, mistakes, rubric, students
@@ -28,7 +29,7 @@ def create_app(folder: Path, secret: str, publisher: Publisher) -> Flask:
         amount_of=amount_of, describe=describe, python=markup.python, short_id=short_id
     )
     app.jinja_env.globals.update(
-        cells_of=marking.cells_of,
+        answer_cells=answer_cells,
         context=context,
         just_saved=history.just_saved,
         request=request,

@@ -7,7 +7,7 @@ from werkzeug import Response
 
 from fitgrade.errors import Refusal
 from fitgrade.files import zipped
-from fitgrade.reports.pages import overview
+from fitgrade.reports.pages import Overview
 from fitgrade.review.context import context, own_page, page, typed_text
 
 YEAR = 365 * 24 * 3600
@@ -20,7 +20,7 @@ def index() -> str:
     results = [entry.result for entry in context().snapshot.entries.values()]
     return page(
         "home.html",
-        overview=overview(results, notices),
+        overview=Overview(results, notices),
         has_feedback_zip=any(result.origin.feedback_path for result in results),
     )
 

@@ -9,7 +9,6 @@ from fitgrade.errors import Refusal
 from fitgrade.results.decisions import Decision, Item, short_id, topic
 from fitgrade.results.record import Points, Verdict, points
 from fitgrade.review.context import context, page, typed_points, typed_text
-from fitgrade.review.notebooks import RenderedCell, answer_cells
 from fitgrade.review.saving import after_saving, save
 from fitgrade.review.snapshot import Question, StudentEntry
 
@@ -66,7 +65,6 @@ def answer(name: str, id: str) -> str:
         other_points=_other_points(shown, counts_down, verdict.max_score) if shown else None,
         comment=shown.reason if shown else "",
         lapsed=lapsed,
-        earlier_answer=cells_of(name, entry, lapsed.work) if lapsed else [],
         comments=_comments(asked),
         other_marker=open_answers.of_others(context().browser, name).get(id),
         place=place,
@@ -96,14 +94,6 @@ def mark_untouched(name: str) -> Response:
     if not marks:
         raise Refusal("Those answers have been marked meanwhile.")
     return after_saving(save(*marks, is_for_many=True), ".question", name=name)
-
-
-def cells_of(name: str, entry: StudentEntry, work: str) -> list[RenderedCell]:
-    """The student's answer to that question, in this work of theirs."""
-    store, student = context().store, entry.student.key
-    graded = entry.graded if work == entry.work else store.graded(student, work)
-    verdict = graded.result.exercises.get(name) if graded else None
-    return answer_cells(store, student, work, verdict) if verdict and verdict.written else []
 
 
 def _answer(name: str, id: str) -> tuple[Question, StudentEntry]:
