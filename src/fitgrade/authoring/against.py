@@ -3,7 +3,7 @@
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import Course
@@ -32,14 +32,18 @@ class Outcome:
 
 
 def outcome_of(
-    course: Course,
-    cases: Cases,
+    course_files: Files,
+    dump: bytes,
     launcher: Launcher,
     containment: Containment,
     student: str,
     files: Files,
 ) -> Outcome:
-    """The course has all its checks, and here each is judged apart from the tests."""
+    """Each check is judged apart from the tests, whether the course requires it or not."""
+    course, cases = Course(course_files, with_all_checks=True), Cases.load(dump, "the cases")
+    for exercise in course.exercises.values():
+        if not isinstance(exercise, Tested):  # the author may read why a hidden check fails
+            exercise.checks = [replace(check, hidden=False) for check in exercise.checks]
     outcome = Outcome(student)
     try:
         work = choose(files, cases.wanted)

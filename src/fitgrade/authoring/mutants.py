@@ -1,11 +1,18 @@
 """Small changes to the reference, each of which the graders should catch."""
 
 import ast
-import json
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
+from fitgrade.authoring.stubs import handed_out
+from fitgrade.course.exercise import Exercise
+from fitgrade.course.folder import Course
+from fitgrade.course.questions import Marked
+from fitgrade.course.tested import Tested
 from fitgrade.files import Files
+from fitgrade.judge.written import prompt_of
 from fitgrade.repair.edits import slips
 from fitgrade.repair.source import Edit, Source, Topic, applied
 from fitgrade.submission.ipynb import all_cells
@@ -15,8 +22,10 @@ from fitgrade.submission.reading import read_code
 # Any value of these is as right as another.
 FREE_KEYWORDS = {"random_state", "seed", "figsize"}
 
+Outcome = Literal["survives", "caught", "caught if required", "equivalent"]
 
-@dataclass(frozen=True)
+
+@dataclass
 class Mutant:
     path: str
     place: str
@@ -24,7 +33,61 @@ class Mutant:
     function: str
     was: str
     now: str
-    source: bytes
+    code: str  # of that cell or file
+    question: str = ""  # under which it is counted; "" for a helper of several
+    exercises: list[str] = field(default_factory=list)  # that should catch it
+    last_cell: int | None = None  # that needs to run
+    outcome: Outcome = "survives"
+
+
+def mutants_of(course: Course) -> Iterator[Mutant]:
+    """Each with its question. Code that a person marks, or whose question is dropped, has none."""
+    given = handed_out(course)
+    checked = [each for each in course.exercises.values() if each.checks and not each.part_of]
+    dropped = {id.partition(".")[0] for id in course.declared} - set(course.parts)
+    for path in course.solutions:
+        places, by_hand = _places(course, checked, path), marked_cells(course, path)
+        for mutant in mutants(path, course.files[path], given):
+            below = [each for each in places if places[each] >= mutant.cell]
+            named = [e for e in checked if mutant.function in course.variables.get(e.id, [e.name])]
+            own = [each for each in below if each in named][:1] if named and below else named
+            own = own or [each for each in below[:1] if isinstance(each, Tested)]
+            is_own = own and not isinstance(own[0], Tested)
+            if not is_own and (mutant.cell in by_hand or (not own and mutant.function in dropped)):
+                continue
+            mutant.question = next((each.name for each in own + below), "")
+            mutant.exercises = [each.id for each in own or checked]
+            mutant.last_cell = places.get(own[0]) if own else None
+            yield mutant
+
+
+def marked_cells(course: Course, path: str) -> set[int]:
+    """The numbers of a solution's code cells that a person marks."""
+    cells = _cells(course, path)
+    marked = [each for each in course.exercises.values() if isinstance(each, Marked)]
+    answered = {
+        prompt.handout.lines[line].cell
+        for prompt in (prompt_of(course, question) for question in marked)
+        if any(prompt.text[:80] in source for _, source in cells)
+        for line in prompt.span
+    }
+    return {n + 1 for n, (kind, _) in enumerate(cells) if kind == "code" and n in answered}
+
+
+def _cells(course: Course, path: str) -> list[tuple[str, str]]:
+    return all_cells(course.files[path]) if path.endswith(".ipynb") else []
+
+
+def _places(course: Course, exercises: list[Exercise], path: str) -> dict[Exercise, int]:
+    """In order, the number of the last cell that checks each, or else that uses its names."""
+    places, cells = {}, _cells(course, path)
+    for exercise in exercises:
+        names = "|".join(map(re.escape, course.variables.get(exercise.id, [exercise.name])))
+        for pattern in rf"\b({names})\b", rf"""\bcheck\(["']{re.escape(exercise.name)}["']\)""":
+            for number, (kind, source) in enumerate(cells, 1):
+                if kind == "code" and re.search(pattern, source):
+                    places[exercise] = number
+    return dict(sorted(places.items(), key=lambda pair: pair[1]))
 
 
 def mutants(path: str, source: bytes, handed_out: Files) -> Iterator[Mutant]:
@@ -32,21 +95,14 @@ def mutants(path: str, source: bytes, handed_out: Files) -> Iterator[Mutant]:
     copy_path = path.replace("reference/", "exercises/", 1)
     theirs = read_code(copy_path, handed_out[copy_path]) if handed_out.get(copy_path) else []
     given = {ast.dump(node) for cell in theirs for node in cell.tree.body}
-    cells = read_code(path, source) if source.strip() else []
     given_lines = {line.strip() for cell in theirs for line in cell.lines}
-    whole = all_cells(source) if path.endswith(".ipynb") else []
-    for cell in cells:
-        blocks = solution_blocks(cell.source.split("\n"), cell.label) if whole else []
+    for cell in read_code(path, source) if source.strip() else []:
+        blocks = solution_blocks(cell.source.split("\n"), cell.label) if cell.number else []
         for name, line, was, now, code in _in_code(cell.code, given):
             is_marked = any(line - 1 in block for block in blocks)
-            if not is_marked and cell.lines[line - 1].strip() in given_lines:
-                continue
-            if cell.number is not None:
-                changed = [{"cell_type": kind, "source": text} for kind, text in whole]
-                changed[cell.number - 1]["source"] = code
-                code = json.dumps({"cells": changed})
-            place = f"{cell.label}, line {line}"
-            yield Mutant(path, place, cell.number or 0, name, was, now, code.encode())
+            if is_marked or cell.lines[line - 1].strip() not in given_lines:
+                place = f"{cell.label}, line {line}"
+                yield Mutant(path, place, cell.number or 0, name, was, now, code)
 
 
 def _in_code(code: str, given: set[str]) -> Iterator[tuple[str, int, str, str, str]]:

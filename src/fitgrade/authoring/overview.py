@@ -1,60 +1,75 @@
 """The table that ends `init` and `audit`: a row for each question."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
 from fitgrade import wire
-from fitgrade.authoring.survivors import MutantTrial
-from fitgrade.cases.recorded import Case, Cases
+from fitgrade.authoring.audited import Audited
+from fitgrade.authoring.mutants import Mutant
+from fitgrade.cases.recorded import Case
 from fitgrade.course.exercise import GIVEN, Exercise, Varied
-from fitgrade.course.folder import Course
 from fitgrade.course.functions import Function
 from fitgrade.course.plots import drawings_in
 from fitgrade.course.questions import Choice, Compared, Marked, Variable
 from fitgrade.course.tables import as_pandas, is_table
 from fitgrade.course.tested import Tested
+from fitgrade.reports.terminal import printable
+
+WIDTH = 120  # where no terminal has one
 
 
-@dataclass
-class Row:
-    question: str
-    points: float
-    compared: list[str] = field(default_factory=list)
-    varies: str = ""
-    mutants: str = ""
-    advice: list[str] = field(default_factory=list)
+def overview(audited: Audited, mutants: list[Mutant], advice: Mapping[str, list[str]]) -> str:
+    """`advice` is by question. One that the course lacks gets a row for that alone."""
+    headings = "Question", "Points", "Compared", "Varies", "Mutants", "What to do"
+    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for column in table.columns:
+        column.overflow = "fold"
+    for name in dict.fromkeys([*audited.course.parts, *advice]):
+        outcomes = Counter[str](mutant.outcome for mutant in mutants if mutant.question == name)
+        row = _row(audited, name, outcomes, list(advice.get(name, [])))
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(width=None if Console().is_terminal else WIDTH)
+    with console.capture() as captured:
+        console.print(table)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
-def rows_of(course: Course, whole: Course, cases: Cases, trials: list[MutantTrial]) -> list[Row]:
-    """`whole` is the course with all its checks, required or not."""
-    rows = []
-    for name, parts in course.parts.items():
-        row = Row(name, course.points[name])
-        exercises = parts + [each for each in whole.exercises.values() if each.part_of == name]
-        kinds: dict[str, list[str]] = {}
-        varying = []
-        for exercise in (each for each in exercises if each.id in cases.exercises):
-            own = [] if isinstance(exercise, Tested) else [c for _, c in cases.trials(exercise)]
-            names = whole.variables.get(exercise.id, [exercise.name]) if exercise.part_of else []
-            kinds.setdefault(_compared(exercise, own), []).extend(names)
-            varying += [_varies(exercise, own, exercise.id in course.exercises)] if own else []
-            if isinstance(exercise, Function) and len(own) < exercise.count / 4:
-                row.advice.append(f"Add examples for {exercise.id}: it has few cases.")
-        row.compared = [f"{', '.join(n)}: {kind}" if n else kind for kind, n in kinds.items()]
-        if any(not isinstance(each, Marked) for each in parts):
-            row.varies = "yes" if varying and all(varying) else "partly" if any(varying) else "no"
-        _count_mutants(row, [trial for trial in trials if trial.question == name])
-        rows.append(row)
-    return rows
-
-
-def _count_mutants(row: Row, trials: list[MutantTrial]) -> None:
-    counted = [trial for trial in trials if not trial.is_equivalent]
-    caught = sum(trial.is_caught for trial in counted)
-    more = sum(trial.is_caught_if_required for trial in counted)
-    row.mutants = f"{caught}/{len(counted)}" if counted else ""
-    row.advice += [f"require_checks catches {more} more."] if more else []
-    row.advice += ["`fitgrade audit` shows what slips by."] if caught + more < len(counted) else []
+def _row(audited: Audited, name: str, outcomes: Counter[str], advice: list[str]) -> list[str]:
+    course, whole, cases = audited.course, audited.whole, audited.cases
+    parts = course.parts.get(name, [])
+    exercises = parts + [each for each in whole.exercises.values() if each.part_of == name]
+    kinds: dict[str, list[str]] = {}
+    varying = []
+    for exercise in exercises:
+        own = [] if isinstance(exercise, Tested) else [case for _, case in cases.trials(exercise)]
+        names = whole.variables.get(exercise.id, [exercise.name]) if exercise.part_of else []
+        kinds.setdefault(_compared(exercise, own), []).extend(names)
+        varying += [_varies(exercise, own, exercise.id in course.exercises)] if own else []
+        if isinstance(exercise, Function) and len(own) < exercise.count / 4:
+            advice.append(f"Add examples for {exercise.id}: it has few cases.")
+    if more := outcomes["caught if required"]:
+        advice.append(f"require_checks catches {more} more.")
+    if outcomes["survives"]:
+        advice.append("`fitgrade audit` shows what slips by.")
+    compared = [f"{', '.join(names)}: {kind}" if names else kind for kind, names in kinds.items()]
+    varies = "yes" if varying and all(varying) else "partly" if any(varying) else "no"
+    counted = outcomes.total() - outcomes["equivalent"]
+    return [
+        name,
+        f"{course.points.get(name, 0):g}",
+        "; ".join(
+            f"{', '.join(names)}: {kind}" if names else kind for kind, names in kinds.items()
+        ),
+        "" if all(isinstance(each, Marked) for each in parts) else varies,
+        f"{outcomes['caught']}/{counted}" if counted else "",
+        " ".join(dict.fromkeys(advice)),
+    ]
 
 
 def _varies(exercise: Exercise, cases: list[Case], is_required: bool) -> bool:

@@ -9,7 +9,7 @@ from fitgrade.authoring.importing.conversion import Conversion, Converted, setti
 from fitgrade.authoring.importing.given_files import given_files
 from fitgrade.authoring.importing.original import OriginalFile, Question
 from fitgrade.commands.auditor import audit_course
-from fitgrade.course.folder import SETTINGS, Course
+from fitgrade.course.folder import SETTINGS
 from fitgrade.errors import Refusal
 from fitgrade.reports.terminal import one_line, printable
 from fitgrade.sandbox import cores
@@ -38,8 +38,7 @@ def import_course(
         print(printable("\n".join(_report(originals, converted, handed_out))), flush=True)
         can_grade = not converted.failing and not generated.lacks_answers
         if can_grade and audits:
-            course, advice = Course(converted.files), generated.advice
-            can_grade = audit_course(course, 1, cores.count(), launcher, advice).can_grade
+            can_grade = audit_course(converted.files, 1, cores.count(), launcher, generated.advice)
     has_losses = any(original.losses for original in originals)
     if not can_grade:
         print(

@@ -47,11 +47,12 @@ def audit(
 
     root, jobs = course_root(course), jobs or cores.count()
     chosen = read_course(root)
+    chosen.require_reference()
     print(f"Auditing {root}")
     with fastest_launcher(chosen.settings) as launcher:
         if against:
             containment = containment_of([root, *against], {}, no_sandbox)
             return audit_against(chosen.files, against, jobs, launcher, containment)
-        is_sound = audit_course(chosen, seeds, jobs, launcher).is_sound
+        is_sound = audit_course(chosen.files, seeds, jobs, launcher)
     print("The course is sound." if is_sound else "The course is not sound yet.")
     sys.exit(not is_sound)
