@@ -7,8 +7,6 @@ import zipfile
 from importlib.resources import files as resources
 from pathlib import Path
 
-import nbformat
-
 from fitgrade import files
 from fitgrade.authoring.requirements import LIBRARIES, constraints, imported_packages
 from fitgrade.authoring.secrecy import leaks
@@ -19,6 +17,7 @@ from fitgrade.cases.recorded import Cases
 from fitgrade.course.folder import RECORDED, SETTINGS, Course
 from fitgrade.course.modules import is_secret
 from fitgrade.errors import CourseError, Refusal
+from fitgrade.submission.ipynb import kind_of, read_json, write_notebook
 
 SET_UP = re.compile(r'(?m)^set_up\(".*"\)$')
 
@@ -64,10 +63,7 @@ def _students_course(course: Course) -> dict[str, bytes]:
     """Only what is known to be fit for students is copied."""
     course.require_reference()
     graders = [path for path in [SETTINGS, *course.paths("graders/*.py")] if not is_secret(path)]
-    contents = {path: course.files[path] for path in graders}
-    for path, data in handed_out(course).items():
-        contents[path] = _without_outputs(path, data) if path.endswith(".ipynb") else data
-    return contents
+    return {path: course.files[path] for path in graders} | dict(handed_out(course))
 
 
 def autograder(course: Course, seed: int) -> bytes:
@@ -108,19 +104,17 @@ def _zipped_handout(course: Course, plain: files.Files) -> bytes:
 
 
 def _with_set_up(data: bytes, title: str) -> bytes:
-    notebook = nbformat.reads(files.text(data), as_version=4)
-    for cell in notebook.cells:
-        if cell.cell_type == "code" and "def set_up(course)" in cell.source:
+    notebook = read_json(data, "")
+    cells = notebook["cells"]
+    for cell in cells:
+        if kind_of(cell) == "code" and "def set_up(course)" in cell["source"]:
             # The course may have been given another title since the cell was written.
-            cell.source = SET_UP.sub(lambda call: _set_up_call(title), cell.source)
+            cell["source"] = SET_UP.sub(lambda call: _set_up_call(title), cell["source"])
             break
     else:
-        cell = nbformat.v4.new_code_cell(f"{first_cell(title)}\n\nfrom fitgrade import check")
-        cell.id = "fitgrade-set-up"
-        if notebook.nbformat_minor < 5:  # cells had no ids yet
-            del cell["id"]
-        notebook.cells.insert(0, cell)
-    return str(nbformat.writes(notebook)).encode()
+        source = f"{first_cell(title)}\n\nfrom fitgrade import check"
+        cells.insert(0, {"id": "fitgrade-set-up", "cell_type": "code", "source": source})
+    return write_notebook(cells, notebook.get("metadata"))
 
 
 def _engine(course: Course, packages: list[str]) -> files.Files:
@@ -128,14 +122,15 @@ def _engine(course: Course, packages: list[str]) -> files.Files:
 
     A hosted Jupyter passes over the options, and so keeps the versions that it has.
     """
-    wheel, own = engine_wheel(), course.settings.requirements
+    version, wheel = engine_wheel()
+    own = course.settings.requirements
     unnamed = [name for name in dict.fromkeys(packages) if name not in map(package_of, own)]
     ours = declared(unnamed)
     others = [name for name in unnamed if name not in map(package_of, ours)]
     options = ["--find-links engine", "--constraint engine/versions.txt"]
-    lines = [*options, f"fitgrade=={wheel.version}", *own, *ours, *others, ""]
+    lines = [*options, f"fitgrade=={version}", *own, *ours, *others, ""]
     return {
-        f"engine/{wheel.file_name}": wheel.data,
+        f"engine/fitgrade-{version}-py3-none-any.whl": wheel,
         "engine/versions.txt": "\n".join([*constraints([*own, *others]), ""]).encode(),
         "requirements.txt": "\n".join(lines).encode(),
     }
@@ -146,18 +141,6 @@ def _packages_used(course: Course) -> list[str]:
     own = {package_of(Path(path).stem) for path in course.files if path.endswith(".py")}
     used = imported_packages("\n".join(map(files.text, code)))
     return [name for name in used if name not in own and name not in CHECKING.split()]
-
-
-def _without_outputs(path: str, data: bytes) -> bytes:
-    """Outputs may be left from a solved run."""
-    try:
-        notebook = nbformat.reads(files.text(data), as_version=4)
-    except (ValueError, AttributeError, nbformat.ValidationError) as error:
-        raise CourseError(f"{path} is empty or damaged. Save it again, or remove it.") from error
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cell.outputs, cell.execution_count = [], None
-    return str(nbformat.writes(notebook)).encode()
 
 
 def _template(name: str) -> bytes:

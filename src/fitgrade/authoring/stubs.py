@@ -21,7 +21,7 @@ from fitgrade.files import Files
 from fitgrade.judge.written import prompt_of
 from fitgrade.submission.choose import started_in
 from fitgrade.submission.definitions import Wanted, is_stub
-from fitgrade.submission.ipynb import Json, all_cells, kind_of, read_json, source_of, write_notebook
+from fitgrade.submission.ipynb import all_cells, kind_of, read_json, source_of, write_notebook
 from fitgrade.submission.places import LAST_CELL, checks_in
 from fitgrade.submission.reading import read_code, read_script
 from fitgrade.submission.solutions import students_copy
@@ -45,22 +45,23 @@ def handed_out(course: Course) -> Files:
     """All that goes into a handout's exercises/, by its path."""
     written = {path: data for path, data in course.files.items() if path.startswith("exercises/")}
     files = {**written, **students_copies(course)}
-    return {path: _ending_in_check(path, data) for path, data in files.items()}
+    return {path: _for_students(path, data) for path, data in files.items()}
 
 
-def _ending_in_check(path: str, data: bytes) -> bytes:
-    """So that the last thing that a student sees is what they would be given."""
+def _for_students(path: str, data: bytes) -> bytes:
+    """A notebook loses any outputs of a solved run, and ends with what it would be given."""
     if not path.endswith(".ipynb"):
         return data
     try:
         notebook = read_json(data, path)
     except Unreadable as error:
         raise CourseError(f"{error} Save it again from Jupyter.") from error
-    code = [source_of(cell) for cell in notebook["cells"] if kind_of(cell) == "code"]
-    if code and "" in checks_in(code[-1]):
-        return data
-    last: Json = {"cell_type": "code", "source": LAST_CELL, "outputs": [], "execution_count": None}
-    return write_notebook([*notebook["cells"], last], notebook.get("metadata"))
+    code = [cell for cell in notebook["cells"] if kind_of(cell) == "code"]
+    for cell in code:
+        cell |= {"outputs": [], "execution_count": None}
+    if not code or "" not in checks_in(source_of(code[-1])):
+        notebook["cells"].append({"cell_type": "code", "source": LAST_CELL})
+    return write_notebook(notebook["cells"], notebook.get("metadata"))
 
 
 def stale_copies(course: Course) -> list[str]:
@@ -69,8 +70,8 @@ def stale_copies(course: Course) -> list[str]:
         "Make your changes there, then delete this file or replace it with a handout's."
         for path, data in students_copies(course).items()
         if path in course.files
-        and all_cells(_ending_in_check(path, course.files[path]), path)
-        != all_cells(_ending_in_check(path, data))
+        and all_cells(_for_students(path, course.files[path]), path)
+        != all_cells(_for_students(path, data))
     ]
 
 

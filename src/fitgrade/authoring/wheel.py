@@ -4,7 +4,6 @@ import base64
 import hashlib
 import importlib.metadata
 import re
-from dataclasses import dataclass
 
 from fitgrade import files
 from fitgrade.course.folder import engine_files
@@ -12,26 +11,10 @@ from fitgrade.course.folder import engine_files
 # For `check`, `pytest graders` and a pull request. Hypothesis comes with graders that import it.
 CHECKING = "beautifulsoup4 ipython jinja2 landlock msgspec numpy psutil pyseccomp pytest"
 WHEEL = "Wheel-Version: 1.0\nGenerator: fitgrade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-ENTRY_POINTS = """\
-[console_scripts]
-fitgrade = fitgrade.commands.cli:main
-
-[pytest11]
-fitgrade = fitgrade.commands.pytest_plugin
-"""
 
 
-@dataclass(frozen=True)
-class Wheel:
-    version: str
-    data: bytes
-
-    @property
-    def file_name(self) -> str:
-        return f"fitgrade-{self.version}-py3-none-any.whl"
-
-
-def engine_wheel() -> Wheel:
+def engine_wheel() -> tuple[str, bytes]:
+    """Its version, and the file."""
     installed = importlib.metadata.distribution("fitgrade")
     contents = {f"fitgrade/{path}": data for path, data in engine_files().items()}
     # With a version of its own, pip takes it over an earlier handout's, and over any registry's.
@@ -47,12 +30,12 @@ def engine_wheel() -> Wheel:
     about = f"fitgrade-{version}.dist-info"
     contents[f"{about}/METADATA"] = "\n".join([*metadata, ""]).encode()
     contents[f"{about}/WHEEL"] = WHEEL.encode()
-    contents[f"{about}/entry_points.txt"] = ENTRY_POINTS.encode()
-    if licence := installed.read_text("licenses/LICENSE"):
-        contents[f"{about}/licenses/LICENSE"] = licence.encode()
+    for name in "entry_points.txt", "licenses/LICENSE":
+        if content := installed.read_text(name):
+            contents[f"{about}/{name}"] = content.encode()
     record = [_record(path, data) for path, data in contents.items()]
     contents[f"{about}/RECORD"] = "\n".join([*record, f"{about}/RECORD,,", ""]).encode()
-    return Wheel(version, files.zipped(contents.items()))
+    return version, files.zipped(contents.items())
 
 
 def declared(names: list[str]) -> list[str]:
