@@ -270,3 +270,8 @@ def test_the_other_tools_frames_are_no_part_of_a_written_answer(read, placeholde
 def test_a_refusal_names_its_cause(read, cells, cause):
     with pytest.raises(Refusal, match=cause):
         read(cells)
+
+
+def test_a_helper_is_found_anywhere_in_an_import_line(read, tmp_path):
+    original = read([cell("import numpy as np, tools"), *NBGRADER], {"ps/tools.py": "K = 4"})
+    assert list(given_files(tmp_path / "ps/hw.ipynb", [original])) == ["tools.py"]

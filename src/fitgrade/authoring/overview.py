@@ -63,9 +63,7 @@ def _row(audited: Audited, name: str, outcomes: Counter[str], advice: list[str])
     return [
         name,
         f"{course.points.get(name, 0):g}",
-        "; ".join(
-            f"{', '.join(names)}: {kind}" if names else kind for kind, names in kinds.items()
-        ),
+        "; ".join(compared),
         "" if all(isinstance(each, Marked) for each in parts) else varies,
         f"{outcomes['caught']}/{counted}" if counted else "",
         " ".join(dict.fromkeys(advice)),

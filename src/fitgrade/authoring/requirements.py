@@ -1,36 +1,30 @@
 """The packages that an assignment needs, and the versions that the instructor has."""
 
 import re
-import sys
 from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 
 from fitgrade.authoring.wheel import package_of
+from fitgrade.course.preload import libraries_imported_by
 
 # They come with a full install.
 LIBRARIES = "numpy", "matplotlib", "pandas", "scipy", "scikit-learn"
 _NOT_THE_ASSIGNMENTS = "fitgrade", "otter-grader", "nbgrader", "okpy", "nose", "ipython"
-_IMPORT = re.compile(r'(?m)(?:^|\\n|^\s*"(?:source": *")?)[ \t]*(?:from +(\w+)|import +([\w., ]+))')
+packages_by_module = cache(metadata.packages_distributions)
 
 
 def imported_packages(code: str) -> list[str]:
     """The installed packages that this code imports. It may be a notebook's JSON."""
-    named = [name for pair in _IMPORT.findall(code) for name in "".join(pair).split(",")]
-    modules = {re.split(r"\W", name.strip())[0] for name in named} - sys.stdlib_module_names
-    providers = [_providers().get(module, []) for module in modules]
-    # Several packages may share a module, as with `google`.
+    modules = {name.partition(".")[0] for name in libraries_imported_by(code)}
+    providers = [packages_by_module().get(module, []) for module in modules]
+    # Several packages may share a module.
     packages = {package_of(some[0]) for some in providers if len(set(some)) == 1}
     return sorted(filter(is_needed, packages))
 
 
 def is_needed(requirement: str) -> bool:
     return package_of(requirement) not in _NOT_THE_ASSIGNMENTS
-
-
-@cache
-def _providers() -> dict[str, list[str]]:
-    return dict(metadata.packages_distributions())
 
 
 def constraints(requirements: Iterable[str]) -> list[str]:

@@ -36,7 +36,7 @@ class Section:
 
     @property
     def is_marked(self) -> bool:
-        return any(block.question and not block.question.tests for block in self.blocks)
+        return any(block.question and not block.tests for block in self.blocks)
 
 
 @dataclass(eq=False)
@@ -110,7 +110,7 @@ def sections_of(original: OriginalFile) -> list[Section]:
         if is_prompt and (last.is_marked or (original.is_plain and last.answers)):
             sections.append(Section(original))
         sections[-1].blocks.append(block)
-        if block.question and block.question.tests:
+        if block.question and block.tests:
             answered = [section for section in sections if section.answers] or sections
             answered[-1].tested.append(block.question)
             sections.append(Section(original))

@@ -3,7 +3,6 @@
 import ast
 import math
 import re
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from fitgrade.authoring.generating.asked import (
     secret_code,
 )
 from fitgrade.authoring.generating.observing import Observer
-from fitgrade.authoring.generating.probe import Observed, Value
+from fitgrade.authoring.generating.probe import Value
 from fitgrade.cases.recorded import Cases
 from fitgrade.course.compare import Mismatch
 from fitgrade.course.exercise import GIVEN
@@ -40,113 +39,91 @@ _SEVERAL = re.compile(
 _ORDER = re.compile(r"(?i)\b(sort\w*|ascending|descending|in order|ordered|ranked)\b")
 
 
-class Decider:
-    """For the answers of one notebook or script. Each run is made only if it is needed."""
+def decide(asked: Asked, observer: Observer) -> None:
+    asked.obstacle = _function(asked, observer) if asked.function else _variable(asked, observer)
+    tests = asked.tested.tests if asked.tested else []
+    covering = [test.hidden for test in tests if mentions(test.source, asked.name)]
+    if covering and all(covering):
+        asked.options["hidden"] = True
+    asked.options["rule"] = rule_of(asked)
 
-    def __init__(self, observer: Observer) -> None:
-        self._observer = observer
-        self._told = given_text(observer.original.blocks)
 
-    @cached_property
-    def first(self) -> Observed:
-        return self._observer.run()
+def _function(asked: Asked, observer: Observer) -> str:
+    """Like the next one, it returns why the answer cannot be compared, if so."""
+    calls = [call for call in observer.of(asked).calls if call.result]
+    calls = [call for call in calls if not call.is_hidden] or calls
+    results = {call.arguments: call.result for call in calls if call.result}
+    if not results:
+        return observer.of(asked).obstacle or UNCALLED
+    if all(result.obstacle for result in results.values()):
+        return next(iter(results.values())).obstacle.replace("its value", "its result")
+    for other in observer.of(asked, "with other seeds").calls:
+        if other.arguments in results and _differ(other.result, results[other.arguments]):
+            return RANDOM
+    kept = [arguments for arguments, result in results.items() if not result.obstacle]
+    examples = [each for each in map(shortened, map(wire.decode, kept)) if size(each) < LARGEST]
+    if not examples:
+        return "its arguments are too large"
+    asked.examples = examples[:: math.ceil(len(examples) / MOST_EXAMPLES)]
+    assert asked.function
+    given = asked.function.args
+    names = [each.arg for each in given.posonlyargs + given.args]
+    names += ["*", *(each.arg for each in given.kwonlyargs)] if given.kwonlyargs else []
+    asked.options["takes"] = ", ".join(names)
+    _free_what_is_untold(asked, observer, result := wire.decode(results[kept[0]].data))
+    words = f"{asked.stub}\n{given_text(asked.section.blocks, ('markdown',))}"
+    told = given_text(observer.original.blocks)
+    is_used_so = re.search(rf", *\w+ *= *{asked.name}\(|{asked.name}\(.*\) *(\[|==)", told)
+    if isinstance(result, tuple) and not (asked.tested or is_used_so or _SEVERAL.search(words)):
+        return f"it returns {len(result)} values, and the task does not say which"
+    return ""
 
-    @cached_property
-    def _again(self) -> Observed:
-        return self._observer.run()
 
-    @cached_property
-    def _reseeded(self) -> Observed:
-        return self._observer.run(other_seeds=True)
+def _variable(asked: Asked, observer: Observer) -> str:
+    seen = observer.of(asked).value or Value(obstacle=UNSET)
+    if isinstance(asked.node, ast.ClassDef):
+        return "it is a class"
+    if seen.obstacle:
+        return seen.obstacle
+    value, options = wire.decode(seen.data), asked.options
+    reseeded = observer.of(asked, "with other seeds").value
+    if _differ(reseeded, seen):
+        unsteady = unsteady_columns(value, _decoded(observer.of(asked, "again").value))
+        if not unsteady or _differ(reseeded, seen, unsteady):
+            return RANDOM
+        options["ignore_columns"] = unsteady
+    _free_what_is_untold(asked, observer, value)
+    options |= {"inputs": seen.inputs} if seen.inputs else {}
+    return ""
 
-    def is_unchanged(self, number: int) -> bool:
-        """As a table is that the solution only shows."""
-        return (
-            number in self.first.before and self.first.before[number] == self.first.values[number]
-        )
 
-    def decide(self, number: int, asked: Asked) -> None:
-        decide = self._function if asked.function else self._variable
-        asked.obstacle = decide(number, asked)
-        tests = asked.tested.tests if asked.tested else []
-        covering = [test.hidden for test in tests if mentions(test.source, asked.name)]
-        if covering and all(covering):
-            asked.options["hidden"] = True
-        asked.options["rule"] = rule_of(asked)
-
-    def _function(self, number: int, asked: Asked) -> str:
-        """Like the next one, it returns why the answer cannot be compared, if so."""
-        calls = [call for call in self.first.calls.get(number, []) if call.result]
-        calls = [call for call in calls if not call.is_hidden] or calls
-        results = {call.arguments: call.result for call in calls if call.result}
-        if not results:
-            return self.first.obstacles.get(number, UNCALLED)
-        if all(result.obstacle for result in results.values()):
-            return next(iter(results.values())).obstacle.replace("its value", "its result")
-        for other in self._reseeded.calls.get(number, []):
-            if other.arguments in results and _differ(other.result, results[other.arguments]):
-                return RANDOM
-        kept = [arguments for arguments, result in results.items() if not result.obstacle]
-        examples = [each for each in map(shortened, map(wire.decode, kept)) if size(each) < LARGEST]
-        if not examples:
-            return "its arguments are too large"
-        asked.examples = examples[:: math.ceil(len(examples) / MOST_EXAMPLES)]
-        assert asked.function
-        given = asked.function.args
-        names = [each.arg for each in given.posonlyargs + given.args]
-        names += ["*", *(each.arg for each in given.kwonlyargs)] if given.kwonlyargs else []
-        asked.options["takes"] = ", ".join(names)
-        self._free_what_is_untold(asked, result := wire.decode(results[kept[0]].data))
-        words = f"{asked.stub}\n{given_text(asked.section.blocks, ('markdown',))}"
-        is_used_so = re.search(
-            rf", *\w+ *= *{asked.name}\(|{asked.name}\(.*\) *(\[|==)", self._told
-        )
-        if isinstance(result, tuple) and not (asked.tested or is_used_so or _SEVERAL.search(words)):
-            return f"it returns {len(result)} values, and the task does not say which"
-        return ""
-
-    def _variable(self, number: int, asked: Asked) -> str:
-        seen = self.first.values.get(number, Value(obstacle=UNSET))
-        if isinstance(asked.node, ast.ClassDef):
-            return "it is a class"
-        if seen.obstacle:
-            return seen.obstacle
-        value, options = wire.decode(seen.data), asked.options
-        if _differ(self._reseeded.values.get(number), seen):
-            unsteady = unsteady_columns(value, _decoded(self._again.values.get(number)))
-            if not unsteady or _differ(self._reseeded.values.get(number), seen, unsteady):
-                return RANDOM
-            options["ignore_columns"] = unsteady
-        self._free_what_is_untold(asked, value)
-        options |= {"inputs": seen.inputs} if seen.inputs else {}
-        return ""
-
-    def _free_what_is_untold(self, asked: Asked, value: Any) -> None:
-        """The order, and the names of columns, count only if students are told of them."""
-        table, code = as_pandas(value), ast.unparse(asked.node)
-        is_order_told = _ORDER.search(rule_of(asked))
-        if isinstance(value, list | np.ndarray) and not is_order_told:
-            asked.options |= {"ordered": False} if re.search(r"\b(unique|set)\(", code) else {}
-        if not is_table(table):
-            return
-        code = "\n".join(block.source for block in asked.section.answers)
-        if is_order_told and re.search(r"\.(sort|nlargest|nsmallest)", code):
-            asked.options["ordered"] = True
-        typed = {
-            part.arg if isinstance(part, ast.keyword) else part.value
-            for block in self._observer.original.blocks
-            for node in (secret_code(block) if block.kind == "code" else [])
-            for part in ast.walk(node)
-            if isinstance(part, ast.keyword | ast.Constant)
-        }
-        headers = [data[:5000].partition(b"\n")[0] for data in self._observer.files.values()]
-        tests = [t.source for q in self._observer.original.questions for t in q.tests]
-        known = "\n".join([*tests, *(each.decode(errors="replace") for each in headers)])
-        labels = [each for each in getattr(table, "columns", ()) if isinstance(each, str)]
-        for label in (label for label in labels if label in typed):
-            is_quoted = re.search(rf"[`'\"*]{re.escape(label)}[`'\"*]", self._told)
-            if not is_quoted and not mentions(known, label):
-                asked.options["any_column_names"] = True
+def _free_what_is_untold(asked: Asked, observer: Observer, value: Any) -> None:
+    """The order, and the names of columns, count only if students are told of them."""
+    table, code = as_pandas(value), ast.unparse(asked.node)
+    is_order_told = _ORDER.search(rule_of(asked))
+    if isinstance(value, list | np.ndarray) and not is_order_told:
+        asked.options |= {"ordered": False} if re.search(r"\b(unique|set)\(", code) else {}
+    if not is_table(table):
+        return
+    code = "\n".join(block.source for block in asked.section.answers)
+    if is_order_told and re.search(r"\.(sort|nlargest|nsmallest)", code):
+        asked.options["ordered"] = True
+    typed = {
+        part.arg if isinstance(part, ast.keyword) else part.value
+        for block in observer.original.blocks
+        for node in (secret_code(block) if block.kind == "code" else [])
+        for part in ast.walk(node)
+        if isinstance(part, ast.keyword | ast.Constant)
+    }
+    headers = [data[:5000].partition(b"\n")[0] for data in observer.files.values()]
+    tests = [test.source for test in observer.original.tests]
+    known = "\n".join([*tests, *(each.decode(errors="replace") for each in headers)])
+    told = given_text(observer.original.blocks)
+    labels = [each for each in getattr(table, "columns", ()) if isinstance(each, str)]
+    for label in (label for label in labels if label in typed):
+        is_quoted = re.search(rf"[`'\"*]{re.escape(label)}[`'\"*]", told)
+        if not is_quoted and not mentions(known, label):
+            asked.options["any_column_names"] = True
 
 
 def decide_on_data(asked: list[Asked], course: Course, cases: Cases) -> None:

@@ -10,11 +10,13 @@ import functools
 import inspect
 import random
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from fitgrade import wire
 
@@ -49,16 +51,15 @@ class Call(Struct):
 
 
 class Observed(Struct):
-    """An answer goes by its number."""
+    """Of one answer."""
 
-    before: dict[int, Value] = {}
-    values: dict[int, Value] = {}
-    calls: dict[int, list[Call]] = {}
-    obstacles: dict[int, str] = {}  # why a function's calls cannot be made again
-    errors: list[str] = []
+    before: Value | None = None  # its first cell
+    value: Value | None = None
+    calls: list[Call] = []
+    obstacle: str = ""  # why a function's calls cannot be made again
 
 
-_observed = Observed()
+_observed: dict[int, Observed] = defaultdict(Observed)  # by the answer's number
 _functions: dict[int, Callable[..., Any]] = {}
 _is_in_hidden_test = False
 
@@ -78,9 +79,9 @@ def run_test(source: str, is_hidden: bool, names: dict[str, Any]) -> None:
     _is_in_hidden_test = False
 
 
-def see(number: int, name: str, names: dict[str, Any], is_before: bool = False) -> None:
+def see(number: int, name: str, names: dict[str, Any], field: str) -> None:
     if name in names:
-        (_observed.before if is_before else _observed.values)[number] = _value(names[name], names)
+        setattr(_observed[number], field, _value(names[name], names))
 
 
 def _value(value: Any, names: dict[str, Any]) -> Value:
@@ -103,7 +104,7 @@ def _value(value: Any, names: dict[str, Any]) -> Value:
 def watch(number: int, function: Callable[..., Any]) -> Callable[..., Any]:
     """The same function, but its first calls are kept, and ever fewer of the later ones."""
     _functions[number] = function
-    calls = _observed.calls.setdefault(number, [])
+    observed = _observed[number]
     counts: dict[tuple[int, str], int] = {}
 
     @functools.wraps(function)
@@ -113,30 +114,28 @@ def watch(number: int, function: Callable[..., Any]) -> Callable[..., Any]:
         counts[place] = count = counts.get(place, 0) + 1
         is_recursive = caller.f_code is getattr(inspect.unwrap(function), "__code__", None)
         is_sampled = count <= 4 or count.bit_count() == 1
-        if is_sampled and not is_recursive and len(calls) < 4 * MOST_CALLS:
+        if is_sampled and not is_recursive and len(observed.calls) < 4 * MOST_CALLS:
             with contextlib.suppress(TypeError):  # the call itself will say what is wrong
-                _keep(number, inspect.signature(function).bind(*arguments, **keywords))
+                _keep(observed, inspect.signature(function).bind(*arguments, **keywords))
         return function(*arguments, **keywords)
 
     return watched
 
 
-def _keep(number: int, bound: inspect.BoundArguments) -> None:
-    parameters = list(bound.signature.parameters)
-    count = max((parameters.index(name) + 1 for name in bound.arguments), default=0)
+def _keep(observed: Observed, bound: inspect.BoundArguments) -> None:
+    parameters = bound.signature.parameters
+    count = max((list(parameters).index(name) + 1 for name in bound.arguments), default=0)
     bound.apply_defaults()
     objects: list[object] = []
     encoded = wire.encode((*bound.args, *bound.kwargs.values())[:count], objects)
-    if any(
-        p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in bound.signature.parameters.values()
-    ):
-        _observed.obstacles[number] = "it takes any number of arguments"
+    if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters.values()):
+        observed.obstacle = "it takes any number of arguments"
     elif objects:
-        _observed.obstacles[number] = f"it takes a {type(objects[0]).__name__} object"
+        observed.obstacle = f"it takes a {type(objects[0]).__name__} object"
     elif len(encoded) > LARGEST_CALL:
-        _observed.obstacles[number] = "its arguments are too large"
-    elif all(call.arguments != encoded for call in _observed.calls[number]):
-        _observed.calls[number].append(Call(encoded, _is_in_hidden_test))
+        observed.obstacle = "its arguments are too large"
+    elif all(call.arguments != encoded for call in observed.calls):
+        observed.calls.append(Call(encoded, _is_in_hidden_test))
 
 
 def finish(names: dict[str, Any]) -> bytes:
@@ -145,21 +144,20 @@ def finish(names: dict[str, Any]) -> bytes:
         for example in doctest.DocTestParser().get_examples(function.__doc__ or ""):
             with contextlib.suppress(SyntaxError):
                 run_test(example.source, False, names)
-        if not _observed.calls[number] and number not in _observed.obstacles:
+        if not _observed[number].calls and not _observed[number].obstacle:
             with contextlib.suppress(KeyError):
-                _keep(number, _typical_call(function))
-    # Those that are made from here on are not the solution's own.
-    made = {n: calls[:: len(calls) // MOST_CALLS + 1] for n, calls in _observed.calls.items()}
-    for number, calls in made.items():
-        function, signature = _functions[number], inspect.signature(_functions[number])
-        for call in calls:
+                _keep(_observed[number], _typical_call(function))
+    # Calls that are made from here on are not the solution's own.
+    made = {n: each.calls[:: len(each.calls) // MOST_CALLS + 1] for n, each in _observed.items()}
+    for number, function in _functions.items():
+        signature = inspect.signature(function)
+        for call in made[number]:
             arguments = dict(zip(signature.parameters, wire.decode(call.arguments), strict=False))
             bound = inspect.BoundArguments(signature, arguments)
             with contextlib.suppress(Exception):
                 result = function(*bound.args, **bound.kwargs)
                 call.result = _value(wire.collected(result, function), {})
-    _observed.calls = made
-    return msgpack.encode(_observed)
+    return msgpack.encode({n: replace(each, calls=made[n]) for n, each in _observed.items()})
 
 
 def _typical_call(function: Callable[..., Any]) -> inspect.BoundArguments:

@@ -12,8 +12,9 @@ from fitgrade.authoring.generating.asked import (
     given_text,
     sections_of,
 )
-from fitgrade.authoring.generating.deciding import UNCALLED, UNSET, Decider, decide_on_data
+from fitgrade.authoring.generating.deciding import UNCALLED, UNSET, decide, decide_on_data
 from fitgrade.authoring.generating.observing import Observer
+from fitgrade.authoring.generating.probe import Observed
 from fitgrade.authoring.generating.writing import CHECKS, graders
 from fitgrade.authoring.importing.from_plain import BY_MARKERS
 from fitgrade.authoring.importing.original import Block, OriginalFile, Question
@@ -23,8 +24,6 @@ from fitgrade.course.exercise import Varied
 from fitgrade.course.folder import Course
 from fitgrade.files import Files
 from fitgrade.sandbox.launch import Launcher
-
-_ONCE = Varied(count=1)
 
 
 @dataclass
@@ -40,16 +39,17 @@ def generate(originals: list[OriginalFile], files: Files, launcher: Launcher) ->
     sections = [section for original in originals for section in sections_of(original)]
     asked = [each for section in sections for each in asked_in(section)]
     scripts = [each for each in originals if each.script is not None]
-    deciders = {o.name: Decider(Observer(o, scripts, asked, files, launcher)) for o in originals}
+    observers = {each: Observer(each, scripts, asked, files, launcher) for each in originals}
     kept = []
-    for number, each in enumerate(asked):
-        decider = deciders[each.section.original.name]
+    for each in asked:
+        observer = observers[each.section.original]
         if each.function and each.section.original.script:  # a notebook's calls come first
-            decider = next((d for d in deciders.values() if number in d.first.calls), decider)
-        if each.function or not decider.is_unchanged(number):
-            decider.decide(number, each)
+            observer = next((o for o in observers.values() if o.of(each) != Observed()), observer)
+        seen = observer.of(each)
+        if not seen.before or seen.before != seen.value:  # or it is only shown, as a table may be
+            decide(each, observer)
             kept.append(each)
-    result = Generated(errors=[e for each in deciders.values() if asked for e in each.first.errors])
+    result = Generated(errors=[error for each in observers.values() for error in each.errors])
     lacking = [each for each in kept if each.obstacle in (UNSET, UNCALLED) and not each.tested]
     result.lacks_answers = bool(result.errors and lacking)
     taken = {question.id for original in originals for question in original.questions}
@@ -71,7 +71,7 @@ def _try_out(
     asked: list[Asked], scripts: list[OriginalFile], files: Files, launcher: Launcher
 ) -> None:
     """Draws the cases of a draft. That shows which checks work, and which answers vary."""
-    draft = {**files, **graders([*asked], {}, is_draft=True)}
+    draft = {**files, **graders(asked, is_draft=True)}
     for original in dict.fromkeys([*scripts, *(each.section.original for each in asked)]):
         blocks: list[Block] = []
         for block in original.blocks:
@@ -81,7 +81,7 @@ def _try_out(
     course, problems = Course(draft), dict[str, str]()
     for exercise in course.exercises.values():  # spare variations would only take time
         exercise.checks = [
-            replace(check, data=_ONCE) if isinstance(check.data, Varied) else check
+            replace(check, data=Varied(count=1)) if isinstance(check.data, Varied) else check
             for check in exercise.checks
         ]
     cases = draw(course, 0, mistakes=False, launcher=launcher, problems=problems)

@@ -1,30 +1,19 @@
 """Writes the graders: a line for each question, and in a hidden file the functions' examples."""
 
-import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from fitgrade import wire
 from fitgrade.authoring.generating.asked import Asked
-from fitgrade.authoring.importing.graders import identifier
+from fitgrade.authoring.importing.graders import declared, identifier, module
 from fitgrade.authoring.importing.original import Question
 from fitgrade.course.exercise import GIVEN
 from fitgrade.course.tables import is_table
-from fitgrade.results.record import points
 
 CHECKS, EXAMPLES = "graders/test_questions.py", "graders/hidden_examples.py"
-_NAMES = "GIVEN", "Called", "Function", "Marked", "Variable"
-_HEAD = '''"""Each answer is compared with the solution's. docs/checks.md explains the options."""
-
-from fitgrade.course import {}
-
-'''
-_EXAMPLES_HEAD = '''"""Calls that the solution makes. Each function's cases are grown from them."""
-
-{}import test_questions
-
-'''
+_SUMMARY = "Each answer is compared with the solution's. docs/checks.md explains the options."
 _IMPORTS = {
     "np.": "import numpy as np",
     "pd.": "import pandas as pd",
@@ -33,30 +22,25 @@ _IMPORTS = {
 }
 
 
-def graders(
-    questions: list[Asked | Question], prompts: dict[Question, str], is_draft: bool = False
-) -> dict[str, bytes]:
+def graders(questions: Sequence[Asked | Question], is_draft: bool = False) -> dict[str, bytes]:
     """In a draft, each check is a question of its own."""
-    lines, examples = [], []
+    lines, examples, files = [], [], {}
     for each in questions:
         name = identifier(each.id)
-        name += "_" if name in _NAMES else ""
         if isinstance(each, Question):
-            worth = points(each.points)
-            lines.append(
-                f"{name} = Marked({each.id!r}, points={worth}, prompt={prompts[each]!r})\n"
-            )
+            lines.append(f"{name} = {declared(each)}")
         else:
-            lines.append(f"{name} = {_declared(each, is_draft)}\n")
+            lines.append(f"{name} = {_declared(each, is_draft)}")
             for arguments in each.examples:
                 listed = "".join(f"    {_literal(value)},\n" for value in arguments)
-                examples.append(f"test_questions.{name}.example(\n{listed})\n")
-    body, calls = "".join(lines), "".join(examples)
-    used = [name for name in _NAMES if re.search(rf"= ?{name}\b", body)]
-    imports = "".join(f"{line}\n" for start, line in _IMPORTS.items() if start in calls)
-    files = {CHECKS: _HEAD.format(", ".join(used)) + body} if lines else {}
-    files |= {EXAMPLES: _EXAMPLES_HEAD.format(imports) + calls} if examples else {}
-    return {path: text.encode(errors="replace") for path, text in files.items()}
+                examples.append(f"test_questions.{name}.example(\n{listed})")
+    if lines:
+        files[CHECKS] = module(_SUMMARY, [], "\n".join(lines))
+    if calls := "\n".join(examples):
+        summary = "Calls that the solution makes. Each function's cases are grown from them."
+        imports = [line for start, line in _IMPORTS.items() if start in calls]
+        files[EXAMPLES] = module(summary, [*imports, "import test_questions"], calls)
+    return files
 
 
 def _declared(asked: Asked, is_draft: bool) -> str:

@@ -8,12 +8,7 @@ import yaml
 
 from fitgrade.authoring.importing.from_nbgrader import is_nbgrader, read_nbgrader
 from fitgrade.authoring.importing.from_otter import is_otter, read_otter
-from fitgrade.authoring.importing.from_plain import (
-    is_solved,
-    read_plain,
-    read_script,
-    solved_modules,
-)
+from fitgrade.authoring.importing.from_plain import read_plain, read_script, solved_modules
 from fitgrade.authoring.importing.from_released import checked_ids, read_released
 from fitgrade.authoring.importing.graders import identifier
 from fitgrade.authoring.importing.ok_tests import tests_with
@@ -35,18 +30,15 @@ def read_assignment(source: Path, student: Path | None = None) -> list[OriginalF
         raise Refusal(f"{source} holds no notebook. Name the folder of one assignment, {advice}.")
     read = {path.name: None if path.suffix == ".py" else _read(path, student) for path in paths}
     originals = [original for original in read.values() if original]
-    if not originals:
-        return _read_plain(paths, student)
-    _settle_points(originals)
-    if not any(original.questions for original in originals):
-        raise Refusal(
-            f"{source} has the markup of {originals[0].tool}, but no question with a test or with "
-            "points to be marked. Add one."
-        )
-    for name in (name for name, original in read.items() if not original):
-        originals[0].notes.append(
+    if originals:
+        _settle_points(originals, source)
+        originals[0].notes += [
             f"{name} has no markup, so it is left out. If students need it, copy it to exercises/."
-        )
+            for name, original in read.items()
+            if not original
+        ]
+    else:
+        originals = _read_plain(paths, student)
     _settle_ids(originals)
     for original in originals:
         _read_requirements(original, paths[0].parent)
@@ -68,8 +60,7 @@ def _read_plain(paths: list[Path], student: Path | None) -> list[OriginalFile]:
             cells = _notebook(blank)["cells"] if blank else None
             original = read_plain(f"{(blank or path).stem}.ipynb", notebook["cells"], cells)
         modules = solved_modules(original, path.parent, blank and blank.parent)
-        if is_solved(original) or modules:
-            _read_requirements(original, path.parent)
+        if original.is_solved or modules:
             found |= {each.name: each for each in [original, *modules] if each.name not in found}
     if not found and student:
         raise Refusal(f"{paths[0]} is the same as the blank copy. Give a solved copy with --from.")
@@ -79,7 +70,6 @@ def _read_plain(paths: list[Path], student: Path | None) -> list[OriginalFile]:
             "blank copy with --student, or put each answer between ### BEGIN SOLUTION and "
             "### END SOLUTION."
         )
-    _settle_ids(list(found.values()))
     return list(found.values())
 
 
@@ -114,8 +104,8 @@ def _read(path: Path, student: Path | None) -> OriginalFile | None:
         student = student / path.name if student.is_dir() else student
         blank, name = _notebook(student), f"{student.stem}.ipynb"
         # A solved copy from autograder/ has the hidden tests too. Any other may have been edited.
-        released = tests_with(student, blank)
-        tests = released | {id: t for id, t in tests.items() if id not in released or _hides(t)}
+        hidden = {id: own for id, own in tests.items() if re.search(r"hidden\W{1,4}True", str(own))}
+        tests = tests | tests_with(student, blank) | hidden
     if not tests:
         raise Refusal(
             f"{path.name} checks {checked_ids(cells)[0]}, but holds no tests. Put the tests/ "
@@ -124,14 +114,15 @@ def _read(path: Path, student: Path | None) -> OriginalFile | None:
     return read_released(name, cells, blank["cells"] if blank else None, tests)
 
 
-def _hides(tests: object) -> bool:
-    return bool(re.search(r"hidden\W{1,4}True", str(tests)))
-
-
-def _settle_points(originals: list[OriginalFile]) -> None:
+def _settle_points(originals: list[OriginalFile], source: Path) -> None:
     """Tests without points are for practice. If all are so, they are what there is to grade."""
     questions = [question for original in originals for question in original.questions]
-    if questions and not any(question.points for question in questions):
+    if not questions:
+        raise Refusal(
+            f"{source} has the markup of {originals[0].tool}, but no question with a test or with "
+            "points to be marked. Add one."
+        )
+    if not any(question.points for question in questions):
         originals[0].notes.append("No test has points, so each question has 1. See graders/.")
         for question in questions:
             question.points = 1

@@ -15,7 +15,7 @@ from fitgrade.authoring.importing.original import (
     as_points,
     between,
 )
-from fitgrade.authoring.importing.solved import require_no_marker, starter, whole_statements
+from fitgrade.authoring.importing.solved import require_no_marker, starters, whole_statements
 from fitgrade.errors import Refusal
 from fitgrade.submission.ipynb import Json, kind_of, source_of
 from fitgrade.submission.mend import mend
@@ -94,8 +94,9 @@ def _blocks(cell: Json, where: str, original: OriginalFile, config: dict[str, An
         )
     scheme, whole, lines = _delimited(source, where, config)
     require_no_marker(lines, where)
-    for text, _ in lines if marks.get("grade") and not marks.get("solution") else []:
-        if kind_of(cell) == "code" and _OTHER_DELIMITER.fullmatch(text):
+    is_graded_code = kind_of(cell) == "code" and marks.get("grade") and not marks.get("solution")
+    for text, _ in lines:
+        if is_graded_code and _OTHER_DELIMITER.fullmatch(text):
             raise Refusal(
                 f"{where}: {text.strip()!r} may mark hidden tests. Put the nbgrader_config.py that "
                 "says so above the assignment's folder, or reword the line."
@@ -106,9 +107,9 @@ def _blocks(cell: Json, where: str, original: OriginalFile, config: dict[str, An
         lines = whole_statements(lines)
     elif (stub := config["ClearSolutions.text_stub"]) and any(hides for _, hides in lines):
         first = [is_secret for _, is_secret in lines].index(True)
-        lines[first:first] = map(starter, stub.split("\n"))
-    block = Block(kind_of(cell), lines, attachments=cell.get("attachments"))
-    block.is_answer = bool(marks.get("solution")) or any(is_secret for _, is_secret in lines)
+        lines[first:first] = starters(stub)
+    block = Block.of(cell, lines)
+    block.is_answer |= bool(marks.get("solution"))
     block.is_locked = bool(marks.get("locked")) and not block.is_answer
     guide = [(text, True) for text, is_within in scheme if is_within]
     if not marks.get("grade") and not marks.get("task"):

@@ -17,9 +17,14 @@ from fitgrade.authoring.importing.original import (
     as_points,
     between,
 )
-from fitgrade.authoring.importing.solved import require_no_marker, starter, whole_statements
+from fitgrade.authoring.importing.solved import (
+    require_no_marker,
+    starter,
+    starters,
+    whole_statements,
+)
 from fitgrade.errors import Refusal
-from fitgrade.submission.ipynb import Json, is_ignored, kind_of, source_of
+from fitgrade.submission.ipynb import Json, kind_of, source_of
 
 _BOUNDARY = re.compile(r"(?i)#\s+(begin|end)\s+(question|prompt|solution|tests)")
 _CONFIG = re.compile(r"(?i)#\s+assignment\s+config")
@@ -35,11 +40,6 @@ _SOLUTION_LINE = re.compile(r"\s*# ?SOLUTION( NO PROMPT)?.*")
 _ASSIGNMENT = re.compile(r"\s*([\w., ]+?\s*=(?!=))?")
 # These change the score that Otter gives.
 _SCORING = "plugins", "score_threshold", "points_possible", "grade_from_log", "config_file"
-_CARRIED_OVER = (
-    *("files", "student_files", "autograder_files", "requirements", "environment"),
-    *("seed.variable", "seed.autograder_value", "seed.student_value", "tests.ok_format"),
-    *("generate.seed", "generate.seed_variable"),
-)
 # In Otter 3 and before, there were no raw cells.
 _OLD_CONFIG = re.compile(r"(?ms)^ *``` *\n\s*BEGIN (QUESTION|ASSIGNMENT) *\n(.*?)^ *``` *$")
 _OLD_TEST = re.compile(r"(?i)(##\s*(hidden\s*)?test\s*##|#\s*(hidden\s*)?test\b).*\n?")
@@ -57,8 +57,8 @@ def read_otter(name: str, cells: list[Json]) -> OriginalFile:
         reader.read(cell)
     if reader.open:
         raise Refusal(f"{name}: # BEGIN {reader.open[-1].upper()} has no # END. Add it.")
-    if reader.unused:
-        reader.original.notes.append(f"These settings have no effect: {', '.join(reader.unused)}.")
+    if unused := ", ".join(dict.fromkeys(reader.unused)):
+        reader.original.notes.append(f"These settings have no effect: {unused}.")
     return reader.original
 
 
@@ -145,41 +145,39 @@ class _Reader:
             if "name" not in self._question:
                 raise Refusal(f"{where}: the question has no name. Give it one.")
             known = "name", "points", "manual", "all_or_nothing"
-            self._report_unused([key for key in self._question if key not in known])
+            self.unused += [str(key) for key in self._question if key not in known]
         elif part == "question":
             self._finish(where)
 
     def _configure(self, config: Json, where: str) -> None:
+        """Each setting that is followed is taken out, and the rest are reported."""
         original = self.original
-        generate, seed, tests = (_mapping(config.get(key)) for key in ("generate", "seed", "tests"))
-        self._has_functions = tests.get("ok_format") is False
-        original.seed = seed.get("autograder_value", generate.get("seed"))
-        original.seed_variable = seed.get("variable") or generate.get("seed_variable") or ""
-        if not isinstance(original.seed, int | None):
-            raise Refusal(f"{where}: the seed is {original.seed!r}. Give a whole number.")
-        self._students_seed = seed.get("student_value")
-        original.files = _listed(config.get("files"))
-        original.students_files = _listed(config.get("student_files"))
-        original.hidden_files = _listed(config.get("autograder_files"))
-        original.requirement_files = _listed(config.get("environment"))
-        if isinstance(config.get("requirements"), list):
-            original.requirements = _listed(config["requirements"])
-        else:
-            original.requirement_files += _listed(config.get("requirements"))
         settings: Json = {}
         for key, value in config.items():
             if key in ("generate", "seed", "tests") and isinstance(value, dict):
                 settings |= {f"{key}.{inner}": own for inner, own in value.items()}
             else:
                 settings[str(key)] = value
+        take = settings.pop
+        self._has_functions = take("tests.ok_format", None) is False
+        self._students_seed = take("seed.student_value", None)
+        original.seed = take("seed.autograder_value", take("generate.seed", None))
+        original.seed_variable = take("seed.variable", take("generate.seed_variable", "")) or ""
+        if not isinstance(original.seed, int | None):
+            raise Refusal(f"{where}: the seed is {original.seed!r}. Give a whole number.")
+        original.files = _listed(take("files", None))
+        original.students_files = _listed(take("student_files", None))
+        original.hidden_files = _listed(take("autograder_files", None))
+        original.requirement_files = _listed(take("environment", None))
+        if isinstance(requirements := take("requirements", None), list):
+            original.requirements = _listed(requirements)
+        else:
+            original.requirement_files += _listed(requirements)
         for key, value in settings.items():
             if value and key.removeprefix("generate.") in _SCORING:
                 original.losses.append(f"{original.name} sets {key}: {value}, which has no effect.")
-            elif key not in _CARRIED_OVER:
-                self._report_unused([key])
-
-    def _report_unused(self, keys: list[str]) -> None:
-        self.unused += [str(key) for key in keys if key not in self.unused]
+            else:
+                self.unused.append(key)
 
     def _add(self, cell: Json, where: str) -> None:
         kind, is_answer = kind_of(cell), "solution" in (*self.open, cell.get("part"))
@@ -187,19 +185,18 @@ class _Reader:
         if kind == "code":
             lines = solution_lines(source_of(cell), where)
             lines = [(t if hides else self._with_students_seed(t), hides) for t, hides in lines]
-            is_answer = is_answer or any(is_secret for _, is_secret in lines)
         else:
             lines = as_lines(source_of(cell), is_answer and "otter_include" not in tags)
         require_no_marker(lines, where)
         if kind != "code" and "prompt" in self.open and self._question.get("manual"):
-            self._starters += [starter(text) for text, _ in lines]
+            self._starters += starters(source_of(cell))
             return
         if kind != "code" and lines[0][1]:
             lines, self._starters = [*self._starters, *lines], []
-        block = Block(kind, lines, is_answer, attachments=cell.get("attachments"))
-        block.is_skipped = is_ignored(cell)
+        block = Block.of(cell, lines)
+        block.is_answer |= is_answer
         self.original.blocks.append(block)
-        self._answers += [block] if any(is_secret for _, is_secret in lines) else []
+        self._answers += [block] if block.has_secrets else []
 
     def _with_students_seed(self, text: str) -> str:
         name = re.escape(self.original.seed_variable)
@@ -216,7 +213,7 @@ class _Reader:
             source = source[header.end() :] if header else source.partition("\n")[2]
         test = OriginalTest(source.strip("\n"), hidden=bool(config.get("hidden", is_hidden)))
         test.hint = str(config.get("failure_message") or "")
-        self._report_unused([k for k in config if k not in ("hidden", "points", "failure_message")])
+        self.unused += [str(k) for k in config if k not in ("hidden", "points", "failure_message")]
         if config.get("points") is not None:
             test.points = as_points(config["points"], where)
         if self._has_functions:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from fitgrade.authoring.importing.from_released import changed_lines, paired_cells
 from fitgrade.authoring.importing.original import Block, Lines, OriginalFile, Question, as_lines
-from fitgrade.authoring.importing.solved import starter, whole_statements
+from fitgrade.authoring.importing.solved import starters, whole_statements
+from fitgrade.course.preload import modules_imported_by
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.files import text
 from fitgrade.submission.ipynb import Json, kind_of, source_of
@@ -15,6 +16,7 @@ from fitgrade.submission.markers import MARKER, solution_blocks
 
 BY_MARKERS, BY_BLANK = "its solution markers", "its blank copy"
 _PLACEHOLDER = re.compile(r"(?i)your (answer|response|text)|answer here|\bTODO\b|^\W*\.\.\.\W*$")
+_FUNCTION = re.compile(r"(?m)^def (\w+)")
 _ASKS = re.compile(r"(?i)\?|\b(explain|describe|discuss|interpret|justify|comment on|say why)\b")
 
 
@@ -22,7 +24,7 @@ def read_plain(name: str, solved: list[Json], blank: list[Json] | None) -> Origi
     original = OriginalFile(name, BY_MARKERS if blank is None else BY_BLANK)
     if blank is None:
         for number, cell in enumerate(solved, 1):
-            original.blocks.append(_block(cell, _marked(cell, f"{name}, cell {number}")))
+            original.blocks.append(Block.of(cell, _marked(cell, f"{name}, cell {number}")))
     else:
         unmarked = [{**cell, "source": _without_markers(source_of(cell))} for cell in solved]
         original.blocks = list(_compared(unmarked, blank))
@@ -46,34 +48,18 @@ def read_script(path: Path, stubs: Path | None) -> OriginalFile:
     return original
 
 
-def is_solved(original: OriginalFile) -> bool:
-    return any(block.is_answer for block in original.blocks)
-
-
 def solved_modules(
     original: OriginalFile, root: Path, blank_root: Path | None
 ) -> list[OriginalFile]:
     """The files that it imports, and in which students write what it does not ask for itself."""
-    code = "\n".join(block.source for block in original.blocks if block.kind == "code")
-    defined, found, seen = set(re.findall(r"(?m)^def (\w+)", code)), [], {original.name}
-    waiting = [code]
-    for each in waiting:
-        for name in re.findall(r"(?m)^\s*(?:from|import)\s+(\w+)", each):
-            path, stubs = root / f"{name}.py", blank_root and blank_root / f"{name}.py"
-            if path.name in seen or not path.is_file():
-                continue
-            seen.add(path.name)
-            module = read_script(path, stubs if stubs and stubs.is_file() else None)
-            waiting.append(module.script or "")
-            own = re.findall(r"(?m)^def (\w+)", module.script or "")
-            if is_solved(module) and defined.isdisjoint(own):
-                found.append(module)
-    return found
-
-
-def _block(cell: Json, lines: Lines) -> Block:
-    is_answer = any(is_secret for _, is_secret in lines)
-    return Block(kind_of(cell), lines, is_answer, attachments=cell.get("attachments"))
+    defined, found = set(_FUNCTION.findall(original.code)), [original]
+    for importer in found:
+        for name in (f"{module}.py" for module in modules_imported_by(importer.code)):
+            if (root / name).is_file() and all(name != each.name for each in found):
+                stubs = blank_root and blank_root / name
+                found.append(read_script(root / name, stubs if stubs and stubs.is_file() else None))
+    solved = [module for module in found[1:] if module.is_solved]
+    return [module for module in solved if defined.isdisjoint(_FUNCTION.findall(module.code))]
 
 
 def _marked(cell: Json, where: str) -> Lines:
@@ -96,18 +82,16 @@ def _compared(solved: list[Json], blank: list[Json]) -> Iterator[Block]:
     for given, own in paired_cells(blank, solved):
         before = source_of(given) if given else ""
         if own and kind_of(own) == "code":
-            yield _block(own, changed_lines({"source": before}, own))
+            yield Block.of(own, changed_lines(before, source_of(own)))
         elif own and (lines := _written(before, source_of(own), prompt)):
             prompt = ""
-            yield _block({**own, "attachments": (given or own).get("attachments")}, lines)
+            yield Block.of({**own, "attachments": (given or own).get("attachments")}, lines)
         elif given and kind_of(given) == "code":
             is_kept = "".join(before.split()) in kept or not before.strip()
-            yield _block(
-                given, as_lines(before) if is_kept else [*map(starter, before.split("\n"))]
-            )
+            yield Block.of(given, as_lines(before) if is_kept else starters(before))
         elif given and before.strip():
             prompt = before
-            yield _block(given, as_lines(before))
+            yield Block.of(given, as_lines(before))
 
 
 def _written(blank: str, solved: str, prompt: str) -> Lines | None:

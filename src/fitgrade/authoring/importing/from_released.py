@@ -15,10 +15,10 @@ from fitgrade.authoring.importing.original import (
     as_lines,
     as_points,
 )
-from fitgrade.authoring.importing.solved import secret_lines, starter, whole_statements
+from fitgrade.authoring.importing.solved import secret_lines, starter, starters, whole_statements
 from fitgrade.authoring.secrecy import UNREVIEWED
 from fitgrade.errors import Refusal
-from fitgrade.submission.ipynb import Json, is_ignored, kind_of, source_of
+from fitgrade.submission.ipynb import Json, kind_of, source_of
 from fitgrade.submission.markers import starter_lines
 from fitgrade.submission.released import (
     CALLS_OF_THE_TOOL,
@@ -41,10 +41,8 @@ def read_released(
 ) -> OriginalFile:
     is_ok = any("ok.grade(" in source_of(cell) for cell in solved)
     original = OriginalFile(name, "OK" if is_ok else "Otter")
-    if blank is None:
-        original.blocks = list(_guessed(solved, name))
-    else:
-        original.blocks = list(_compared(solved, blank, name))
+    blocks = _guessed(solved, name) if blank is None else _compared(solved, blank, name)
+    original.blocks = list(blocks)
     _add_written_questions(original)
     _add_tests(original, tests)
     if blank is None:
@@ -53,16 +51,9 @@ def read_released(
             "It can grade, but what students were given is only guessed. To make a handout, "
             "import it with --student and the blank notebook."
         )
-    elif not any(block.is_answer for block in original.blocks):
+    elif not original.is_solved:
         raise Refusal(f"{name} is the same as the blank copy. Give a solved copy with --from.")
     return original
-
-
-def _block(cell: Json, lines: Lines) -> Block:
-    block = Block(kind_of(cell), lines, attachments=cell.get("attachments"))
-    block.is_answer = any(is_secret for _, is_secret in lines)
-    block.is_skipped = is_ignored(cell)
-    return block
 
 
 def _marked_lines(cell: Json, name: str) -> Lines | None:
@@ -79,13 +70,13 @@ def _guessed(cells: list[Json], name: str) -> Iterator[Block]:
         source, is_locked = source_of(cell), (cell.get("metadata") or {}).get("editable") is False
         if kind_of(cell) == "code":
             lines = [(t, not is_locked and not _is_set_up(t)) for t in source.split("\n")]
-            yield _block(cell, _marked_lines(cell, name) or whole_statements(lines))
+            yield Block.of(cell, _marked_lines(cell, name) or whole_statements(lines))
             continue
         edges = FRAME.findall(source)
         is_given = is_locked or edges or POINTS.search(source) or _points_follow(cells[index:])
         is_answer = (is_framed and not is_given) or bool(WRITTEN_SOLUTION.match(source))
         is_framed = edges[-1][0] == "BEGIN" if edges else is_framed
-        yield _block(cell, as_lines(source, is_answer))
+        yield Block.of(cell, as_lines(source, is_answer))
 
 
 def _is_set_up(line: str) -> bool:
@@ -104,20 +95,20 @@ def _points_follow(cells: list[Json]) -> bool:
 def _compared(solved: list[Json], blank: list[Json], name: str) -> Iterator[Block]:
     """The blank copy's text and checks, with the solved copy's code and written answers."""
     for given, own in paired_cells(blank, solved):
+        before = source_of(given) if given else ""
         if own is None or own is given:
             assert given
-            lines = as_lines(source_of(given))
             # Gaps that the solved copy has deleted must not run in it.
-            is_gap = own is None and kind_of(given) == "code" and "..." in source_of(given)
-            yield _block(given, [starter(text) for text, _ in lines] if is_gap else lines)
+            is_gap = own is None and kind_of(given) == "code" and "..." in before
+            yield Block.of(given, starters(before) if is_gap else as_lines(before))
         elif kind_of(own) == "code":
-            given = given or {"cell_type": "code", "source": ""}
-            yield _block(given, _marked_lines(own, name) or changed_lines(given, own))
-        elif given and (FRAME.search(source_of(given)) or _is_reworded(given, own)):
-            yield _block(given, as_lines(source_of(given)))
+            lines = _marked_lines(own, name) or changed_lines(before, source_of(own))
+            yield Block.of(given or {}, lines)
+        elif given and (FRAME.search(before) or _is_reworded(given, own)):
+            yield Block.of(given, as_lines(before))
         else:
-            starters = [starter(text) for text in source_of(given).split("\n")] if given else []
-            yield _block(own, starters + as_lines(FRAME.sub("", source_of(own)), True))
+            answer = as_lines(FRAME.sub("", source_of(own)), True)
+            yield Block.of(own, starters(before) + answer if given else answer)
 
 
 def _is_reworded(given: Json, own: Json) -> bool:
@@ -170,9 +161,9 @@ def _is_added(given: list[Json], own: list[Json]) -> bool:
     return bool(is_check) or _is_passed_over(own, given) or kind_of(given[0]) != kind_of(own[0])
 
 
-def changed_lines(blank: Json, solved: Json) -> Lines:
+def changed_lines(blank: str, solved: str) -> Lines:
     """The solved cell, with markers such that its students' copy is the blank one."""
-    given, own = ([t.rstrip() for t in source_of(cell).splitlines()] for cell in (blank, solved))
+    given, own = ([text.rstrip() for text in source.splitlines()] for source in (blank, solved))
     secret, _ = secret_lines([(text, text not in given) for text in own])
     keys = [None if number in secret else text for number, text in enumerate(own, 1)]
     lines: Lines = []
@@ -192,7 +183,7 @@ def _add_written_questions(original: OriginalFile) -> None:
     for block in original.blocks:
         edges = [] if block.kind == "code" else [edge for edge, _ in FRAME.findall(block.source)]
         if framed and "END" in edges:
-            kept, framed = kept + _as_marked(framed), []
+            kept, framed = kept + _as_marked(framed, original), []
         if framed or edges[-1:] == ["BEGIN"]:
             framed.append(block)
             continue
@@ -200,21 +191,16 @@ def _add_written_questions(original: OriginalFile) -> None:
             block.lines = as_lines("\n".join(starter_lines(block.source.split("\n"))))
             block.is_answer = False
         kept.append(block)
-    kept += _as_marked(framed) if framed else []
+    kept += _as_marked(framed, original) if framed else []
     for block in kept:
         if block.kind != "code" and not block.is_answer:
             source = FRAME.sub("", block.source).strip()
             block.lines = as_lines("" if LAST_CELLS.match(source) else source)
     original.blocks = kept
-    unstated = [question for question in original.questions if question.points < 0]
-    if unstated:
-        original.notes.append("Marked questions that state no points have 1 each. See graders/.")
-    for question in unstated:
-        question.points = 1
 
 
-def _as_marked(blocks: list[Block]) -> list[Block]:
-    """The blocks of one frame as a question, unless it has tests. Unstated points are -1."""
+def _as_marked(blocks: list[Block], original: OriginalFile) -> list[Block]:
+    """The blocks of one frame as a question, unless it has tests."""
     text = "\n".join(block.source for block in blocks)
     if CHECK.search(text):
         return blocks
@@ -227,7 +213,9 @@ def _as_marked(blocks: list[Block]) -> list[Block]:
     if not any(block.is_answer for block in blocks):
         blocks.append(Block("markdown", as_lines("There is no model answer.", True), True))
     first = next(block for block in blocks if block.is_answer)
-    first.question = Question(id, as_points(stated, id) if stated else -1)
+    first.question = Question(id, as_points(stated or 1, id))
+    if not stated:
+        original.notes.append("Marked questions that state no points have 1 each. See graders/.")
     return blocks
 
 

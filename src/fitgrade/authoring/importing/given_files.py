@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fitgrade.authoring.importing.original import OriginalFile
 from fitgrade.authoring.secrecy import has_markers
+from fitgrade.course.preload import modules_imported_by
 from fitgrade.errors import Refusal
 from fitgrade.files import MB, text
 
@@ -100,12 +101,12 @@ def _find_hidden_files(originals: list[OriginalFile], given: dict[str, bytes]) -
 
 def _text_of(original: OriginalFile, hidden: bool) -> str:
     """Its hidden tests, or all the rest."""
-    tests = [t for question in original.questions for t in question.tests if t.hidden == hidden]
+    tests = [test.source for test in original.tests if test.hidden == hidden]
     cells = [] if hidden else [block.source for block in original.blocks]
-    return "\n".join([*cells, *(test.source for test in tests), ""])
+    return "\n".join([*cells, *tests, ""])
 
 
 def _names_in(code: str) -> set[str]:
     quoted = re.findall(r"""["'(](?:\./)?(\w[\w ./-]{0,150})(?=["')])""", code)
-    modules = re.findall(r"(?m)^\s*(?:from|import)\s+(\w+)", code)
-    return {name for name in quoted if ".." not in name} | {f"{each}.py" for each in modules}
+    modules = {f"{name}.py" for name in modules_imported_by(code)}
+    return {name for name in [*quoted, *modules] if ".." not in name}

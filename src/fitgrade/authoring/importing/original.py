@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fitgrade.errors import Refusal
+from fitgrade.submission.ipynb import Json, is_ignored, kind_of
 
 Lines = list[tuple[str, bool]]
 """Each line, and whether it is part of a solution."""
@@ -20,6 +21,8 @@ class OriginalTest:
     is_preview: bool = False
     expected: str | None = None  # what it must show
     hint: str = ""
+    inside: str = ""  # why it runs in the student's process, if it does
+    failure: str = ""  # how the solution fails it, if it does
 
 
 @dataclass(eq=False)
@@ -27,6 +30,7 @@ class Question:
     id: str
     points: float
     tests: list[OriginalTest] = field(default_factory=list)  # none, if a person marks it
+    prompt: str = ""  # of a marked one, a few words that only its prompt has
 
 
 @dataclass(eq=False)
@@ -41,9 +45,23 @@ class Block:
     attachments: Any = None
     question: Question | None = None  # that is tested here, or whose answer starts here
 
+    @classmethod
+    def of(cls, cell: Json, lines: Lines) -> "Block":
+        block = cls(kind_of(cell), lines, attachments=cell.get("attachments"))
+        block.is_answer, block.is_skipped = block.has_secrets, is_ignored(cell)
+        return block
+
     @property
     def source(self) -> str:
         return "\n".join(text for text, _ in self.lines)
+
+    @property
+    def has_secrets(self) -> bool:
+        return any(is_secret for _, is_secret in self.lines)
+
+    @property
+    def tests(self) -> list[OriginalTest]:
+        return self.question.tests if self.question else []
 
 
 @dataclass(eq=False)
@@ -70,6 +88,18 @@ class OriginalFile:
     @property
     def questions(self) -> list[Question]:
         return [block.question for block in self.blocks if block.question]
+
+    @property
+    def tests(self) -> list[OriginalTest]:
+        return [test for block in self.blocks for test in block.tests]
+
+    @property
+    def code(self) -> str:
+        return "\n".join(block.source for block in self.blocks if block.kind == "code")
+
+    @property
+    def is_solved(self) -> bool:
+        return any(block.has_secrets for block in self.blocks)
 
     @property
     def shares_names(self) -> bool:

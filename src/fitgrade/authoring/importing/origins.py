@@ -3,13 +3,13 @@
 import ast
 import builtins
 import importlib
-import importlib.metadata
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from fitgrade.authoring.importing.original import Block, OriginalFile, OriginalTest
+from fitgrade.authoring.requirements import packages_by_module
 from fitgrade.submission.mend import mend
 from fitgrade.submission.names import SCOPES, bound_by, changed_by, declared_global, read_by
 from fitgrade.submission.statements import IMPORTS, pieces
@@ -38,33 +38,29 @@ class Needs:
     taken: list[str] = field(default_factory=list)  # from the student's notebook
     inherited: list[str] = field(default_factory=list)
     shared: list[str] = field(default_factory=list)
-    answers: dict[str, ast.stmt] = field(default_factory=dict)  # those taken that are solutions
 
 
 def statements_in(source: str) -> list[ast.stmt]:
     return [each for node in pieces(mend(source)[1].body) for each in _spelt_out(node, source)]
 
 
-def needs_of(original: OriginalFile, inside: Collection[OriginalTest]) -> dict[OriginalTest, Needs]:
+def needs_of(original: OriginalFile) -> dict[OriginalTest, Needs]:
     origins: dict[str, NameOrigin] = {}
     found = {}
-    everything = "\n".join(
-        [block.source for block in original.blocks]
-        + [test.source for question in original.questions for test in question.tests]
-    )
+    everything = "\n".join([original.code, *(test.source for test in original.tests)])
     for block in original.blocks:
-        tests = block.question.tests if block.question else []
+        tests = block.tests
         for test in tests:
             found[test] = _needs(test, origins)
         if tests and original.shares_names:
             for node in found[tests[-1]].body:
-                _note(origins, NameOrigin(node, test=None if tests[-1] in inside else tests[-1]))
+                _note(origins, NameOrigin(node, test=None if tests[-1].inside else tests[-1]))
         elif block.kind == "code":
             for node in pieces(mend(block.source)[1].body):
                 for each in _spelt_out(node, everything):
                     _note(origins, NameOrigin(each, block.is_answer and _is_answer(each, block)))
     if original.shares_names:
-        _share(original, found, inside)
+        _share(original, found)
     return found
 
 
@@ -110,14 +106,13 @@ def _needs(test: OriginalTest, origins: dict[str, NameOrigin]) -> Needs:
             needs.inherited.append(name)
         else:
             needs.taken.append(name)
-            needs.answers |= {name: origin.node} if origin and origin.is_answer else {}
     if not needs.taken and not needs.inherited:  # and so the import is the answer
         needs.taken = [name for name in sorted(seen & origins.keys()) if origins[name].is_answer]
         needs.prelude = [n for n in needs.prelude if bound_by(n).isdisjoint(needs.taken)]
     return needs
 
 
-def why_inside(needs: Needs, notebook: str) -> str | None:
+def why_inside(needs: Needs, notebook: str) -> str:
     """Any other test is tried in a process of its own, and moves only if the solution fails it."""
     code = "\n".join(ast.unparse(node) for node in [*needs.prelude, *needs.body])
     # The course's copy of a file is not the one that the notebook writes.
@@ -125,7 +120,7 @@ def why_inside(needs: Needs, notebook: str) -> str | None:
     for name in sorted(written.intersection(_FILE_NAME.findall(code))):
         return f"the notebook writes {name}"
     found = _OF_THE_PROCESS.search(code)
-    return f"it uses {found[0].strip('().')}" if found else None
+    return f"it uses {found[0].strip('().')}" if found else ""
 
 
 def _calls(body: list[ast.stmt]) -> dict[str, set[str]]:
@@ -181,15 +176,11 @@ def _bounds(node: ast.AST) -> list[ast.expr]:
     return []
 
 
-def _share(
-    original: OriginalFile, found: dict[OriginalTest, Needs], inside: Collection[OriginalTest]
-) -> None:
+def _share(original: OriginalFile, found: dict[OriginalTest, Needs]) -> None:
     """What a hidden test sets reaches the student's process only if something there may use it."""
-    cells = [
-        b for b in original.blocks if b.kind == "code" and not (b.question and b.question.tests)
-    ]
+    cells = [b for b in original.blocks if b.kind == "code" and not b.tests]
     nodes = [node for block in cells for node in statements_in(block.source)]
-    nodes += [node for test in found if test in inside for node in found[test].body]
+    nodes += [node for test in found if test.inside for node in found[test].body]
     mentioned = bound_by(*nodes) | read_by(*nodes)
     for test, needs in found.items():
         own = [node for node in needs.body if not isinstance(node, IMPORTS)]
@@ -246,8 +237,7 @@ def _spelt_out(node: ast.stmt, text: str) -> list[ast.stmt]:
 def _is_library(module: str) -> bool:
     """Installed, and so not one of the assignment's files, which must not run here."""
     top = module.partition(".")[0]
-    installed = top in sys.stdlib_module_names or top in importlib.metadata.packages_distributions()
-    return installed or top == "nose"
+    return top in sys.stdlib_module_names or top in packages_by_module() or top == "nose"
 
 
 def _exported(module: str, words: set[str]) -> list[str]:

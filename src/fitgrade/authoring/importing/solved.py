@@ -5,7 +5,7 @@ import json
 import re
 from itertools import groupby
 
-from fitgrade.authoring.importing.original import Block, Lines, OriginalFile, Question, as_lines
+from fitgrade.authoring.importing.original import Block, Lines, OriginalFile, as_lines
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.submission.cells import first_line
 from fitgrade.submission.ipynb import Json, write_notebook
@@ -40,6 +40,10 @@ def starter(text: str) -> tuple[str, bool]:
     return f"{text.removesuffix(code)}### STUDENTS GET: {code}".rstrip(), True
 
 
+def starters(source: str) -> Lines:
+    return [starter(text) for text in source.split("\n")]
+
+
 def solved_file(original: OriginalFile) -> bytes:
     return solved_notebook(original) if original.script is None else original.script.encode()
 
@@ -49,22 +53,17 @@ def solved_notebook(original: OriginalFile) -> bytes:
     return write_notebook([_cell(block) for block in blocks], {"kernelspec": KERNEL})
 
 
-def find_prompts(original: OriginalFile) -> dict[Question, str]:
-    """A few words of each one's prompt. A question that has none of its own is given one."""
-    marked = [block for block in original.blocks if block.question and not block.question.tests]
-    prompts = {}
-    for block in marked:
-        question, at = block.question, original.blocks.index(block)
-        assert question
-        if not any(is_secret for _, is_secret in block.lines):
-            block.lines.append(("pass" if block.kind == "code" else "No model answer.", True))
-        words = _words_for(original, at)
-        if words is None:
-            words = f"This is question {question.id}."
-            original.blocks.insert(at, Block("markdown", as_lines(f"{words} Answer it below.")))
-            words += " Answer it"
-        prompts[question] = words
-    return prompts
+def find_prompts(original: OriginalFile) -> None:
+    """A marked question that has no prompt of its own is given one."""
+    for block in [block for block in original.blocks if not block.tests]:
+        if question := block.question:
+            if not block.has_secrets:
+                block.lines.append(("pass" if block.kind == "code" else "No model answer.", True))
+            at = original.blocks.index(block)
+            words = _words_for(original, at)
+            question.prompt = words or f"This is question {question.id}. Answer it"
+            if not words:
+                original.blocks.insert(at, Block("markdown", as_lines(f"{question.prompt} below.")))
 
 
 def _words_for(original: OriginalFile, at: int) -> str | None:
@@ -89,7 +88,7 @@ def _cell(block: Block) -> Json:
     if block.kind == "code":
         lines = [pair for pair in lines if not CALLS_OF_THE_TOOL.match(pair[0])]
     texts = []
-    if block.question and block.question.tests:
+    if block.question and block.tests:
         texts.append(f"fitgrade.check({json.dumps(block.question.id)})")
     texts += with_markers(lines, block.kind == "code")
     cell: Json = {
@@ -120,34 +119,34 @@ def whole_statements(lines: Lines) -> Lines:
     secret, indents = secret_lines(code)
     result: Lines = []
     solution: Lines = []
-    starters: Lines = []
+    pending: Lines = []
     number, first_indent = 0, None
     for text, is_secret in [*lines, ("", False)]:
         if STARTER.fullmatch(text):
-            starters.append((text, True))
+            pending.append((text, True))
             continue
         number += 1
         if number not in secret:
-            result += [*_unless_plain(starters, solution), *solution, (text, False)]
-            solution, starters, first_indent = [], [], None
+            result += [*_unless_plain(pending, solution), *solution, (text, False)]
+            solution, pending, first_indent = [], [], None
             continue
         indent = indents.get(number)
         if indent is not None and first_indent is not None and indent < first_indent:
             # It leaves the function or the loop, whose body needs a placeholder of its own.
-            inner = [pair for pair in starters if pair[0][:first_indent].isspace()]
+            inner = [pair for pair in pending if pair[0][:first_indent].isspace()]
             result += [*_unless_plain(inner, solution), *solution, ("", False)]
-            solution, starters, first_indent = [], starters[len(inner) :], None
+            solution, pending, first_indent = [], pending[len(inner) :], None
         first_indent = indent if first_indent is None else first_indent
         solution.append((text, True))
         if not is_secret and len(code) < len(lines):
-            starters.append(starter(text))
+            pending.append(starter(text))
     return result[:-1]
 
 
-def _unless_plain(starters: Lines, solution: Lines) -> Lines:
+def _unless_plain(pending: Lines, solution: Lines) -> Lines:
     """Bare dots say less than the placeholder that a handout has by default."""
-    is_plain = solution and all(text.endswith("GET: ...") for text, _ in starters)
-    return [] if is_plain else starters
+    is_plain = solution and all(text.endswith("GET: ...") for text, _ in pending)
+    return [] if is_plain else pending
 
 
 def secret_lines(code: Lines) -> tuple[set[int], dict[int, int]]:
