@@ -274,6 +274,7 @@ RETURNS_NOTHING = "def f(x): sorted(x)\ndef g(x): return np.sum(x) * 1.0"
 def test_a_result_is_ignored_only_if_the_check_throws_it_away(grader_of, body, score):
     graded = grader_of(RETURNS_NOTHING, one_check(body))
     assert graded("def f(x): return pd.DataFrame(x)").score == score
+    assert graded("class A:\n    __float__ = None\ndef f(x): return A()").score == score
     assert graded("def f(x): return 1 / 0").score == 0
 
 

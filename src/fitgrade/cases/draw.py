@@ -11,6 +11,7 @@ from fitgrade import files, wire
 from fitgrade.cases.proxies import CheckSide
 from fitgrade.cases.recorded import FORMAT, Case, Cases, Recording, Trial
 from fitgrade.cases.recording import (
+    allows_objects,
     allows_rounding,
     record,
     require_replayable,
@@ -181,9 +182,9 @@ class _Recorder:
             samples = some[:2] + some[-1:]
             for case in samples:
                 require_replayable(exercise, check, case)
-            if all(allows_rounding(check, case) for case in samples):
-                for case in some:
-                    case.allows_rounding = True
+            has_slack = all(allows_rounding(check, case) for case in samples)
+            for case in some:
+                case.allows_rounding, case.allows_objects = has_slack, allows_objects(check, case)
         self.trials[exercise.id] = [
             (check, case) for check, some in zip(checks, cases, strict=True) for case in some
         ]

@@ -3,15 +3,12 @@
 Each use of a proxy is a step. A source answers it: trusted code, a recording, or a process.
 """
 
-import sys
 from collections.abc import Callable
-from types import FrameType
 from typing import Any, Protocol
 
 from msgspec.structs import replace
 
 from fitgrade import wire
-from fitgrade.cases.discarding import discards_result
 from fitgrade.cases.recorded import Transcript
 from fitgrade.course.compare import shaped_like
 from fitgrade.course.exercise import Check
@@ -62,7 +59,7 @@ class _Method:
         self.side, self.target, self.name = side, target, name
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self.side.take(self.target, self.name, arguments, keywords, sys._getframe(1))
+        return self.side.take(self.target, self.name, arguments, keywords)
 
 
 def run_check(check: Check, arguments: bytes, student: "CheckSide", reference: "CheckSide") -> None:
@@ -91,30 +88,17 @@ class CheckSide:
         self.is_over = True
         self._returned.clear()  # its proxies lead back here, which would delay freeing them
 
-    def take(
-        self,
-        target: int | None,
-        name: str,
-        arguments: Any,
-        keywords: dict[str, Any],
-        caller: FrameType | None = None,
-    ) -> Any:
+    def take(self, target: int | None, name: str, arguments: Any, keywords: dict[str, Any]) -> Any:
         given = None if arguments is None else self._encoded([*map(self._linked, arguments)])
         named = {key: self._linked(value) for key, value in keywords.items()}
         index = len(self.transcript.steps)
-        was_ignored = self._recorded is not None and self._recorded.ignores(index)
-        is_ignored = was_ignored and discards_result(caller, name)
         by_name = self._encoded(named) if named else None
-        step = Step(target, name, given, keywords=by_name, is_ignored=is_ignored)
+        step = Step(target, name, given, keywords=by_name)
         reply = self.source.reply(index, step, self.functions)
         self.transcript.steps.append(step)
         self.transcript.answers.append(reply)
         if isinstance(reply, Error):
             raise raised(reply)
-        if self._recorded is None and reply == wire.NOTHING and discards_result(caller, name):
-            self.transcript.steps[index] = replace(step, is_ignored=True)
-        if is_ignored:
-            return None
         value = self._value(index, step, reply)
         if type(value) not in _SCALARS:
             self._returned[id(value)] = index, value

@@ -41,19 +41,10 @@ class Transcript(Struct, array_like=True, dict=True):
         return forms
 
     @cached_property
-    def _rooms(self) -> list[tuple[Any, Any] | None]:
+    def rooms(self) -> list[tuple[Any, Any] | None]:
         """Each numeric answer, and how far rounding may move it."""
         rights: list[Any] = [f if isinstance(f, float | None) else numbers(f) for f in self.forms]
         return [None if right is None else (right, ROUNDING * abs(right)) for right in rights]
-
-    def is_matched_by(self, replies: list[bytes | Error], allows_rounding: bool) -> bool:
-        """Whether the replies are the reference's, but for errors of rounding if there is slack."""
-        if replies == self.answers or not allows_rounding or len(replies) != len(self.answers):
-            return replies == self.answers
-        for reply, answer, room in zip(replies, self.answers, self._rooms, strict=True):
-            if reply != answer and (room is None or not _is_within(reply, *room)):
-                return False
-        return True
 
     def answers_of(self, exercise: Exercise) -> list[bytes | Error]:
         """Less what the check read of other exercises' answers."""
@@ -63,9 +54,6 @@ class Transcript(Struct, array_like=True, dict=True):
             if step.name in names if step.target is None else step.target in own:
                 own[index] = answer
         return list(own.values())
-
-    def ignores(self, index: int) -> bool:
-        return index < len(self.steps) and self.steps[index].is_ignored
 
     def has(self, index: int, step: Step) -> bool:
         if index >= len(self.steps):
@@ -79,10 +67,7 @@ class Transcript(Struct, array_like=True, dict=True):
         )
 
 
-def _is_within(reply: bytes | Error, right: Any, room: Any) -> bool:
-    if isinstance(reply, Error):
-        return False
-    value = wire.decode_unlabelled(reply)
+def _is_within(value: Any, right: Any, room: Any) -> bool:
     if type(value) is type(right) is float:
         return bool(abs(value - right) <= room)
     array = numbers(value)
@@ -121,6 +106,24 @@ class Case(Struct, array_like=True):
     live: bool = False  # whether its steps cannot be taken beforehand, in a batch
     allows_rounding: bool = False  # whether its check allows for errors of rounding
     is_spare: bool = False  # taken only if the answer crashed on the variations before it
+    allows_objects: bool = False  # whether its check takes one for None, as from `return self`
+
+    def is_matched_by(self, replies: list[bytes | Error]) -> bool:
+        """Whether the replies are the reference's, but for what its check is known to allow."""
+        answers = self.student.answers
+        if replies == answers or len(replies) != len(answers):
+            return replies == answers
+        for reply, answer, room in zip(replies, answers, self.student.rooms, strict=True):
+            if reply == answer:
+                continue
+            value = None if isinstance(reply, Error) else wire.decode_unlabelled(reply)
+            if answer == wire.NOTHING:
+                is_allowed = self.allows_objects and isinstance(value, wire.Opaque)
+            else:
+                is_allowed = self.allows_rounding and room is not None and _is_within(value, *room)
+            if not is_allowed:
+                return False
+        return True
 
 
 Trial = tuple[Check, Case]

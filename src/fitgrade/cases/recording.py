@@ -115,6 +115,16 @@ def allows_rounding(check: Check, case: Case) -> bool:
     return all(_passes_when_scaled(check, case, 1 + sign * 100 * ROUNDING) for sign in (1, -1))
 
 
+def allows_objects(check: Check, case: Case) -> bool:
+    """Whether it passes an object where the reference gives None, as a statement `fit(x)` does."""
+    answers, other = case.student.answers, wire.encode(wire.Opaque("an object"))
+    replies = [other if answer == wire.NOTHING else answer for answer in answers]
+    try:
+        return replies != answers and passes(check, case, Replayed(case.student, replies))
+    except CourseError:  # it then asks the reference something else
+        return False
+
+
 def _passes_when_scaled(check: Check, case: Case, factor: float) -> bool:
     replies = [_scaled_reply(answer, factor) for answer in case.student.answers]
     return passes(check, case, Replayed(case.student, replies))

@@ -66,8 +66,6 @@ class Replayed:
     def reply(self, index: int, step: Step, functions: list[Function]) -> Reply:
         if index >= len(self._replies) or not self._transcript.has(index, step):
             raise Diverged
-        if self._transcript.ignores(index) and not step.is_ignored:  # so the result was not sent
-            raise Diverged
         return self._replies[index]
 
 

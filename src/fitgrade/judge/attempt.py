@@ -176,7 +176,7 @@ def _failures(
 
 
 def replay(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | None:
-    if case.student.is_matched_by(outcome.replies, case.allows_rounding):  # as the reference passed
+    if case.is_matched_by(outcome.replies):  # as the reference passed
         return None
     source: Source = Replayed(case.student, outcome.replies)
     return _problem(check, case, CheckSide(source, case.student))

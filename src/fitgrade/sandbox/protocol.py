@@ -29,7 +29,6 @@ class Step(Struct, array_like=True, frozen=True):
     makes_instance: bool = False
     keywords: bytes | None = None
     passed_on: bool = False  # whether its result is an argument of a later step
-    is_ignored: bool = False  # whether the reference gives None, and the check throws that away
 
 
 class Error(Struct):

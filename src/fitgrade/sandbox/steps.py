@@ -26,8 +26,6 @@ class Steps:
         self.results.append(None)
         found = self.look_up(step.target, step.name)
         value = self.results[-1] = found if step.arguments is None else call(found, step)
-        if step.is_ignored:
-            return wire.NOTHING
         if step.arguments is not None and inspect.isclass(found):
             return wire.encode(wire.Opaque(f"a {found.__name__} object"))
         objects = self._objects[len(self.results) - 1] = []

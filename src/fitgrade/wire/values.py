@@ -1,5 +1,6 @@
 """Python values as MessagePack, and back."""
 
+import contextlib
 import datetime
 import re
 import sys
@@ -117,11 +118,12 @@ def _taken_apart(value: Any) -> tuple[int | None, object] | None:
         return DRAWING, list(astuple(drawing))
     if isinstance(value, np.random.Generator):
         return GENERATOR, value.bit_generator.state
-    if hasattr(type(value), "__array__"):
-        array = np.asarray(value)
-        return None, array if array.ndim and array.dtype.kind in "biuf" else array.tolist()
-    if hasattr(type(value), "__float__"):
-        return None, float(value)
+    with contextlib.suppress(Exception):  # not each tensor or formula can be made numbers
+        if hasattr(type(value), "__array__"):
+            array = np.asarray(value)
+            return None, array if array.ndim and array.dtype.kind in "biuf" else array.tolist()
+        if hasattr(type(value), "__float__"):
+            return None, float(value)
     return None
 
 
