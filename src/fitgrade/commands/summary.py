@@ -3,10 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len, set_cell_size
 
 from fitgrade.reports import terminal
 from fitgrade.results.record import Result, outcome
@@ -14,17 +11,15 @@ from fitgrade.results.upkeep.publish import Report
 
 
 def print_table(results: Sequence[Result]) -> None:
-    table = Table("Student", "Score", "Points lost on", box=box.SIMPLE_HEAD)
-    table.columns[0].overflow, table.columns[1].no_wrap = "fold", True
+    """Laid out here, since Rich's table takes a quarter of a large class's regrade."""
+    rows = [("Student", "Score", "Points lost on")]
     for result in results:
         score = outcome(result) if result.score is None else f"{result.score}/{result.max_score}"
-        name = terminal.one_line(result.student)
-        table.add_row(
-            Text(f"{name} (late)" if result.origin.late else name),
-            f"{score} (held)" if result.held else score,
-            Text(terminal.lost(result)),
-        )
-    Console().print(table)
+        late, held = " (late)" if result.origin.late else "", " (held)" if result.held else ""
+        rows.append((terminal.one_line(result.student) + late, score + held, terminal.lost(result)))
+    names, scores = (max(cell_len(row[column]) for row in rows) for column in (0, 1))
+    for name, score, lost in rows:
+        print(f"  {set_cell_size(name, names)}   {score:{scores}}   {lost}".rstrip())
 
 
 def print_report(report: Report, unchanged: int = 0) -> None:

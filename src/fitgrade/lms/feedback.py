@@ -1,6 +1,7 @@
 """The zip of feedback that Canvas or Moodle takes back."""
 
 import base64
+import json
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -12,7 +13,6 @@ from fitgrade.reports.pages import LoadPicture, no_picture, student_page
 from fitgrade.reports.plots import svg
 from fitgrade.reports.terminal import as_text, is_right, printable, why_ungraded
 from fitgrade.results.record import Result, outcome, parts_of
-from fitgrade.submission.ipynb import write_notebook
 from fitgrade.submission.pictures import fenced
 
 
@@ -27,11 +27,10 @@ def feedback_zip(title: str, results: Sequence[Result], load: LoadPicture = no_p
 
 def _feedback(title: str, result: Result, path: str, load: LoadPicture) -> bytes:
     """Canvas returns a file under the student's own file name, so it must open as that kind."""
+    told = result
     if result.status != "graded":
         cause = [] if result.override else [why_ungraded(result)]
         told = replace(result, notes=[*cause, *result.notes[1:]])
-    else:
-        told = result
     match PurePosixPath(path.lower()).suffix:
         case ".ipynb":
             return _notebook(title, told)
@@ -54,4 +53,6 @@ def _notebook(title: str, result: Result) -> bytes:
         for plot in filter(None, (part.plot for part in parts_of(name, verdict).values())):
             picture = base64.b64encode(svg(plot).encode()).decode()
             texts.append(f"![Your curve and the right one](data:image/svg+xml;base64,{picture})")
-    return write_notebook([{"cell_type": "markdown", "source": text} for text in texts])
+    # Not through nbformat, whose copying takes a fifth of a large class's export.
+    cells = [{"cell_type": "markdown", "metadata": {}, "source": text} for text in texts]
+    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
