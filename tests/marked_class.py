@@ -87,7 +87,7 @@ def hand_in(folder, results, work="first", late=(), files=None):
                 Attempt(student=key, work=work, name=name, label=name, origin=origin, age=age)
             )
             store.save(key, work, result, "")
-        store.keep_files({work: files or {"lab.ipynb": b"{}"}})
+        store.keep_files(work, files or {"lab.ipynb": b"{}"})
         store.add_download("made up", attempts)
 
 

@@ -159,6 +159,13 @@ def test_a_grade_typed_into_the_lms_is_kept(term):
     assert term.entered() == {41: 10}
 
 
+def test_a_typed_grade_that_is_no_number_can_be_overwritten_too(term):
+    assert "--overwrite" in command("export", term.out, *term.gradebook({41: "EX", 42: "B+"}))
+    command("export", term.out, "--overwrite", "all")
+    assert term.entered() == {42: 6}
+    assert "replace the gradebook's text" in command("attempts", term.out, "42")
+
+
 @pytest.mark.parametrize("is_one_group", [True, False])
 def test_a_canvas_group_under_two_members_ids_gets_no_grade_by_chance(tmp_path, is_one_group):
     term, old, new = Term(tmp_path), {"owls_41_901_hw.py": TIES}, {"owls_42_950_hw.py": RIGHT}

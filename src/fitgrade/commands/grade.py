@@ -17,10 +17,12 @@ from fitgrade.commands.cluster import on_a_cluster
 from fitgrade.course.folder import Course
 from fitgrade.errors import Refusal
 from fitgrade.files import digest
+from fitgrade.judge.submission import ungraded
 from fitgrade.lms.roster import Found, find_students
 from fitgrade.lms.sheets import Sheet
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.attempts import Attempt
+from fitgrade.results.record import Result
 from fitgrade.results.store import Store
 from fitgrade.results.upkeep import format1, opening, publish, uploads
 from fitgrade.results.upkeep.intake import place_of, take_in
@@ -182,12 +184,16 @@ def _grade(
     # No refreshing thread, since the workers are forked while it shows.
     with Progress(*columns, console=Console(stderr=True), auto_refresh=False) as progress:
         bar = progress.add_task("Grading", total=len(attempts))
-        advance = partial(progress.update, bar, advance=1, refresh=True)
-        batch = Batch(run.course, assignment.terms, store, advance)
+
+        def save(attempt: Attempt, result: Result | BaseException) -> None:
+            if isinstance(result, BaseException):
+                result = ungraded(attempt.name, run.course, result)
+            store.save(attempt.student, attempt.work, result, assignment.terms)
+            progress.update(bar, advance=1, refresh=True)
+
         if run.scheduler:
-            batch.grade(
-                attempts, partial(on_a_cluster, run.scheduler, job), run.jobs or ON_A_CLUSTER
-            )
+            open_pool, at_once = partial(on_a_cluster, run.scheduler, job), run.jobs or ON_A_CLUSTER
         else:
             jobs = min(run.jobs or cores.count(), len(attempts))
-            batch.grade(attempts, partial(workers.on_this_machine, jobs, job), jobs + 1)
+            open_pool, at_once = partial(workers.on_this_machine, jobs, job), jobs + 1
+        Batch(store, open_pool, save).grade(attempts, at_once)

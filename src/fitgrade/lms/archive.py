@@ -4,7 +4,7 @@ import io
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,9 @@ MOST_FILES = 2_000
 MOST_BYTES = 200 * MB
 MOST_ZIP_DEPTH = 3
 
+Parts = list[tuple[str, Entry]]
+"""By name. A folder without a name stands for what is in it, and the later part wins a clash."""
+
 Contents = tuple[dict[str, bytes], list[str]]
 """Files by relative path, each safe to write below a folder, and notes on what was left out."""
 
@@ -25,10 +28,14 @@ Contents = tuple[dict[str, bytes], list[str]]
 def read_work(path: Path, leave_out: Collection[Path] = ()) -> Contents:
     """A file, a zip or a folder."""
     try:
-        entry = listing.from_disk(path, leave_out)
+        return read_parts(parts_at(path, leave_out))
     except OSError as error:
         raise Unreadable(f"{path.name} cannot be read: {error.strerror}.") from error
-    return read_parts([("" if entry.children else listing.name_of(os.fsencode(path.name)), entry)])
+
+
+def parts_at(path: Path, leave_out: Collection[Path]) -> Parts:
+    entry = listing.from_disk(path, leave_out)
+    return [("" if entry.children else listing.name_of(os.fsencode(path.name)), entry)]
 
 
 def unpack(files: Files) -> Contents:
@@ -37,8 +44,7 @@ def unpack(files: Files) -> Contents:
     return read_parts([("", Entry(children=lambda: listing.from_paths(entries)))])
 
 
-def read_parts(parts: Iterable[tuple[str, Entry]]) -> Contents:
-    """A folder without a name stands for what is in it. The later part wins a clash."""
+def read_parts(parts: Parts) -> Contents:
     reader, folder = _Reader(), {}
     try:
         for name, entry in parts:

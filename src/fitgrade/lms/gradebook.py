@@ -16,6 +16,7 @@ from fitgrade.results.record import Origin, Result, outcome
 from fitgrade.results.store import Store
 from fitgrade.spreadsheet import Row, number, to_csv
 
+NO_GRADE = "", "-"
 MayReplace = Callable[[Result, float | None], bool]
 """Whether this result may take the place of a grade that the LMS has already."""
 
@@ -29,6 +30,7 @@ class Filled:
     entered: list[Result] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)  # for the instructor
     left_out: dict[str, str] = field(default_factory=dict)  # of those lines, each student's own
+    absent: list[str] = field(default_factory=list)  # those who handed in nothing
 
     def leave_out(self, results: Sequence[Result], line: str) -> None:
         self.lines.append(line)
@@ -76,7 +78,7 @@ class Gradebook:
         self, results: Sequence[Result], may_replace: MayReplace, downloads: Mapping[str, set[int]]
     ) -> Filled:
         """`downloads` has the numbers of those that held work by each student."""
-        filled, claims, absent = Filled(self.sheet.header), defaultdict(list), []
+        filled, claims = Filled(self.sheet.header), defaultdict(list)
         for result in results:
             try:
                 for person in self._rows_of(result.student, result.origin):
@@ -88,7 +90,7 @@ class Gradebook:
         for person in self.sheet.people:
             own = claims[person.line]
             if not own:
-                absent.append(person.name)
+                filled.absent.append(person.name)
             elif len(own) == 1 and outcome(own[0]) == "unmarked":
                 unmarked.append(person.name)
             elif obstacle := doubles.get(own[0].student) or self._obstacle(
@@ -100,7 +102,7 @@ class Gradebook:
                 self._enter(person, own[0], filled)
         if unmarked:
             filled.lines.append(f"Left as they were, with questions to mark: {some(unmarked, 3)}.")
-        if absent:
+        if absent := filled.absent:
             filled.lines.append(f"Left as they were, with no submission: {some(absent, 20)}.")
         return filled
 
@@ -141,7 +143,7 @@ class Gradebook:
         if result.score is None:
             return f"{result.student} has no score ({result.status})"
         new = scaled(share_of(result), self.sheet.maximum)
-        if old not in ("", "-") and number(old) != new and not may_replace(result, number(old)):
+        if old not in NO_GRADE and number(old) != new and not may_replace(result, number(old)):
             return (
                 f"it has {old}, which fitgrade did not export. To put {new:g} in its place, "
                 f'add --overwrite "{result.student}"'

@@ -170,10 +170,15 @@ def _folder(entries: list[tuple[str, Entry]]) -> Folder:
     folder: Folder = {}
     for number, (name, entry) in enumerate(entries, 1):
         if name in kept:
-            while name in folder:
-                name = "{1} ({0}){2}".format(number, *posixpath.splitext(name))
-            folder[name] = entry
+            folder[unused_name(name, folder, number)] = entry
     return folder
+
+
+def unused_name(name: str, taken: Container[str], number: int) -> str:
+    while name in taken:
+        stem, suffix = posixpath.splitext(name)
+        name = f"{stem} ({number}){suffix}"
+    return name
 
 
 def name_of(raw: bytes) -> str:

@@ -11,9 +11,9 @@ from pathlib import Path
 from fitgrade.errors import Refusal, Unreadable
 from fitgrade.files import MB
 from fitgrade.lms import downloads, listing, nbgrader
-from fitgrade.lms.archive import Contents, read_parts, read_work
+from fitgrade.lms.archive import Contents, Parts, parts_at, read_parts
 from fitgrade.lms.downloads import NOBODY, Known
-from fitgrade.lms.listing import CLUTTER, CODE, Entry, Folder, inside, peek
+from fitgrade.lms.listing import CLUTTER, CODE, Entry, Folder, inside, peek, unused_name
 from fitgrade.results.attempts import student_key
 from fitgrade.results.record import Origin
 
@@ -33,8 +33,7 @@ class HandIn:
     student: str
     origin: Origin
     notes: tuple[str, ...]
-    read: Callable[[], Contents]  # may raise Unreadable
-    entries: tuple[Entry, ...]  # what `read` reads
+    parts: Parts
     doubtful: bool = False  # whether the instructor should read the notes too
     user: str | None = None  # their id in the LMS
     attachment: int = 0  # the highest of their files' ids in Canvas
@@ -46,7 +45,15 @@ class HandIn:
         return student_key(self.student, self.origin, self.user)
 
     def files(self) -> list[Entry]:
-        return list(_files_below(self.entries))
+        return [entry for _, entry in _below(self.parts) if entry.open]
+
+    def read(self) -> Contents:
+        """It may raise Unreadable."""
+        files, notes = read_parts(self.parts)
+        code = {name.partition("/")[0]: Entry() for name in files if name.endswith(CODE)}
+        if not self.origin.lms and _is_download(code):
+            raise Unreadable("This is a download with several students' work. Give it as a PATH.")
+        return files, notes
 
 
 Found = tuple[list[HandIn], list[str]]
@@ -107,13 +114,13 @@ def _told_apart(rivals: list[HandIn]) -> list[HandIn]:
     ]
 
 
-def _files_below(entries: Iterable[Entry]) -> Iterator[Entry]:
-    pending = list(entries)
+def _below(parts: Parts) -> Iterator[tuple[str, Entry]]:
+    """The parts, and all that is in them."""
+    pending = list(parts)
     while pending:
-        entry = pending.pop()
-        pending += inside(entry).values()
-        if entry.open:
-            yield entry
+        name, entry = pending.pop()
+        pending += inside(entry).items()
+        yield name, entry
 
 
 def _in_path(
@@ -137,8 +144,7 @@ def _in_path(
             return hand_ins, lines + passed_over + unplaced
         lines = _classmates(folder, course_files)
     name = listing.name_of(os.fsencode(path.name if path.is_dir() else path.stem))
-    entries = (listing.from_disk(path, leave_out),)
-    return [HandIn(name, Origin(), (), partial(read_work, path, leave_out), entries)], lines
+    return [HandIn(name, Origin(), (), parts_at(path, leave_out))], lines
 
 
 def _is_results(folder: Folder) -> bool:
@@ -267,32 +273,25 @@ def _from_lms(uploads: list[downloads.Upload], folder: Folder) -> HandIn:
         main.student,
         main.origin,
         tuple(notes),
-        partial(read_parts, parts[time]),
-        tuple(entry for _, entry in parts[time]),
+        parts[time],
         doubtful=time != max(attempts),
         user=main.user or next(iter(main.origin.ids), None),
         attachment=max(u.rank for u in uploads) if main.origin.lms == "canvas" else 0,
     )
 
 
-def _named_apart(uploads: list[downloads.Upload], folder: Folder) -> list[tuple[str, Entry]]:
+def _named_apart(uploads: list[downloads.Upload], folder: Folder) -> Parts:
     """Of two files with one name, the later keeps it, and the other gets a number."""
-    parts: list[tuple[str, Entry]] = []
+    parts: Parts = []
     for upload in reversed(uploads):
-        name = upload.file
-        if name is None or CLUTTER.fullmatch(name):
-            continue
-        while name and any(name == taken for taken, _ in parts):
-            name = "{1} ({0}){2}".format(len(parts) + 1, *os.path.splitext(name))
-        parts.insert(0, (name, folder[upload.member]))
+        if upload.file is not None and not CLUTTER.fullmatch(upload.file):
+            name = upload.file and unused_name(upload.file, dict(parts), len(parts) + 1)
+            parts.insert(0, (name, folder[upload.member]))
     return parts
 
 
-def _has_work(parts: Iterable[tuple[str, Entry]], depth: int = 5) -> bool:
-    return depth > 0 and any(
-        name.lower().endswith(_WORK) or _has_work(inside(entry).items(), depth - 1)
-        for name, entry in parts
-    )
+def _has_work(parts: Parts) -> bool:
+    return any(name.lower().endswith(_WORK) for name, _ in _below(parts))
 
 
 def _from_files(student: str, own: Folder) -> HandIn:
@@ -307,13 +306,4 @@ def _from_files(student: str, own: Folder) -> HandIn:
         time = stamps[0]
     elif any(stamps):
         notes.append("timestamp.txt holds no date, so the time of submission is unknown.")
-    read = partial(_read_one, parts)
-    origin = Origin(submitted_at=time)
-    return HandIn(student, origin, tuple(notes), read, tuple(own.values()), doubtful=bool(notes))
-
-
-def _read_one(parts: list[tuple[str, Entry]]) -> Contents:
-    files, notes = read_parts(parts)
-    if _is_download({name.partition("/")[0]: Entry() for name in files if name.endswith(CODE)}):
-        raise Unreadable("This is a download with several students' work. Give it as a PATH.")
-    return files, notes
+    return HandIn(student, Origin(submitted_at=time), tuple(notes), parts, doubtful=bool(notes))

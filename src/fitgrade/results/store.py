@@ -96,21 +96,17 @@ class Store:
 
     # Files
 
-    def keep_files(self, works: Mapping[str, Files]) -> None:
-        """A file that many students hand in, such as the course's data, is stored once."""
-        paths, packed = [], {}
-        for work, files in works.items():
+    def keep_files(self, work: str, files: Files) -> None:
+        with self.transaction():
             for path, data in files.items():
                 digest = hashlib.sha256(data).hexdigest()
-                paths.append((work, path, digest))
-                is_kept = self._run("SELECT 1 FROM contents WHERE digest = ?", digest)
-                if not is_kept and digest not in packed:
-                    packed[digest] = zlib.compress(data, 1)
-        with self.transaction():
-            for content in packed.items():
-                self._run("INSERT OR IGNORE INTO contents VALUES (?, ?)", *content)
-            for row in paths:
-                self._run("INSERT OR IGNORE INTO files VALUES (?, ?, ?)", *row)
+                self._keep(digest, data)
+                self._run("INSERT OR IGNORE INTO files VALUES (?, ?, ?)", work, path, digest)
+
+    def _keep(self, digest: str, data: bytes) -> None:
+        """A file that many students hand in, such as the course's data, is stored once."""
+        if not self._run("SELECT 1 FROM contents WHERE digest = ?", digest):
+            self._run("INSERT INTO contents VALUES (?, ?)", digest, zlib.compress(data, 1))
 
     def files(self, work: str) -> Files:
         query = "SELECT path, data FROM files JOIN contents USING (digest) WHERE work = ?"
@@ -126,9 +122,7 @@ class Store:
         for name, verdict in exercises.items():
             if verdict.written:
                 for digest, url in verdict.written.pictures.items():
-                    if not self._run("SELECT 1 FROM contents WHERE digest = ?", digest):
-                        packed = zlib.compress(url.encode(), 1)
-                        self._run("INSERT INTO contents VALUES (?, ?)", digest, packed)
+                    self._keep(digest, url.encode())
                 exercises[name] = replace(verdict, written=replace(verdict.written, pictures={}))
         return replace(result, exercises=exercises)
 
@@ -194,10 +188,6 @@ class Store:
             self._run("REPLACE INTO notebooks VALUES (?, ?, ?)", student, work, notebook)
             for part, label, _ in wrong_answers(result):
                 self._run("REPLACE INTO grouped VALUES (?, ?, ?, ?)", student, work, part, label)
-
-    def saved_after(self, number: int) -> list[tuple[str, str]]:
-        """The student and work of each result that was saved since that `Revision.results`."""
-        return self._run("SELECT student, work FROM results WHERE rowid > ?", number)
 
     def grouped(self) -> list[Membership]:
         """Every group that each answer has been in, oldest first."""

@@ -90,7 +90,7 @@ class Context(Links):
         entries = self.snapshot.entries
         if self.snapshot.book:
             students = [entry.student for entry in entries.values()]
-            results = {key: entry.result for key, entry in entries.items()}
+            results = [entry.result for entry in entries.values()]
             fill_gradebook(self.store, self.snapshot.book, students, results, notices)
         if self.hides_names:
             hidden = len(notices.general + notices.gradebook)

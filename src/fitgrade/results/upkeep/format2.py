@@ -33,7 +33,7 @@ def upgrade(store: Store) -> None:
 def _update_results(store: Store) -> dict[tuple[str, str, str], tuple[str, str | None]]:
     """Returns the old and the new digest of each written answer, by student, work and question."""
     digests = {}
-    for student, work in store.saved_after(0):
+    for student, work in store.database.run("SELECT student, work FROM results"):
         graded = store.graded(student, work)
         assert graded
         answers = [(n, v, v.written) for n, v in graded.result.exercises.items() if v.written]

@@ -6,10 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from fitgrade.errors import Unreadable
-from fitgrade.files import MB, Files, digest
+from fitgrade.files import Files, digest
 from fitgrade.lms.listing import name_of
 from fitgrade.lms.roster import HandIn
 from fitgrade.reports.terminal import some
@@ -18,7 +16,7 @@ from fitgrade.results.store import Store
 from fitgrade.results.upkeep import format1
 from fitgrade.results.upkeep.standing import CHOOSE
 
-AT_ONCE = 8 * MB  # of files in one transaction
+AT_ONCE = 20  # students in one transaction: each commit waits for the disk, and markers for it
 
 
 def place_of(path: Path) -> str:
@@ -32,7 +30,7 @@ def take_in(store: Store, hand_ins: Sequence[HandIn], limits: Mapping[str, float
         by_source[hand_in.source].append(hand_in)
     intake = _Intake(store, limits)
     given = [a for source, own in by_source.items() for a in intake.add(source, own)]
-    return _set_aside(store, given) + _unconfirmed(store, given)
+    return _remarks(store, given)
 
 
 class _Intake:
@@ -40,98 +38,92 @@ class _Intake:
         self.store, self.limits = store, limits
         self.earlier: dict[str, list[Attempt]] = defaultdict(list)  # by student
         by_download = defaultdict(list)
-        for student in store.students():
-            self.earlier[student.key] = list(student.attempts)
-            for attempt in student.attempts:
-                by_download[attempt.download].append(attempt)
+        for attempt in (each for student in store.students() for each in student.attempts):
+            self.earlier[attempt.student].append(attempt)
+            by_download[attempt.download].append(attempt)
         self.last_at = {d.path: by_download[d.id] for d in store.downloads()}
 
     def add(self, source: Path, hand_ins: Sequence[HandIn]) -> list[Attempt]:
         """The files go in first, and then all attempts at once, so a kill leaves no half."""
         place, number = place_of(source), self.store.next_download()
         before = {(a.label, a.origin.lms): a for a in self.last_at.get(place, [])}
-        attempts, unsaved, size = [], {}, 0
-        for hand_in in hand_ins:
-            last = before.get((hand_in.label, hand_in.origin.lms))
-            attempt, files = self._read(hand_in, number, last)
-            attempts.append(attempt)
-            unsaved[attempt.work] = files
-            size += sum(map(len, files.values()))
-            if size > AT_ONCE:
-                self.store.keep_files(unsaved)
-                unsaved, size = {}, 0
-        self.store.keep_files(unsaved)
+        attempts = []
+        for start in range(0, len(hand_ins), AT_ONCE):
+            with self.store.transaction():
+                for hand_in in hand_ins[start : start + AT_ONCE]:
+                    last = before.get((hand_in.label, hand_in.origin.lms))
+                    attempts.append(self._keep(hand_in, number, last))
         if _comparable(attempts) != _comparable(before.values()):
             self.store.add_download(place, attempts)
-        for attempt in attempts:
-            self.earlier[attempt.student].append(attempt)
         return attempts
 
-    def _read(self, hand_in: HandIn, number: int, before: Attempt | None) -> tuple[Attempt, Files]:
+    def _keep(self, hand_in: HandIn, download: int, before: Attempt | None) -> Attempt:
         """`before` is what the same PATH held under that name the last time."""
-        files: Files = {}
-        left_out, cause = list[str](), ""
-        try:
-            files, left_out = hand_in.read()
-            work = digest(files)
-        except (Unreadable, OSError) as error:
-            cause = name_of(os.fsencode(str(error)))
-            sizes = sorted(entry.size for entry in hand_in.files())
-            work = digest({"": ascii((cause, sizes)).encode()})
-        attempt = Attempt(
-            student=hand_in.key,
-            work=work,
-            name=hand_in.student,
-            label=hand_in.label,
-            origin=hand_in.origin,
-            age=_age(hand_in, number, is_readable=not cause),
-            notes=[*hand_in.notes, *left_out],
-            attention=list(hand_in.notes) if hand_in.doubtful else [],
-            unreadable=cause,
-        )
-        if before and (before.work == work or not hand_in.origin.lms):
+        attempt, files, left_out = _read(hand_in, download)
+        if before and (before.work == attempt.work or not hand_in.origin.lms):
             # The same place holds the same person, whichever namesakes are given beside it.
-            attempt = replace(attempt, student=before.student, name=before.name)
-        attempt.age = self._age_in_view_of_the_past(hand_in, attempt, before)
-        for old in self.earlier[attempt.student]:
-            if old.is_inherited and format1.is_same_work(
-                old, hand_in, files, left_out, self.limits
-            ):
-                self.store.keep_files({work: files})
-                self.store.rename_work(attempt.student, old.work, work)
-        return attempt, files
-
-    def _age_in_view_of_the_past(
-        self, hand_in: HandIn, attempt: Attempt, before: Attempt | None
-    ) -> Age:
-        is_zip = hand_in.source.suffix.lower() == ".zip"
-        if before and before.work != attempt.work and not is_zip and not hand_in.origin.lms:
-            # Edited where it lies, perhaps by taking a file away.
-            return attempt.age._replace(files_dated=time.time())
-        same = [
-            old.age
-            for old in self.earlier[attempt.student]
-            if (old.work, old.origin) == (attempt.work, attempt.origin) and old.age.files_dated
-        ]
-        if not same or max(same).by_lms != attempt.age.by_lms:
-            return attempt.age
-        # Copying gives old files new dates. Only those inside a zip show work handed in again.
-        is_dated_inside = is_zip and any(entry.dated for entry in hand_in.files())
-        is_handed_in_again = is_dated_inside and attempt.age.files_dated > max(same).files_dated
-        return attempt.age if is_handed_in_again else max(same)
+            attempt.student, attempt.name = before.student, before.name
+        past = self.earlier[attempt.student]
+        attempt.age = _age_in_view_of(past, before, attempt, hand_in)
+        if all(old.work != attempt.work for old in past):
+            self.store.keep_files(attempt.work, files)
+        for old in (each for each in past if each.is_inherited):
+            if format1.is_same_work(old, hand_in, files, left_out, self.limits):
+                self.store.rename_work(attempt.student, old.work, attempt.work)
+        past.append(attempt)
+        return attempt
 
 
-def _age(hand_in: HandIn, number: int, is_readable: bool) -> Age:
+def _read(hand_in: HandIn, download: int) -> tuple[Attempt, Files, list[str]]:
+    """With its files, and notes on those that were left out."""
+    try:
+        files, left_out = hand_in.read()
+        work, cause = digest(files), ""
+    except (Unreadable, OSError) as error:
+        files, left_out, cause = {}, [], name_of(os.fsencode(str(error)))
+        sizes = sorted(entry.size for entry in hand_in.files())
+        work = digest({"": ascii((cause, sizes)).encode()})
     saved = hand_in.source.stat().st_mtime
     dated = max((entry.dated for entry in hand_in.files()), default=0) or saved
-    return Age(lms_order(hand_in.origin, hand_in.attachment), dated, is_readable, saved, number)
+    attempt = Attempt(
+        student=hand_in.key,
+        work=work,
+        name=hand_in.student,
+        label=hand_in.label,
+        origin=hand_in.origin,
+        age=Age(lms_order(hand_in.origin, hand_in.attachment), dated, not cause, saved, download),
+        notes=[*hand_in.notes, *left_out],
+        attention=list(hand_in.notes) if hand_in.doubtful else [],
+        unreadable=cause,
+    )
+    return attempt, files, left_out
+
+
+def _age_in_view_of(
+    past: list[Attempt], before: Attempt | None, attempt: Attempt, hand_in: HandIn
+) -> Age:
+    is_zip = hand_in.source.suffix.lower() == ".zip"
+    if before and before.work != attempt.work and not is_zip and not hand_in.origin.lms:
+        # Edited where it lies, perhaps by taking a file away.
+        return attempt.age._replace(files_dated=time.time())
+    same = [
+        old.age
+        for old in past
+        if (old.work, old.origin) == (attempt.work, attempt.origin) and old.age.files_dated
+    ]
+    if not same or max(same).by_lms != attempt.age.by_lms:
+        return attempt.age
+    # Copying gives old files new dates. Only those inside a zip show work handed in again.
+    is_dated_inside = is_zip and any(entry.dated for entry in hand_in.files())
+    is_handed_in_again = is_dated_inside and attempt.age.files_dated > max(same).files_dated
+    return attempt.age if is_handed_in_again else max(same)
 
 
 def _comparable(attempts: Iterable[Attempt]) -> set[object]:
     return {(a.student, a.work, a.origin, a.age, *a.notes) for a in attempts}
 
 
-def _set_aside(store: Store, given: Sequence[Attempt]) -> list[str]:
+def _remarks(store: Store, given: Sequence[Attempt]) -> list[str]:
     works = defaultdict(set)
     for attempt in given:
         works[attempt.student].add(attempt.work)
@@ -146,23 +138,18 @@ def _set_aside(store: Store, given: Sequence[Attempt]) -> list[str]:
         )
     if dropped:
         lines.append(f"Dropped, and left out: {some(dropped, 20)}. `fitgrade choose` undoes that.")
-    return lines
-
-
-def _unconfirmed(store: Store, given: Sequence[Attempt]) -> list[str]:
-    """An inherited attempt has no date, unless its LMS gave one."""
-    new = {attempt.student for attempt in given if not attempt.age.by_lms}
-    shown = store.published()
-    names = [
+    # An inherited attempt has no date, unless its LMS gave one.
+    undated, shown = {a.student for a in given if not a.age.by_lms}, store.published()
+    unconfirmed = [
         student.name
-        for student in store.students()
-        if student.key in new
+        for student in present
+        if student.key in undated
         and student.key in shown
         and any(a.is_inherited and a.work == shown[a.student].work for a in student.attempts)
     ]
-    if not names:
-        return []
-    return [
-        "Not recognised as the work that the earlier version of fitgrade graded, and taken as "
-        f"newer: {some(names, 20)}. {CHOOSE}"
-    ]
+    if unconfirmed:
+        lines.append(
+            "Not recognised as the work that the earlier version of fitgrade graded, and taken as "
+            f"newer: {some(unconfirmed, 20)}. {CHOOSE}"
+        )
+    return lines

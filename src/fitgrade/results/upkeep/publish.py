@@ -19,7 +19,7 @@ from fitgrade.results.record import FORMAT, Result, outcome
 from fitgrade.results.store import Published, Store
 from fitgrade.results.upkeep.overrides import read_in_overrides
 from fitgrade.results.upkeep.standing import reported
-from fitgrade.results.upkeep.uploads import upload_steps, write_feedback, write_gradebook
+from fitgrade.results.upkeep.uploads import write_uploads
 
 
 @dataclass
@@ -38,29 +38,24 @@ def publish(store: Store, remarks: Sequence[str] = ()) -> Report:
         assignment, book = store.assignment(), gradebook_in(store)
         students = [student for student in store.students() if not student.is_dropped]
         classwide = Classwide(store.decisions(), store.grouped())
-        results = {
-            s.key: reported(store.graded(s.key, s.counted.work), assignment, s, classwide, book)
+        results = [
+            reported(store.graded(s.key, s.counted.work), assignment, s, classwide, book)
             for s in students
-        }
-        listed = list(results.values())
+        ]
         unplaced = store.setting("not placed", list[str]) or []
-        notices = Notices([*_set_up_problems(listed), *unplaced, *remarks, *unapplied])
-        filled = write_gradebook(store, book, students, results, notices)
-        has_feedback = write_feedback(store, assignment.title, listed)
-        notices.uploads = upload_steps(store.folder, book, filled, listed, has_feedback)
+        notices = Notices([*_set_up_problems(results), *unplaced, *remarks, *unapplied])
+        write_uploads(store, book, students, results, notices)
         store.put("notices", notices)
         store.put("remarks", remarks)
-        _write_reports(store, assignment, listed, notices)
-        before = store.published()
-        after = {s.key: Published(s.counted.work, _state(results[s.key])) for s in students}
+        _write_reports(store, assignment, results, notices)
+        before, after, changes = store.published(), {}, []
+        for student, result in zip(students, results, strict=True):
+            after[student.key] = now = Published(student.counted.work, _state(result))
+            if (was := before.get(student.key, now).outcome) != now.outcome:
+                changes.append(f"{student.name}: {was} -> {now.outcome}")
         store.note_published(after)  # last, so that an interrupted run still knows the changes
-    changes = [
-        f"{results[key].student}: {before[key].outcome} -> {now.outcome}"
-        for key, now in after.items()
-        if key in before and before[key].outcome != now.outcome
-    ]
     lines = notices.general + notices.gradebook
-    return Report(store.folder, listed, changes, lines, notices.uploads)
+    return Report(store.folder, results, changes, lines, notices.uploads)
 
 
 def _state(result: Result) -> str:

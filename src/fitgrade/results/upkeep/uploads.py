@@ -1,17 +1,18 @@
 """What goes back to the LMS: gradebook.csv, feedback.zip, and how to upload them."""
 
+import secrets
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from fitgrade import files
 from fitgrade.errors import Refusal
 from fitgrade.lms.feedback import feedback_zip
-from fitgrade.lms.gradebook import Filled, Gradebook, gradebook_in, scaled, share_of
+from fitgrade.lms.gradebook import NO_GRADE, Filled, Gradebook, gradebook_in, scaled, share_of
 from fitgrade.lms.sheets import Sheet
 from fitgrade.reports.attention import Notices
 from fitgrade.results.attempts import Student
-from fitgrade.results.decisions import topic
+from fitgrade.results.decisions import Decision, topic
 from fitgrade.results.record import Result
 from fitgrade.results.store import Store
 from fitgrade.results.upkeep.lookup import StudentLookup
@@ -19,118 +20,112 @@ from fitgrade.spreadsheet import number
 
 
 def allow_overwriting(store: Store, names: Sequence[str]) -> None:
-    """The grades that these students have in the export now count as ours to replace."""
-    book = gradebook_in(store)
+    """It is about the grades that these students have in the export now, and no later ones."""
     if not names:
         return
+    book, lookup, batch = gradebook_in(store), StudentLookup(store), secrets.token_hex(8)
     if not book:
         raise Refusal("--overwrite is about the grades in a --gradebook. Give that too.")
-    lookup = StudentLookup(store)
-    students = store.students() if "all" in names else [lookup.find(name) for name in names]
-    shares = []
-    for student in students:
-        for person in book.people(student.name, student.counted.origin):
-            grade = number(book.grade_of(person))
-            if grade is not None:
-                shares.append((student.key, grade / book.sheet.maximum))
-    store.note_exported(shares, book.sheet.maximum)
+    with store.transaction():
+        for student in lookup.students if "all" in names else lookup.find_each(names):
+            people = book.people(student.name, student.counted.origin)
+            grades = {book.grade_of(person) for person in people if not person.closed}
+            for typed in {_in_words(number(grade)) for grade in grades.difference(NO_GRADE)}:
+                decision = Decision(
+                    student=student.key, kind="overwrite", work="", subject=typed, batch=batch
+                )
+                if decision.topic not in student.decisions:
+                    store.decide(decision, None)
+
+
+def _in_words(grade: float | None) -> str:
+    return "text" if grade is None else f"{grade:g}"
 
 
 def fill_gradebook(
     store: Store,
     book: Gradebook,
     students: Sequence[Student],
-    results: Mapping[str, Result],
+    results: Sequence[Result],
     notices: Notices,
 ) -> Filled:
     """It writes nothing, and adds to `notices` what the gradebook has to say."""
     by_name, exported = {student.name: student for student in students}, store.exported()
-    notices.typed, notices.scaled = {}, {}
+    notices.typed, notices.scaled, most = {}, {}, book.sheet.maximum
 
     def may_replace(result: Result, grade: float | None) -> bool:
         student = by_name[result.student]
         for share, maximum in exported.get(student.key, []):
-            most = maximum or book.sheet.maximum
-            if grade in (scaled(share, most), round(share * most, 4)):
+            scale = maximum or most
+            if grade in (scaled(share, scale), round(share * scale, 4)):
                 return True
-        typed = "text" if grade is None else f"{grade:g}"
-        if topic("overwrite", subject=typed) in student.decisions:
+        if topic("overwrite", subject=_in_words(grade)) in student.decisions:
             return True
-        notices.typed[student.name] = typed
+        notices.typed[student.name] = _in_words(grade)
         return False
 
     downloads = {s.name: {attempt.download for attempt in s.attempts} for s in students}
-    filled = book.filled(list(results.values()), may_replace, downloads)
+    filled = book.filled(results, may_replace, downloads)
     notices.gradebook, notices.left_out = filled.lines, filled.left_out
-    present, most = set(), book.sheet.maximum
-    for result in results.values():
-        present |= {person.line for person in book.people(result.student, result.origin)}
+    notices.absent = filled.absent
+    for result in results:
         if result.score is not None and result.max_score != most:
             notices.scaled[result.student] = f"{scaled(share_of(result), most):g}/{most:g}"
-    notices.absent = [person.name for person in book.sheet.people if person.line not in present]
     return filled
 
 
-def write_gradebook(
+def write_uploads(
     store: Store,
     book: Gradebook | None,
     students: Sequence[Student],
-    results: Mapping[str, Result],
-    notices: Notices,
-) -> Filled | None:
-    path = store.folder / "gradebook.csv"
-    if not book:
-        if path.exists():  # of format 1, with a column that could not be told
-            path.replace(store.folder / "state" / "gradebook-format-1.csv")
-        return None
-    filled = fill_gradebook(store, book, students, results, notices)
-    keys = {result.student: key for key, result in results.items()}
-    # Noted first: a grade that has left without a note would later pass for one typed by hand.
-    store.note_exported(
-        ((keys[r.student], share_of(r)) for r in filled.entered), book.sheet.maximum
-    )
-    files.write(path, filled.as_csv())
-    return filled
-
-
-def write_feedback(store: Store, title: str, results: Sequence[Result]) -> bool:
-    """Returns whether there is any to upload."""
-    path = store.folder / "feedback.zip"
-    if not any(result.origin.feedback_path for result in results):
-        path.unlink(missing_ok=True)
-        return False
-    files.write(path, feedback_zip(title, results, store.picture))
-    with zipfile.ZipFile(path) as archive:
-        return bool(archive.namelist())
-
-
-def upload_steps(
-    folder: Path,
-    book: Gradebook | None,
-    filled: Filled | None,
     results: Sequence[Result],
-    has_feedback: bool,
-) -> list[str]:
+    notices: Notices,
+) -> None:
+    path, has_grades = store.folder / "gradebook.csv", False
+    if book:
+        filled = fill_gradebook(store, book, students, results, notices)
+        keys = {student.name: student.key for student in students}
+        # Noted first: a grade that has left without a note would later pass for one typed by hand.
+        shares = [(keys[result.student], share_of(result)) for result in filled.entered]
+        store.note_exported(shares, book.sheet.maximum)
+        files.write(path, filled.as_csv())
+        has_grades = bool(filled.rows)
+    elif path.exists():  # of format 1, with a column that could not be told
+        path.replace(store.folder / "state" / "gradebook-format-1.csv")
+
     systems = {result.origin.lms for result in results if result.origin.feedback_path}
-    is_moodle = book.sheet.lms == "moodle" if book else "moodle" in systems
+    path, has_feedback = store.folder / "feedback.zip", False
+    if systems:
+        files.write(path, feedback_zip(store.assignment().title, results, store.picture))
+        with zipfile.ZipFile(path) as archive:
+            has_feedback = bool(archive.namelist())
+    else:
+        path.unlink(missing_ok=True)
+
+    if has_grades or has_feedback:
+        is_moodle = book.sheet.lms == "moodle" if book else "moodle" in systems
+        notices.uploads = [_upload_steps(store.folder, is_moodle, has_grades, has_feedback)]
+        notices.uploads += _before_uploading(book.sheet if book else None, has_grades)
+    elif book or systems:
+        notices.uploads = ["There is nothing to upload yet."]
+
+
+def _upload_steps(folder: Path, is_moodle: bool, has_grades: bool, has_feedback: bool) -> str:
     steps = []
-    if book and filled and filled.rows:
+    if has_grades:
         where = "Upload grading worksheet" if is_moodle else "Grades, Import"
         steps.append(f"{folder / 'gradebook.csv'} ({where})")
     if has_feedback:
         where = "Upload multiple feedback files" if is_moodle else "Re-Upload Submissions"
         steps.append(f"{folder / 'feedback.zip'} ({where})")
-    if not steps:
-        return ["There is nothing to upload yet."] if book or systems else []
-    lines = [f"Upload to {'Moodle' if is_moodle else 'Canvas'}: {', then '.join(steps)}."]
-    if not book or not filled:
-        return [*lines, "To upload the scores too, give the export with --gradebook."]
-    if not filled.rows:
-        return [*lines, "gradebook.csv has no grade to import."]
-    return lines + _before_uploading(book.sheet)
+    return f"Upload to {'Moodle' if is_moodle else 'Canvas'}: {', then '.join(steps)}."
 
 
-def _before_uploading(sheet: Sheet) -> list[str]:
+def _before_uploading(sheet: Sheet | None, has_grades: bool) -> list[str]:
+    if not sheet:
+        return ["To upload the scores too, give the export with --gradebook."]
+    if not has_grades:
+        return ["gradebook.csv has no grade to import."]
     renew = "give a new one to `fitgrade export --gradebook` first."
     if sheet.lms == "moodle":
         return [
