@@ -16,7 +16,7 @@ from fitgrade.lms.archive import read_work, unpack
 from fitgrade.reports import ci
 from fitgrade.reports.gradescope import results_json
 from fitgrade.results.record import Result
-from fitgrade.sandbox.launch import launcher_for_one
+from fitgrade.sandbox.launch import Launcher, launcher_for_one
 from fitgrade.sandbox.limits import Containment, Limits
 
 # 768 MB and half a CPU for 10 minutes, shared with the grader and its libraries.
@@ -58,7 +58,9 @@ def pull_request(
         tree = _tree(repository, head)
         return unpack({p: data for p, data in tree.items() if not p.startswith(NOT_THE_STUDENTS)})
 
-    result = _grade(answers, course, cases_for(course, seed), containment)
+    with launcher_for_one(course) as launcher:
+        cases = cases_for(course, seed, launcher=launcher)
+        result = _grade(answers, course, cases, launcher, containment)
     print("\n".join(ci.github_log(result, warnings)))
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with open(summary, "a", encoding="utf-8") as file:
@@ -76,16 +78,18 @@ def pull_request(
 def gradescope(root: Path) -> None:
     """Where some checks are hidden, students see a run of their own, of the handout's checks."""
     containment = Containment("if-available", (bytes(root),), "nobody", GRADESCOPE)
+    source = root / "source"
 
-    def grade_with(folder: str, cases_file: str) -> Result:
-        course = Course.read(root / "source" / folder)
-        cases = Cases.load((root / "source" / cases_file).read_bytes(), cases_file)
-        return _grade(lambda: read_work(root / "submission"), course, cases, containment)
+    def grade_with(course: Course, cases_file: str) -> Result:
+        cases = Cases.load((source / cases_file).read_bytes(), cases_file)
+        return _grade(lambda: read_work(root / "submission"), course, cases, launcher, containment)
 
-    # First, so that the student's code cannot keep a hidden case for it.
-    has_hidden = (root / "source" / "public").is_dir()
-    public = grade_with("public", f"public/{RECORDED}") if has_hidden else None
-    result = grade_with("course", "cases.bin")
+    whole, public = Course.read(source / "course"), None
+    with launcher_for_one(whole) as launcher:
+        # First, so that the student's code cannot keep a hidden case for it.
+        if (source / "public").is_dir():
+            public = grade_with(Course.read(source / "public"), f"public/{RECORDED}")
+        result = grade_with(whole, "cases.bin")
     files.write(root / "results" / "results.json", results_json(result, public))
 
 
@@ -93,14 +97,14 @@ def _grade(
     read: Callable[[], tuple[dict[str, bytes], list[str]]],
     course: Course,
     cases: Cases,
+    launcher: Launcher,
     containment: Containment,
 ) -> Result:
     try:
         work, notes = read()
     except Unreadable as error:
         return ungraded("", course, error)
-    with launcher_for_one(course) as launcher:
-        result = grade("", work, course, cases, launcher, containment)
+    result = grade("", work, course, cases, launcher, containment)
     result.notes += notes
     return result
 

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple
 
 import latex2mathml.converter
 from markupsafe import escape
@@ -19,15 +17,11 @@ _TOKEN = re.compile(
 )
 
 
-class Formula(NamedTuple):
-    start: int
-    end: int
-    latex: str
-    is_inline: bool
+def formulas_in(text: str) -> Iterator[tuple[int, int, str]]:
+    """The start, end and MathML of each.
 
-
-def formulas_in(text: str) -> Iterator[Formula]:
-    """Digits and spaces beside a `$` make no difference. Code and a paragraph's end do."""
+    Digits and spaces beside a `$` make no difference. Code and a paragraph's end do.
+    """
     position, depth, closer = 0, 0, ""
     opener: re.Match[str] | None = None
     while token := _TOKEN.search(text, position):
@@ -43,12 +37,12 @@ def formulas_in(text: str) -> Iterator[Formula]:
             position = token.start() + len(closer)  # in $a$$b$, the next one starts here
             inside = text[opener.end() : token.start()]
             latex = inside if opener[0] in _CLOSERS else opener[0] + inside + closer
-            yield Formula(opener.start(), position, latex, opener[0] in ("$", r"\\("))
+            typed, is_inline = text[opener.start() : position], opener[0] in ("$", r"\\(")
+            yield opener.start(), position, _as_mathml(latex, is_inline, typed)
             opener = None
 
 
-@lru_cache(maxsize=1024)  # a class writes the same few
-def as_mathml(latex: str, is_inline: bool, typed: str) -> str:
+def _as_mathml(latex: str, is_inline: bool, typed: str) -> str:
     """What cannot be typeset whole, such as all that follows a %, is shown as it was `typed`."""
     # The converter knows `align*`, but not its other spellings.
     latex = re.sub(r"\\(begin|end)\{(align|aligned|eqnarray\*?)\}", r"\\\1{align*}", latex)

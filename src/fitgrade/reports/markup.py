@@ -14,7 +14,7 @@ from pygments.lexers import PythonLexer
 from pygments.token import STANDARD_TYPES
 
 from fitgrade.files import MB
-from fitgrade.reports.formulas import as_mathml, formulas_in
+from fitgrade.reports.formulas import formulas_in
 from fitgrade.submission.pictures import ShownCell
 
 LONGEST_HIGHLIGHTED = 50_000
@@ -81,14 +81,13 @@ for _rule in "html_inline", "html_block":
 def markdown(text: str, picture: FindPicture = lambda address: None) -> Markup:
     """As in JupyterLab, the formulas are taken out before the Markdown is parsed."""
     text = re.sub(f"[{STAND_INS}]", "\N{REPLACEMENT CHARACTER}", text)
-    pieces, end = [], 0
+    pieces, position = [], 0
     as_typed, typeset = {}, {}
-    for code, formula in zip(range(FIRST_STAND_IN, 0x110000), formulas_in(text), strict=False):
-        pieces += [text[end : formula.start], chr(code)]
-        typed, end = text[formula.start : formula.end], formula.end
-        as_typed[code] = str(escape(typed))
-        typeset[code] = as_mathml(formula.latex, formula.is_inline, typed)
-    html = _MARKDOWN.render("".join(pieces) + text[end:])
+    codes = range(FIRST_STAND_IN, 0x110000)
+    for code, (start, end, mathml) in zip(codes, formulas_in(text), strict=False):
+        pieces += [text[position:start], chr(code)]
+        as_typed[code], typeset[code], position = str(escape(text[start:end])), mathml, end
+    html = _MARKDOWN.render("".join(pieces) + text[position:])
     # The odd parts are indented code and tags, in which nothing is typeset.
     parts = [
         part.translate(as_typed) if index % 2 else part.replace(r"\$", "$").translate(typeset)

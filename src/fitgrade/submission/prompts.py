@@ -67,12 +67,7 @@ class _Stretch:
 
 def read_question(solved: bytes, handed_out: bytes, words: str) -> Prompt:
     """The question whose prompt contains `words`, whatever their case and punctuation."""
-    try:
-        solved_cells = all_cells(solved, "The solved notebook")
-        cells = all_cells(handed_out, "The students' notebook")
-    except Unreadable as error:
-        raise CourseError(f"{error} Save it again from Jupyter.") from error
-    handout = read_handout(lines_of(cells), lines_of(solved_cells))
+    handout = read_handout(lines_of(all_cells(handed_out)), lines_of(all_cells(solved)))
     passage = _passage_with(handout, words)
     place = _answer_place(handout, passage, words)
     asked = [line for line in handout.lines[passage.start : place.start] if line.kind != "code"]
