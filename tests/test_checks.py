@@ -93,6 +93,14 @@ def test_a_check_that_the_reference_cannot_follow_is_refused(body):
         draw(course_of("def f(x): return 2.0 * np.array(x)", one_check(body)), 0)
 
 
+def test_a_column_that_differs_between_two_runs_is_refused_with_its_remedy(launcher):
+    reference = "import time\nt = pd.DataFrame({'n': [1], 'at': [str(time.time_ns())]})"
+    with pytest.raises(CourseError, match="ignore_columns"):
+        draw(course_of(reference, "t = Variable('t', points=1)"), 0, launcher=launcher)
+    grader = "t = Variable('t', points=1, ignore_columns='at')"
+    assert draw(course_of(reference, grader), 0, launcher=launcher).exercises["t"].checks[0]
+
+
 def test_tables_keep_their_labels(grader_of):
     reference = "def f(t): return pd.DataFrame({'sum': t.a + t.b, 'gap': t.a - t.b})"
     table = "Data(ladder=[(pd.DataFrame({'a': [1, 5, 2], 'b': [2, 3, 9]}, index=list('xyz')),)])"

@@ -33,12 +33,7 @@ def write_handout(target: Path, course: Course, seed: int) -> list[str]:
     else:
         files.write_new_folder(target, contents)
     cases = Cases.load(contents[RECORDED], RECORDED)
-    return [f"Not sound yet: {problem}" for problem in cases.unmoved_problems()] + [
-        f"In {id}, these columns differ between two runs of the solution, and are not compared: "
-        f"{', '.join(map(str, recording.unsteady_columns))}."
-        for id, recording in cases.exercises.items()
-        if recording.unsteady_columns
-    ]
+    return [f"Not sound yet: {problem}" for problem in cases.unmoved_problems()]
 
 
 def handout(course: Course, seed: int) -> files.Files:

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections import defaultdict
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,9 +27,6 @@ from fitgrade.course.exercise import Arguments, Check, Data, Exercise, Varied
 from fitgrade.course.folder import RECORDED, Course
 from fitgrade.course.functions import Grown
 from fitgrade.course.modules import MISTAKES
-from fitgrade.course.questions import Variable
-from fitgrade.course.raising import Raised
-from fitgrade.course.tables import unsteady_columns
 from fitgrade.course.tested import Tested
 from fitgrade.errors import CourseError
 from fitgrade.sandbox.launch import Launcher
@@ -134,7 +130,6 @@ class _Recorder:
         for exercise in self.reference.exercises:
             try:
                 self.reference.plain_values(exercise, 0)
-                self._ignore_unsteady_columns(exercise)
                 self._recorded |= {c: self._cases(exercise, c) for c in self._checks(exercise)}
             except CourseError as error:
                 self.problems[exercise.id] = str(error)
@@ -146,27 +141,6 @@ class _Recorder:
             if data.is_automatic:
                 add_variations(self.reference, data, questions, self.seed)
 
-    def _ignore_unsteady_columns(self, exercise: Exercise) -> None:
-        """The two sides of a check are two runs of the solution, whose timings differ."""
-        if not (isinstance(exercise, Variable) and exercise.is_implied and self._checks(exercise)):
-            return
-
-        def compare_runs(name: str) -> bytes:
-            sources = [
-                self.reference.source(exercise, 0, side) for side in ("student", "reference")
-            ]
-            return wire.encode(
-                unsteady_columns(*(getattr(CheckSide(s).proxy, name) for s in sources))
-            )
-
-        for name in exercise.names:
-            with contextlib.suppress(Raised, Interrupted):  # recording it will say more
-                key = "unsteady columns", exercise.id, name
-                unsteady = wire.decode(
-                    self.reference.kept(key, 0, bytes, partial(compare_runs, name))
-                )
-                exercise.unsteady_columns += [c for c in unsteady if c not in exercise.ignored]
-
     def unmoved(self) -> list[str]:
         questions = [question for some in self._questions.values() for question in some]
         asked = {q.exercise.id for q in questions if not self._withholds(q.exercise)}
@@ -174,8 +148,6 @@ class _Recorder:
         return [id for id in self.course.exercises if id in asked - moved]
 
     def recording(self, exercise: Exercise) -> Recording:
-        if isinstance(exercise, Tested):
-            return Recording([], [], has_hidden=self._withholds(exercise))
         checks = self._checks(exercise)
         cases = [self._recorded[check] for check in checks]
         for check, some in zip(checks, cases, strict=True):
@@ -192,8 +164,7 @@ class _Recorder:
             cases = [
                 [c if c.reference.steps else without_answers(c) for c in some] for some in cases
             ]
-        unsteady = exercise.unsteady_columns if isinstance(exercise, Variable) else []
-        return Recording(cases, [], self._withholds(exercise), unsteady)
+        return Recording(cases, [], self._withholds(exercise))
 
     def values(self, variation: int) -> dict[str, bytes]:
         """The reference's variables that are plain data, to stand in for a student's wrong ones."""

@@ -10,7 +10,7 @@ from msgspec import DecodeError, Struct, field, msgpack
 from fitgrade import wire
 from fitgrade.course.compare import has_numeric_form, numbers
 from fitgrade.course.exercise import Check, Exercise
-from fitgrade.course.questions import Compared, Variable
+from fitgrade.course.questions import Variable
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.sandbox.protocol import Error, Step
 from fitgrade.submission.definitions import Wanted
@@ -143,7 +143,6 @@ class Recording(Struct):
     checks: list[list[Case]]
     signatures: list[Signature]  # none, where the judge can run the mistakes as it needs them
     has_hidden: bool = False  # whether there are checks that a handout lacks
-    unsteady_columns: list[Any] = []  # that differ between two runs of the solution
 
 
 class Setting(Struct):
@@ -207,8 +206,6 @@ class Cases(Struct, dict=True):
         recorded = self.exercises.get(exercise.id)
         if not recorded or len(recorded.checks) != len(exercise.checks):
             raise CourseError(f"{exercise.grader} differs from the recorded cases. Restore it.")
-        if isinstance(exercise, Compared):
-            exercise.unsteady_columns = list(recorded.unsteady_columns)
         pairs = zip(exercise.checks, recorded.checks, strict=True)
         return [(check, case) for check, cases in pairs for case in cases]
 

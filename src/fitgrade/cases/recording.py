@@ -67,6 +67,8 @@ def _record(
             f'The reference for {exercise.id} breaks the check "{check.rule}" on {on}. '
             "Fix the reference, the check or its data."
         )
+        if isinstance(error, Mismatch) and getattr(exercise, "is_implied", False):
+            remedy += " If two runs differ, give it a seed, or name timings in ignore_columns."
         raise slip(_original(error, student, right), exercise.grader, remedy) from error
     if not student.transcript.steps:
         raise CourseError(f'{exercise.grader}: "{check.rule}" never uses `student`. Call it.')

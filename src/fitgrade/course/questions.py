@@ -26,20 +26,19 @@ class Compared(Exercise):
     ordered: bool | None = None
     labels: bool = False
     style: bool = False
-    unsteady_columns: list[Any] = field(default_factory=list, init=False)  # as they were recorded
     is_implied: bool = field(default=False, init=False)  # whether its first check is that one
 
     @property
     def ignored(self) -> list[Any]:
         given = self.ignore_columns
-        return [*([given] if isinstance(given, str) else given), *self.unsteady_columns]
+        return [given] if isinstance(given, str) else list(given)
 
     @property
     def match_options(self) -> dict[str, Any]:
         """For `matches`. Without a rule, a plot is compared as by `same`."""
-        names = "tolerance", "any_column_names", "ordered", "style"
-        derived = {"labels": self.labels or not self.rule, "ignore_columns": self.ignored}
-        return {name: getattr(self, name) for name in names} | derived
+        names = "tolerance", "ignore_columns", "any_column_names", "ordered", "style"
+        labels = self.labels or not self.rule
+        return {name: getattr(self, name) for name in names} | {"labels": labels}
 
 
 @dataclass(eq=False, kw_only=True)
