@@ -12,7 +12,7 @@ from fitgrade.cases.proxies import CheckSide, Function, Reply, Source, run_check
 from fitgrade.cases.recorded import ROUNDING, Case, Signature, Transcript, Trial
 from fitgrade.cases.reference import Reference
 from fitgrade.cases.sources import Diverged, InProcess, Interrupted, RecordedReference, Replayed
-from fitgrade.course.compare import Mismatch, is_undefined, listed
+from fitgrade.course.compare import Mismatch, Unmet, is_undefined, listed
 from fitgrade.course.exercise import Arguments, Check, Exercise, Mistake, Varied
 from fitgrade.course.modules import slip
 from fitgrade.course.raising import Raised
@@ -132,17 +132,42 @@ def _passes_when_scaled(check: Check, case: Case, factor: float) -> bool:
     return passes(check, case, Replayed(case.student, replies))
 
 
+@np.errstate(all="ignore")
 def passes(check: Check, case: Case, source: Source) -> bool:
     """Whether the check passes with that source in the student's place."""
-    right = CheckSide(RecordedReference(case.reference), case.reference)
     try:
-        with np.errstate(all="ignore"):
-            run_check(check, case.arguments, CheckSide(source, case.student), right)
+        return not problem_of(check, case, CheckSide(source, case.student))
+    except Diverged:
+        return False
+
+
+def problem_of(check: Check, case: Case, student: CheckSide) -> Mismatch | Error | None:
+    """How the check fails on the student's side, against the recorded reference."""
+    reference = CheckSide(RecordedReference(case.reference), case.reference)
+    try:
+        run_check(check, case.arguments, student, reference)
+    except Mismatch as mismatch:
+        return mismatch.with_traceback(None)
+    except Raised as raised:
+        error: Error = raised.error
+        return error
     except CourseError:
         raise
-    except (Exception, Diverged):
-        return False
-    return True
+    except Exception as slip:  # the check ran well on the reference's values, so it is these
+        return _unusable(student, slip)
+    return None
+
+
+def _unusable(student: CheckSide, slip: Exception) -> Mismatch:
+    if isinstance(slip, AssertionError) and str(slip):
+        return Unmet(str(slip)[:300])
+    objects = ", ".join(dict.fromkeys(student.objects))[:200]
+    if objects and not isinstance(slip, AssertionError):
+        return Unmet(f"It gives {objects}, which is not plain data, so it cannot be compared.")
+    if isinstance(slip, AssertionError):
+        return Unmet("It gives a value that does not meet the rule.")
+    cause = f"{type(slip).__name__}: {str(slip)[:100]}"
+    return Unmet(f"It gives a value that the rule cannot be applied to ({cause}).")
 
 
 def _scaled_reply(answer: Reply, factor: float) -> Reply:
@@ -182,18 +207,13 @@ def failures_of_variant(
         if case.is_spare:
             continue
         student = CheckSide(reference.mistaken(exercise, case.variation, wrong), case.student)
-        right = CheckSide(RecordedReference(case.reference), case.reference)
         try:
             with np.errstate(all="ignore"):
-                run_check(check, case.arguments, student, right)
-        except Mismatch as mismatch:
-            yield index, mismatch
-        except Raised as raised:
-            yield index, raised.error
+                problem = problem_of(check, case, student)
         except CourseError as error:
             raise passes_on(exercise, check) from error
-        except Exception as error:
-            yield index, Error(type(error).__name__, str(error))
+        if problem:
+            yield index, problem
 
 
 def signature(

@@ -8,14 +8,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from fitgrade.cases.fixed_tests import TestOutcome
-from fitgrade.cases.proxies import CheckSide, Source, run_check
+from fitgrade.cases.proxies import CheckSide, Source
 from fitgrade.cases.recorded import Case, Transcript, Trial
-from fitgrade.cases.sources import Diverged, Interrupted, Live, RecordedReference, Replayed
+from fitgrade.cases.recording import problem_of
+from fitgrade.cases.sources import Diverged, Interrupted, Live, Replayed
 from fitgrade.course.compare import Mismatch, Unmet, is_undefined
 from fitgrade.course.exercise import Check, Data, Exercise, Varied
-from fitgrade.course.raising import Raised
 from fitgrade.course.tested import FixedTest
-from fitgrade.errors import CourseError
 from fitgrade.sandbox.process import Stopped, TimedOut
 from fitgrade.sandbox.protocol import Error, Outcome
 from fitgrade.sandbox.session import BatchOptions, Session
@@ -161,7 +160,7 @@ def _failures(
             source = Live(session, exercise.forbid, case.student)
             student = CheckSide(source, case.student)
             try:
-                problem = _problem(check, case, student)
+                problem = problem_of(check, case, student)
             except Interrupted as interrupted:
                 yield Failure(index, check, case, None, interrupted.args[0])
                 return
@@ -179,35 +178,7 @@ def replay(check: Check, case: Case, outcome: Outcome) -> Mismatch | Error | Non
     if case.is_matched_by(outcome.replies):  # as the reference passed
         return None
     source: Source = Replayed(case.student, outcome.replies)
-    return _problem(check, case, CheckSide(source, case.student))
-
-
-def _problem(check: Check, case: Case, student: CheckSide) -> Mismatch | Error | None:
-    reference = CheckSide(RecordedReference(case.reference), case.reference)
-    try:
-        run_check(check, case.arguments, student, reference)
-    except Mismatch as mismatch:
-        return mismatch.with_traceback(None)
-    except Raised as raised:
-        error: Error = raised.error
-        return error
-    except CourseError:
-        raise
-    except Exception as slip:  # the check ran well on the reference's values, so it is these
-        return _unusable(student, slip)
-    return None
-
-
-def _unusable(student: CheckSide, slip: Exception) -> Mismatch:
-    if isinstance(slip, AssertionError) and str(slip):
-        return Unmet(str(slip)[:300])
-    objects = ", ".join(dict.fromkeys(student.objects))[:200]
-    if objects and not isinstance(slip, AssertionError):
-        return Unmet(f"It gives {objects}, which is not plain data, so it cannot be compared.")
-    if isinstance(slip, AssertionError):
-        return Unmet("It gives a value that does not meet the rule.")
-    cause = f"{type(slip).__name__}: {str(slip)[:100]}"
-    return Unmet(f"It gives a value that the rule cannot be applied to ({cause}).")
+    return problem_of(check, case, CheckSide(source, case.student))
 
 
 def _as_taken(case: Case, transcript: Transcript) -> Case:
