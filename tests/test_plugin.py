@@ -58,8 +58,10 @@ def test_a_seed_gives_the_same_cases_whatever_modules_are_loaded(tmp_path):
     write(tmp_path, {"noisy.py": f"NUMBERS = {list(range(1000, 1300))}"})
     draw = (
         "from hypothesis import strategies as st; from fitgrade.course import Data\n"
-        "from fitgrade.cases.sampling import draw_arguments\n"
-        "print(draw_arguments(Data(st.tuples(st.integers()), count=300), 1, '', ''))"
+        "from fitgrade.cases.sampling import draw_arguments, search_arguments\n"
+        "data = Data(st.tuples(st.integers()), count=300)\n"
+        "search_arguments(data, print)\n"
+        "print(draw_arguments(data, 1, '', ''))"
     )
     drawn = {run(sys.executable, "-c", s + draw, cwd=tmp_path) for s in ("", "import noisy\n")}
     assert len(drawn) == 1

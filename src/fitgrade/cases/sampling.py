@@ -1,7 +1,9 @@
 """Draws from a check's strategies: tuples of arguments, or variations of the data files."""
 
+import random
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 from unittest import mock
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 
-def hypothesis_settings(**own: Any) -> "hypothesis.settings":
+def _settings(**own: Any) -> "hypothesis.settings":
     import hypothesis  # a course without strategies neither waits for it nor installs it
 
     return hypothesis.settings(
@@ -41,6 +43,16 @@ def draw_arguments(data: Data, seed: int, grader: str, where: str) -> list[Argum
     if not everything or not all(isinstance(arguments, tuple) for arguments in everything):
         raise CourseError(f"{where} must give tuples of arguments. Use st.tuples(…).")
     return sorted(drawn, key=size)
+
+
+def search_arguments(data: Data, is_wanted: Callable[[Arguments], bool]) -> None:
+    """Offers drawn arguments and, once some are wanted, ever smaller ones."""
+    import hypothesis.errors
+
+    strategy = hypothesis.strategies.one_of([each for each, _ in data.shares])
+    settings = _settings(max_examples=300)
+    with _without_local_constants(), suppress(hypothesis.errors.HypothesisException):
+        hypothesis.find(strategy, is_wanted, settings=settings, random=random.Random(0))
 
 
 def authors_variations(
@@ -81,8 +93,9 @@ def spread(drawn: list[Any], count: int | None) -> list[Any]:
 def _without_local_constants() -> AbstractContextManager[object]:
     """Hypothesis mixes in constants from the loaded modules, which differ between commands.
 
-    It has no public switch for that. If these private names go, cases are still drawn, but a
-    seed no longer fixes them. A handout's cases are recorded, so it never comes here.
+    It has no setting for that, and calls its interface for backends internal too. If these private
+    names go, cases are still drawn, but a seed no longer fixes them. It remembers the constants
+    that it has met, so every use of it must come through here. A handout never does.
     """
     providers = sys.modules.get("hypothesis.internal.conjecture.providers")
     no_constants = getattr(providers, "Constants", None)
@@ -99,7 +112,7 @@ def _sample(
     found: list[Any] = []
 
     @hypothesis.seed(seed)
-    @hypothesis_settings(max_examples=count, phases=[hypothesis.Phase.generate])
+    @_settings(max_examples=count, phases=[hypothesis.Phase.generate])
     @hypothesis.given(strategy)
     def collect(value: Any) -> None:
         found.append(value)

@@ -1,11 +1,10 @@
 """Looks for a failing input small enough to work by hand. No verdict depends on it."""
 
 import contextlib
-import random
 from collections.abc import Callable
 from itertools import count
 
-from fitgrade.cases.sampling import hypothesis_settings
+from fitgrade.cases.sampling import search_arguments
 from fitgrade.course.exercise import Arguments, Data
 from fitgrade.course.growing import size
 from fitgrade.errors import CourseError
@@ -38,10 +37,6 @@ def shrink(
             best, smallest = found, size(arguments)
         return True
 
-    import hypothesis.errors
-
-    strategy = hypothesis.strategies.one_of([each for each, _ in data.shares])
-    settings = hypothesis_settings(max_examples=300)
-    with contextlib.suppress(_Enough, hypothesis.errors.HypothesisException, CourseError):
-        hypothesis.find(strategy, fails, settings=settings, random=random.Random(0))
+    with contextlib.suppress(_Enough, CourseError):
+        search_arguments(data, fails)
     return best
