@@ -81,7 +81,7 @@ def test_a_released_notebook_is_handed_out_as_it_was_released(read):
     ]
     notebook = solved_notebook(original)
     prompt = read_question(notebook, students_copy("", notebook), "Question 2b")
-    assert prompt.model_answer == "As it is so."
+    assert [cell.source for cell in prompt.model_cells] == ["As it is so."]
     assert find_answer(prompt, as_notebook(blank).encode()).untouched
     assert "7001" not in "".join(handed_out(read(released(solved, tests))))
 
@@ -251,7 +251,7 @@ def test_the_other_tools_frames_are_no_part_of_a_written_answer(read, placeholde
         return find_answer(prompt, as_notebook(cells).encode())
 
     assert found(placeholder).untouched
-    assert found("By luck.").text == "By luck."
+    assert [cell.source for cell in found("By luck.").cells] == ["By luck."]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from written_class import pasted
 
 from fitgrade.errors import CourseError
 from fitgrade.submission.ipynb import all_cells
+from fitgrade.submission.pictures import as_markdown
 from fitgrade.submission.prompts import MOST_LINES, find_answer, read_question
 from fitgrade.submission.solutions import YOUR_ANSWER, students_copy
 
@@ -52,17 +53,18 @@ def find(words, *cells):
 
 
 def gist(found):
-    return found.text, found.untouched, found.code_cells
+    code_cells = [cell.number for cell in found.cells if cell.kind == "code"]
+    return as_markdown(found.cells), found.untouched, code_cells
 
 
 def test_a_question_has_its_prompt_and_model_answer():
     why = read_question(SOLVED, HANDED_OUT, "Training  rows, flatter")
-    assert (why.text, why.model_answer) == (WHY, "It was tuned to them.")
+    assert (why.text, as_markdown(why.model_cells)) == (WHY, "It was tuned to them.")
     bend = read_question(SOLVED, HANDED_OUT, "a bend")
     assert bend.text == "Say what a bend in the residuals would mean."
-    assert bend.model_answer == "A curve."
+    assert as_markdown(bend.model_cells) == "A curve."
     plot = read_question(SOLVED, HANDED_OUT, "Draw rent")
-    assert plot.model_answer == "```python\nplt.scatter(x, y)\n```"
+    assert as_markdown(plot.model_cells) == "```python\nplt.scatter(x, y)\n```"
 
 
 @pytest.mark.parametrize(
@@ -104,8 +106,11 @@ def test_prose_is_found_however_it_is_put(cells):
 
 def test_cells_may_be_moved_merged_and_added():
     merged = md("\n\n".join(source for _, source in [PROMPT, OWN, PLOT]))
-    assert find("flatter", TITLE, SETUP, merged, *REST[1:]).text == ANSWER
-    assert find("flatter", md("My name"), TITLE, SETUP, *REST, PROMPT, OWN).text == ANSWER
+    assert as_markdown(find("flatter", TITLE, SETUP, merged, *REST[1:]).cells) == ANSWER
+    assert (
+        as_markdown(find("flatter", md("My name"), TITLE, SETUP, *REST, PROMPT, OWN).cells)
+        == ANSWER
+    )
 
 
 @pytest.mark.parametrize("source", [f"# {ANSWER}", f'"""{ANSWER}"""', ANSWER])
@@ -117,8 +122,10 @@ def test_prose_may_be_in_code_and_in_several_cells(source):
 def test_code_is_found_though_it_repeats_given_lines():
     first, second = code("import numpy as np\nplt.plot(x)\nplt.show()"), code("print('```')")
     found = find("Draw rent", TITLE, SETUP, PROMPT, OWN, PLOT, first, second, TWO, END)
-    assert found.code_cells == [5, 6]
-    assert found.text == f"```python\n{first[1]}\n```\n\n````python\n{second[1]}\n````"
+    assert [cell.number for cell in found.cells] == [5, 6]
+    assert (
+        as_markdown(found.cells) == f"```python\n{first[1]}\n```\n\n````python\n{second[1]}\n````"
+    )
 
 
 def test_questions_that_share_a_cell_are_told_apart():
@@ -131,7 +138,7 @@ def test_questions_that_share_a_cell_are_told_apart():
         NO_CODE,
         md(TWO[1].replace(YOUR_ANSWER, "Floor", 1)),
     ]
-    assert find("is missing", *cells, END).text == "Floor"
+    assert as_markdown(find("is missing", *cells, END).cells) == "Floor"
     assert find("a bend", *cells, END).untouched
 
 
@@ -179,7 +186,7 @@ def test_a_damaged_or_huge_notebook_is_not_searched():
 def test_every_interpretation_in_the_lab_is_found():
     solved, handed_out = (LAB / folder / "lab.ipynb" for folder in ("reference", "exercises"))
     prompt = read_question(solved.read_bytes(), handed_out.read_bytes(), "being overcharged")
-    assert prompt.model_answer.startswith("The model cannot show that.")
+    assert as_markdown(prompt.model_cells).startswith("The model cannot show that.")
     for student in STUDENTS:
         written = (TIDY | student.cells)["interpretation"].replace(YOUR_ANSWER, "")
         found = find_answer(prompt, notebook_of(student).encode())
@@ -196,6 +203,6 @@ def test_a_pasted_picture_is_not_taken_for_the_prompts_of_the_same_name():
     solved = notebook(pasted(2, solution(line)))
     handed_out = students_copy("lab.ipynb", solved)
     prompt = read_question(solved, handed_out, "Sketch the residuals")
-    assert prompt.model_answer == line and find_answer(prompt, handed_out).untouched
+    assert as_markdown(prompt.model_cells) == line and find_answer(prompt, handed_out).untouched
     [cell] = find_answer(prompt, notebook(pasted(3))).cells
     assert (cell.source, cell.number) == (line, 1)

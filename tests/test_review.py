@@ -423,6 +423,26 @@ def test_a_notice_is_settled_and_an_earlier_attempt_is_chosen(ann, folder):
     assert ann.grades("MSE")[2] == 0
 
 
+def test_a_button_replaces_only_the_typed_grade_that_it_showed(tmp_path):
+    folder = create(tmp_path, {1: result_of()}, typed={1: 7})
+    ann = Marker(create_app(folder, "secret", Publisher(folder)), "Ann")
+    ann.mark(1, points="5")
+    page = ann.student(1)
+    export = folder / "export.csv"
+    export.write_text(export.read_text("utf-8").replace(",7", ",8"), "utf-8")
+    command("export", folder, "--gradebook", export)
+    assert "changed meanwhile" in ann.press(page, "Replace it", 400).text
+    ann.press(ann.student(1), "Replace it")
+    ann.download("gradebook.csv")
+    assert entered(folder, "Lab (55)") == {1: 20}
+
+
+def test_a_student_who_is_dropped_meanwhile_leaves_the_app(ann, folder):
+    assert "0 of 5 marked" in ann.answer(1).text
+    command("drop", folder, "2")
+    assert "0 of 4 marked" in ann.answer(1).text
+
+
 def test_the_later_of_a_row_and_a_decision_counts(ann, folder):
     def set_in_the_app():
         ann.press(ann.student(2).select_one("#exercise-MSE"), "Save", points="7")

@@ -83,7 +83,8 @@ def left_for_a_person(course: Course, question: Marked, work: Work) -> Judged:
     written.cells = [notebook.cell(cell.number, cell.source) for cell in found.cells]
     written.text = as_markdown(written.cells)
     written.pictures = written.pictures | notebook.pictures
-    written.code_cells = found.code_cells if verdict.file == notebooks[0] else []
+    if verdict.file == notebooks[0]:  # only its outputs are kept
+        written.code_cells = [cell.number for cell in found.cells if cell.kind == "code"]
     return Judged(verdict)
 
 

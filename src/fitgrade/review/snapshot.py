@@ -75,6 +75,7 @@ class Snapshot:
     assignment: Assignment
     book: Gradebook | None
     decisions: list[Decision]  # all that were ever made, oldest first
+    in_force: dict[tuple[str, str], Decision]  # by student and topic
     classwide: Classwide
     entries: dict[str, StudentEntry]  # by the student's key, sorted by name
 
@@ -100,11 +101,6 @@ class Snapshot:
     def groups(self) -> list[Group]:
         return wrong_alike(entry.result for entry in self.entries.values())
 
-    @cached_property
-    def in_force(self) -> dict[tuple[str, str], Decision]:
-        """By student and topic."""
-        return {(d.student, d.topic): d for d in self.decisions if not d.undone}
-
     def entry_of(self, store: Store, student: Student) -> StudentEntry:
         graded = store.graded(student.key, student.counted.work)
         result = reported(graded, self.assignment, student, self.classwide, self.book)
@@ -125,9 +121,14 @@ def read_snapshot(store: Store, old: Snapshot | None) -> Snapshot:
             for decision in news:
                 student = entries[decision.student].student
                 entries[student.key] = old.entry_with(store, student, decision)
-            return replace(old, revision=revision, decisions=old.decisions + news, entries=entries)
-    decisions = store.decisions()
+            new = replace(old, revision=revision, decisions=old.decisions + news, entries=entries)
+            return replace(new, in_force=old.in_force | _in_force(news))
+    assignment, book, decisions = store.assignment(), gradebook_in(store), store.decisions()
     classwide = Classwide(decisions, store.grouped())
-    new = Snapshot(revision, store.assignment(), gradebook_in(store), decisions, classwide, {})
+    new = Snapshot(revision, assignment, book, decisions, _in_force(decisions), classwide, {})
     entries = {s.key: new.entry_of(store, s) for s in store.students() if not s.is_dropped}
     return replace(new, entries=entries)
+
+
+def _in_force(decisions: list[Decision]) -> dict[tuple[str, str], Decision]:
+    return {(each.student, each.topic): each for each in decisions if not each.undone}

@@ -35,24 +35,12 @@ class Prompt:
     def text(self) -> str:
         return as_markdown(self.cells)
 
-    @property
-    def model_answer(self) -> str:
-        return as_markdown(self.model_cells)
-
 
 @dataclass(frozen=True)
 class Found:
     cells: list[ShownCell]  # of each, the part that the student wrote; of code, all
     untouched: bool
     prompt_cell: int
-
-    @property
-    def text(self) -> str:
-        return as_markdown(self.cells)
-
-    @property
-    def code_cells(self) -> list[int]:
-        return [cell.number for cell in self.cells if cell.kind == "code"]
 
 
 @dataclass(frozen=True)
