@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
@@ -29,7 +28,6 @@ from fitgrade.results.upkeep.intake import place_of, take_in
 from fitgrade.results.upkeep.overrides import read_in_overrides, read_overrides
 from fitgrade.sandbox import cores
 from fitgrade.sandbox.launch import Launcher
-from fitgrade.sandbox.limits import Containment
 
 ON_A_CLUSTER = 64  # submissions under way at once, unless --jobs says otherwise
 
@@ -68,8 +66,16 @@ def grade_class(run: Run) -> None:
     containment = containment_of(hidden, assignment.limits, run.no_sandbox)
     read_overrides(run.out / "overrides.csv", run.course.points)  # so that a slip shows at once
     with opening.grading_lock(run.out), opening.open_or_create(run.out) as store:
-        cases = _cases(store, run, assignment)
-        assignment = replace(assignment, terms=_terms(run.course, assignment, containment, cases))
+        job = workers.Job(
+            secrets.token_hex(),
+            run.course.fingerprint,
+            assignment.versions,
+            containment,
+            run.launcher,
+            run.course.grading_files,
+            _cases(store, run, assignment),
+        )
+        assignment.terms = _terms(job)
         remarks = _why_regraded(store.assignment(), assignment)
         _record_set_up(store, run, assignment, sheet)
         read_in_overrides(store)  # before new work arrives, which they are not about
@@ -80,8 +86,8 @@ def grade_class(run: Run) -> None:
         uploads.allow_overwriting(store, run.overwrite)
         students = [student for student in store.students() if not student.is_dropped]
         waiting = [due(store, student, assignment.terms) for student in students]
-        attempts = [attempt for own in waiting for attempt in own]
-        _grade(store, run, assignment, containment, cases, attempts)
+        if attempts := [attempt for own in waiting for attempt in own]:
+            _grade(store, run, job, attempts)
         report = publish.publish(store, remarks)
     summary.print_table(report.results)
     summary.print_report(report, unchanged=waiting.count([]))
@@ -126,10 +132,10 @@ def _cases(store: Store, run: Run, assignment: Assignment) -> bytes:
     return path.read_bytes()
 
 
-def _terms(course: Course, assignment: Assignment, containment: Containment, cases: bytes) -> str:
-    confinement = containment.sandbox, containment.limits
-    context = ascii((course.fingerprint, assignment.versions, confinement))
-    return digest({"cases": cases, "context": context.encode()})
+def _terms(job: workers.Job) -> str:
+    containment = job.containment.sandbox, job.containment.limits
+    context = ascii((job.fingerprint, job.versions, containment))
+    return digest({"cases": job.cases, "context": context.encode()})
 
 
 def _why_regraded(old: Assignment, new: Assignment) -> list[str]:
@@ -161,25 +167,8 @@ def _record_set_up(store: Store, run: Run, assignment: Assignment, sheet: Sheet 
             store.put("gradebook", sheet)
 
 
-def _grade(
-    store: Store,
-    run: Run,
-    assignment: Assignment,
-    containment: Containment,
-    cases: bytes,
-    attempts: list[Attempt],
-) -> None:
-    if not attempts:
-        return
-    job = workers.Job(
-        secrets.token_hex(),
-        run.course.fingerprint,
-        assignment.versions,
-        containment,
-        run.launcher,
-        run.course.grading_files,
-        cases,
-    )
+def _grade(store: Store, run: Run, job: workers.Job, attempts: list[Attempt]) -> None:
+    terms = store.assignment().terms
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     # No refreshing thread, since the workers are forked while it shows.
     with Progress(*columns, console=Console(stderr=True), auto_refresh=False) as progress:
@@ -188,7 +177,7 @@ def _grade(
         def save(attempt: Attempt, result: Result | BaseException) -> None:
             if isinstance(result, BaseException):
                 result = ungraded(attempt.name, run.course, result)
-            store.save(attempt.student, attempt.work, result, assignment.terms)
+            store.save(attempt.student, attempt.work, result, terms)
             progress.update(bar, advance=1, refresh=True)
 
         if run.scheduler:

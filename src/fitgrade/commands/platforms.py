@@ -2,12 +2,14 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from fitgrade import files
 from fitgrade.cases.draw import cases_for
 from fitgrade.cases.recorded import Cases
+from fitgrade.commands.cli.options import containment_of, limit_settings, or_random
 from fitgrade.course.folder import FOLDERS, RECORDED, SETTINGS, Course, bundled
 from fitgrade.errors import Refusal, Unreadable
 from fitgrade.files import MB
@@ -30,21 +32,25 @@ def pull_request(
     repository: Path,
     base: str,
     head: str,
-    course: Course | None,
-    containment: Containment,
-    *,
-    seed: int,
+    course_path: Path | None,
+    seed: int | None,
     pass_mark: float | None,
     junit: Path | None,
-) -> bool:
-    """Whether it reaches the pass mark. Both branches are read from git, not checked out."""
+    limit: list[str],
+    no_sandbox: bool,
+) -> None:
+    """It exits 1 below the pass mark. Both branches are read from git, not checked out."""
+    hidden = [repository, course_path or repository]
+    containment = containment_of(hidden, limit_settings(limit), no_sandbox)
     base, head = (
         _git(repository, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         .decode()
         .strip()
         for ref in (base, head)
     )
-    if course is None:
+    if course_path:
+        course = Course.read(course_path)
+    else:
         on_base = _tree(repository, base, *FOLDERS)
         course = Course(on_base) if SETTINGS in on_base else Course.read(bundled())
     changed = _git(repository, "diff", "--name-only", "--no-renames", "-z", f"{base}...{head}")
@@ -59,7 +65,7 @@ def pull_request(
         return unpack({p: data for p, data in tree.items() if not p.startswith(NOT_THE_STUDENTS)})
 
     with launcher_for_one(course) as launcher:
-        cases = cases_for(course, seed, launcher=launcher)
+        cases = cases_for(course, or_random(seed), launcher=launcher)
         result = _grade(answers, course, cases, launcher, containment)
     print("\n".join(ci.github_log(result, warnings)))
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
@@ -72,7 +78,7 @@ def pull_request(
     score, most = sum(each.score for each in checked), sum(each.max_score for each in checked)
     passed = result.status == "graded" and round(100 * score - mark * most, 6) >= 0
     print(f"The pass mark of {mark:g}% is {'reached' if passed else 'not reached'}.")
-    return passed
+    sys.exit(not passed)
 
 
 def gradescope(root: Path) -> None:

@@ -79,13 +79,8 @@ class Database:
             yield
             return
         self.run("BEGIN IMMEDIATE")
-        try:
+        with self._explained(), self._connection:  # which commits, or rolls back on an error
             yield
-            self.run("COMMIT")
-        except BaseException:
-            with self._explained():
-                self._connection.rollback()
-            raise
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -159,13 +159,14 @@ def _add_authoring(line: CommandLine) -> None:
 
 def _add_platforms(line: CommandLine) -> None:
     about = "Grade a pull request in CI. Exits 1 below the pass mark."
-    line.command("pull-request", "commands.cli.hosted:pull_request", about)
+    line.command("pull-request", "commands.platforms:pull_request", about)
     line.add("repository", "Default: this folder.", EXISTING, nargs="?", default=Path())
     about = "Where the graders come from. Default: origin/main."
     line.add("--base", about, {"metavar": "COMMIT"}, default="origin/main")
     about = "Where the answers come from. Default: HEAD."
     line.add("--head", about, {"metavar": "COMMIT"}, default="HEAD")
-    line.add("--course", "Default: the base's course, else the bundled one.", DIR)
+    about = "Default: the base's course, else the bundled one."
+    line.add("--course", about, DIR, dest="course_path")
     line.add("--pass-mark", "In percent. Default: the course's.", _number(0, 100, float))
     line.add("--junit", "Write JUnit XML here.", PATH)
     line.add_shared("--seed", "--limit", "--no-sandbox")
