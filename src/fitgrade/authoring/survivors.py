@@ -32,10 +32,10 @@ class Equivalents(msgspec.Struct, forbid_unknown_fields=True):
 
 def run_mutants(audited: Audited, mutants: list[Mutant], pool: Executor) -> Finding:
     """Gives each its outcome."""
-    excused, solutions = _excused(audited.course), _without_marked_code(audited)
+    excused, shortened = _excused(audited.course), _shortened(audited)
     shares = [mutants[start::SHARES] for start in range(min(SHARES, len(mutants)))]
     # After an error, `pool.map` cancels futures, and Python 3.11 then hangs on the killed pool.
-    futures = [pool.submit(_outcomes, audited, solutions, share) for share in shares]
+    futures = [pool.submit(_outcomes, audited, shortened, share) for share in shares]
     for share, future in zip(shares, futures, strict=True):
         for mutant, outcome in zip(share, future.result(), strict=True):
             is_excused = outcome != "caught" and (mutant.function, mutant.now) in excused
@@ -48,17 +48,14 @@ def run_mutants(audited: Audited, mutants: list[Mutant], pool: Executor) -> Find
     return Finding(title, [("", each) for each in _survivors_shown(mutants)])
 
 
-def _without_marked_code(audited: Audited) -> Files:
-    """The solutions, less the code that a person marks if they pass without it: plots are slow."""
-    course, shorter = audited.course, dict(audited.solutions)
+def _shortened(audited: Audited) -> Files | None:
+    """The solutions less the code that a person marks, if they pass so, and at the first try."""
+    course, files = audited.course, dict(audited.solutions)
     for path in course.solved_notebooks:
-        if marked := marked_cells(course, path):
-            name = path.removeprefix("reference/")
-            shorter[name] = _edited(shorter[name], dict.fromkeys(marked, ""))
+        name = path.removeprefix("reference/")
+        files[name] = _edited(files[name], dict.fromkeys(marked_cells(course, path), ""))
     checked = [id for id, each in course.exercises.items() if each.checks and not each.part_of]
-    if shorter != audited.solutions and _outcome(audited, shorter, checked) == "survives":
-        return shorter
-    return audited.solutions
+    return files if _outcome(audited, files, checked, is_quick=True) == "survives" else None
 
 
 def _edited(notebook: bytes, sources: dict[int, str], last_cell: int | None = None) -> bytes:
@@ -69,24 +66,31 @@ def _edited(notebook: bytes, sources: dict[int, str], last_cell: int | None = No
     return json.dumps({"cells": cells}).encode()
 
 
-def _outcomes(audited: Audited, solutions: Files, mutants: list[Mutant]) -> list[Outcome]:
-    outcomes = []
+def _outcomes(audited: Audited, shortened: Files | None, mutants: list[Mutant]) -> list[Outcome]:
+    outcomes, solutions = [], shortened or audited.solutions
     for mutant in mutants:
         name, data = mutant.path.removeprefix("reference/"), mutant.code.encode()
         if mutant.cell:
             data = _edited(solutions[name], {mutant.cell: mutant.code}, mutant.last_cell)
-        outcomes.append(_outcome(audited, {**solutions, name: data}, mutant.exercises))
+        files = {**solutions, name: data}
+        outcomes.append(_outcome(audited, files, mutant.exercises, is_quick=bool(shortened)))
     return outcomes
 
 
-def _outcome(audited: Audited, files: Files, exercises: list[str]) -> Outcome:
-    """It stops at the first of the exercises, or of their parts, that the files fail."""
-    parts = [id for id, each in audited.whole.exercises.items() if each.part_of in exercises]
+def _outcome(audited: Audited, files: Files, ids: list[str], is_quick: bool) -> Outcome:
+    """A quick one takes the first failure as final, where a student's work would be tried again."""
+    outcome: Outcome = "survives"
     with audited.judge(files, only=[]) as judge:
-        for id in exercises + parts:
-            if not judge.credits.passes_alone(id):
-                return "caught" if id in audited.course.exercises else "caught if required"
-    return "survives"
+        for id in ids:
+            parts = [each for each in audited.whole.exercises.values() if each.part_of == id]
+            for exercise in audited.whole.exercises[id], *parts:
+                has_failed = is_quick and judge.runs.fails_at_first(exercise)
+                if has_failed or not judge.credits.passes_alone(exercise.id):
+                    if exercise.id in audited.course.exercises:
+                        return "caught"
+                    outcome = "caught if required"
+                    break
+    return outcome
 
 
 def _excused(course: Course) -> set[tuple[str, str]]:

@@ -58,6 +58,11 @@ class Runs:
                 waiting[task] = waiting[task] if waiting[task] and not varied[task] else [[]]
         return {task.exercise: self._joined(task, given[task], varied[task]) for task in tasks}
 
+    def fails_at_first(self, exercise: Exercise) -> bool:
+        """On the given data, and with no further run."""
+        tasks = [Task(each) for each in dict.fromkeys([*self.tested_above([exercise]), exercise])]
+        return not self._in_order(tasks)[Task(exercise)].passes(exercise)
+
     def try_case(self, exercise: Exercise, result: Attempt, trial: Trial) -> Failure | None:
         """One more case, where that attempt was made."""
         task = Task(exercise, 0, result.stand_ins, "public" if _is_hidden(exercise) else "all")
