@@ -8,6 +8,8 @@ from fitgrade.course.folder import Course
 from fitgrade.judge.repairs import Repairs
 from fitgrade.judge.submission import grade as grade_files
 from fitgrade.repair.lines import look_at
+from fitgrade.repair.search import Result, Search, SearchHints
+from fitgrade.repair.source import Source
 from fitgrade.reports.ci import github_log
 from fitgrade.results.record import LineEdit
 from fitgrade.sandbox.limits import Containment, Limits
@@ -180,6 +182,36 @@ def test_right_answers_are_not_searched_and_an_author_can_turn_it_off(sums, monk
     assert all(verdict.status == "passed" for verdict in sums(*SOLVED).values())
     monkeypatch.setattr(sums.course.settings, "find_repairs", False)
     assert sums("gap = high + low")["gap"].status == "failed"
+
+
+def test_a_fault_in_the_search_is_reported_and_changes_no_verdict(grade, monkeypatch):
+    monkeypatch.setattr(Repairs, "find", lambda *arguments: {}["gone"])
+    result = grade({"a.py": "def MSE(a, b):\n    return sum((a - b) ** 2)\n"})
+    assert (result.status, result.exercises["MSE"].mistake) == ("graded", "sum-not-mean")
+    assert "The search for a line in MSE failed: KeyError in <lambda>" in result.attention[0]
+
+
+def test_edits_towards_the_reference_come_first():
+    code, right = "y = np.sum((a - b) ** 2)", "y = np.mean((a - b) ** 2)"
+    kinds, tried = {"a": "vector", "b": "vector", "np": "module"}, []
+
+    def run(texts, cases):
+        tried.extend(texts)
+        return Result([] if texts == [right] else cases)
+
+    hints = SearchHints(Result([0]), {(0, 1)}, kinds, right=right)
+    next(Search([Source(code)], hints, run, [0], []).repairs())
+    assert tried == [right]
+
+
+def test_a_candidate_that_passes_only_the_sample_is_still_half_of_a_repair():
+    def run(texts, cases):
+        wrong = {"x = a + b": range(100), "x = a - b": [51], "x = a - a": []}.get(texts[0], cases)
+        return Result([case for case in cases if case in wrong])
+
+    hints = SearchHints(Result([0]), {(0, 1)}, {"a": "number", "b": "number"})
+    offered = Search([Source("x = a + b")], hints, run, list(range(100)), []).repairs()
+    assert [[change.edits[0].text for change in each] for each in offered] == [["-"], ["-", "a"]]
 
 
 def test_a_long_line_is_cut_around_its_mark():

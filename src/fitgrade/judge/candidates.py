@@ -9,7 +9,9 @@ import numpy as np
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from fitgrade import wire
 from fitgrade.cases.fixed_tests import key_of
+from fitgrade.cases.recorded import Transcript
 from fitgrade.cases.sources import Diverged
 from fitgrade.course.exercise import Exercise
 from fitgrade.course.tested import Tested
@@ -48,20 +50,25 @@ class Candidates:
         self._cells = runs.cells(task, Place(place.files, self.statements[-1].index + 1))
         self._tests = sessions.fixed_tests(self._session)
         self._trials = [] if isinstance(exercise, Tested) else runs.cases.trials(exercise)
+        for failure in result.failures:  # a candidate mostly leads a check where the student did
+            steps, answers = failure.case.student.steps, failure.case.student.answers
+            if b"" in answers:
+                taken = Transcript(steps, [each or wire.NOTHING for each in answers])
+                self._trials[failure.index] = failure.check, replace(failure.case, student=taken)
         self._most_steps, self._seconds = FIRST_STEPS, self._session.limits.call_seconds
         self._checked: dict[tuple[int, bytes], object] = {}
 
     def observe(self, case: int) -> tuple[Result, p.Tried]:
         """Runs the student's own code, and adds the definitions that it uses to `statements`."""
         self.run([each.text for each in self.statements], [case])
-        self._most_steps = MOST_STEPS // 3 if self.defines else FIRST_STEPS
-        self.run([each.text for each in self.statements], [case], observes=True)
+        self._most_steps = MOST_STEPS // 2 if self.defines else FIRST_STEPS
+        first = self.run([each.text for each in self.statements], [case], observes=True)
         report = self._try([], 0)
         self._add_helpers(report.lines)
         is_endless = report.steps >= self._most_steps
         self._most_steps = LEAST_STEPS + (0 if is_endless else 5 * report.steps)
         self._seconds = SECONDS
-        return self.run([each.text for each in self.statements], [case]), report
+        return first, report
 
     def run(self, texts: list[str], cases: list[int], observes: bool = False) -> Result:
         room = len(cases) ** 2 if cases[1:] else 1  # the last cases are the largest
@@ -109,7 +116,10 @@ class Candidates:
             if len(cases) == 1 and not self._trials[cases[0]][1].live:
                 with contextlib.suppress(Diverged):
                     return self._replayed(cases[0])
-            some = [(case, *self._trials[case]) for case in cases]
+                check, case = self._trials[cases[0]]
+                some = [(cases[0], check, replace(case, live=True))]
+            else:
+                some = [(case, *self._trials[case]) for case in cases]
             options = BatchOptions(call_seconds=self._seconds)
             failures = check_cases(self._session, exercise, some, self._trials, options, {})
             return {failure.index: failure.problem for failure in failures}

@@ -1,6 +1,5 @@
 """The judge of one submission. The first verdict that is asked for starts its run."""
 
-import dataclasses
 from collections.abc import Iterable
 from functools import partial
 
@@ -17,7 +16,7 @@ from fitgrade.course.tested import Tested
 from fitgrade.judge import explain
 from fitgrade.judge.attempt import Attempt, Failure
 from fitgrade.judge.credit import Credits
-from fitgrade.judge.repairs import Repairs, with_repair
+from fitgrade.judge.repairs import Repairs
 from fitgrade.judge.runs import Runs
 from fitgrade.judge.sessions import Sessions
 from fitgrade.judge.shrink import shrink
@@ -81,8 +80,7 @@ class Judge:
         judged = self.verdicts.judged(exercise)
         is_wrong = judged.verdict.status in ("failed", "crashed", "timed-out")
         if self._repairs and is_wrong and not judged.obstacles:
-            verdict = with_repair(judged.verdict, self._repairs.find(exercise))
-            judged = dataclasses.replace(judged, verdict=verdict)
+            judged = self._repairs.with_line(exercise, judged)
         return (
             self._with_required_checks(exercise, judged) if isinstance(exercise, Tested) else judged
         )

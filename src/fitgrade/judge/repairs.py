@@ -4,12 +4,15 @@ import ast
 import contextlib
 import dataclasses
 import re
+import traceback
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
+from fitgrade.cases.pauses import Pauses
 from fitgrade.course.exercise import Exercise
 from fitgrade.course.questions import Choice
 from fitgrade.course.tested import Tested
@@ -19,20 +22,23 @@ from fitgrade.judge.credit import Credits
 from fitgrade.judge.explain import worded
 from fitgrade.judge.runs import Runs
 from fitgrade.judge.sessions import Sessions
+from fitgrade.judge.verdicts import Judged
 from fitgrade.repair.lines import line_edits, look_at
 from fitgrade.repair.search import Search, SearchHints
 from fitgrade.repair.source import Source
-from fitgrade.repair.steps import Step, borrowed_steps
+from fitgrade.repair.steps import borrowed_steps, renamed
 from fitgrade.results.record import LineEdit, Verdict
+from fitgrade.sandbox.process import Stopped
 from fitgrade.submission.choose import Work
 from fitgrade.submission.excerpts import mentioned, statements_behind
 from fitgrade.submission.reading import read_cell
-from fitgrade.submission.statements import Statement
+from fitgrade.submission.statements import IMPORTS, Statement
 
-MOST_CONFIRMED = 2  # candidates that are given a whole run
+MOST_CONFIRMED = 3  # candidates that are given a whole run
 MOST_BORROWED = 30  # steps from one statement of the reference
 LONGEST_CODE = 20_000  # characters
 PATIENCE = 3  # seconds. A `check` does not run slower cells again, only to find a line.
+_RIGHT_CODE = WeakKeyDictionary[Exercise, tuple[list[str], list[str]]]()  # read once for a class
 
 
 class Repairs:
@@ -43,13 +49,24 @@ class Repairs:
         self._runs, self._credits, self._judge_of = runs, credits, judge_of
         self._answers, self._graded = runs.pauses.answers, sessions
 
+    def with_line(self, exercise: Exercise, judged: Judged) -> Judged:
+        """Whatever goes wrong in the search, the verdict stands. A fault of ours is reported."""
+        try:
+            repair = self.find(exercise)
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1].name
+            fault = f"The search for a line in {exercise.id} failed: {type(error).__name__}"
+            attention = [*judged.attention, f"{fault} in {place}. The score is not affected."]
+            return dataclasses.replace(judged, attention=attention)
+        return dataclasses.replace(judged, verdict=_with_repair(judged.verdict, repair))
+
     def find(self, exercise: Exercise) -> list[LineEdit]:
         result = self._credits.credit(exercise).attempt
         if not result or not self._is_worth_it(exercise, result):
             return []
         with (
             contextlib.closing(self._graded.apart(self._answers.work)) as sessions,
-            contextlib.suppress(Exception),  # whatever goes wrong here, the verdict stands
+            contextlib.suppress(Stopped, RecursionError),  # the student's cells, or their depth
             self._runs.course.disk.among_given(),
         ):
             candidates = Candidates(self._runs, sessions, exercise, result)
@@ -79,7 +96,7 @@ class Repairs:
             return
         try:
             sources = [Source(each.text) for each in statements]
-        except (SyntaxError, RecursionError):  # as for a cell that is indented as a whole
+        except SyntaxError:  # as for a cell that is indented as a whole
             return
         # A function may take what its own text names. A variable may take any above it.
         parsed = self._answers.parsed(answer.file)
@@ -88,7 +105,7 @@ class Repairs:
         columns = [column for name in kinds for column in seen.columns.get(name, [])]
         lines = {line for place in seen.lines if (line := candidates.line_of(*place))}
         hints = SearchHints(first, lines, kinds, list(dict.fromkeys(columns)))
-        hints.borrowed = list(self._borrowed(exercise, statements, set(kinds)))
+        self._borrow(hints, exercise, statements)
         methods = self._runs.cases.wanted.methods.get(exercise.name, [])
         hints.spared = set(methods) - {exercise.id.partition(".")[2]}
         for changes in Search(sources, hints, candidates.run, failed, passed).repairs():
@@ -99,20 +116,17 @@ class Repairs:
                 for line in line_edits(sources[index], edits, each.cell.label, each.line)
             ]
 
-    def _borrowed(
-        self, exercise: Exercise, statements: list[Statement], known: set[str]
-    ) -> Iterator[Step]:
+    def _borrow(self, hints: SearchHints, exercise: Exercise, statements: list[Statement]) -> None:
         if not self._runs.course.has_reference:
             return
-        pauses, name = self._graded.solutions, exercise.id.rpartition(".")[2]
-        answer = pauses.answer(exercise)
-        variables = pauses.answers.wanted.names - pauses.answers.wanted.functions
-        right = mentioned(pauses.answers.parsed(answer.file), answer.statements, variables)
-        theirs, own = _function(name, right), _function(name, statements)
-        pairs = zip(theirs.args.args, own.args.args, strict=False) if theirs and own else []
-        names = {one.arg: other.arg for one, other in pairs}
-        for node in [theirs] if theirs and "." in exercise.id else [each.node for each in right]:
-            yield from borrowed_steps(ast.unparse(node), names, known)[:MOST_BORROWED]
+        if exercise not in _RIGHT_CODE:
+            _RIGHT_CODE[exercise] = _right_code(self._graded.solutions, exercise)
+        texts, parameters = _RIGHT_CODE[exercise]
+        own = _parameters(_function(exercise, statements))
+        names = dict(zip(parameters, own, strict=False))
+        hints.right = renamed("\n".join(texts), names)
+        for text in texts:
+            hints.borrowed += islice(borrowed_steps(text, names, set(hints.kinds)), MOST_BORROWED)
 
     def _confirms(self, exercise: Exercise, result: Attempt, repair: list[LineEdit]) -> bool:
         """The edited work is judged as any other, and must lose nothing that it had."""
@@ -159,7 +173,7 @@ class Repairs:
         return found
 
 
-def with_repair(verdict: Verdict, repair: list[LineEdit]) -> Verdict:
+def _with_repair(verdict: Verdict, repair: list[LineEdit]) -> Verdict:
     """The line comes after the evidence, and before any advice."""
     if not repair:
         return verdict
@@ -188,10 +202,26 @@ def _cases(runs: Runs, exercise: Exercise, result: Attempt) -> tuple[list[int], 
     return [n for n in order if n in failed], [n for n in order if n not in failed]
 
 
-def _function(name: str, statements: list[Statement]) -> ast.FunctionDef | None:
+def _right_code(solutions: Pauses, exercise: Exercise) -> tuple[list[str], list[str]]:
+    """The reference's statements, less their docstrings, and the parameters of its function."""
+    answer, wanted = solutions.answer(exercise), solutions.answers.wanted
+    parsed = solutions.answers.parsed(answer.file)
+    right = mentioned(parsed, answer.statements, wanted.names - wanted.functions)
+    function = _function(exercise, right)
+    nodes = [function] if function and "." in exercise.id else [each.node for each in right]
+    texts = [ast.unparse(node) for node in nodes if not isinstance(node, IMPORTS)]
+    return [re.sub('(?s)""".*?"""', '""', text) for text in texts], _parameters(function)
+
+
+def _function(exercise: Exercise, statements: list[Statement]) -> ast.FunctionDef | None:
+    name = exercise.id.rpartition(".")[2]
     nodes = [node for each in statements for node in ast.walk(each.node)]
     found = [node for node in nodes if isinstance(node, ast.FunctionDef) and node.name == name]
     return found[-1] if found else None
+
+
+def _parameters(function: ast.FunctionDef | None) -> list[str]:
+    return [each.arg for each in function.args.args] if function else []
 
 
 def _edited(work: Work, repair: list[LineEdit]) -> Work | None:

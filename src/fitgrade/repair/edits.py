@@ -113,7 +113,8 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
         case ast.Call():
             yield from _calls(source, node)
         case ast.Constant(str(word)):
-            for rank, other in enumerate(sorted(words, key=lambda w: -_likeness(w, word))[:20]):
+            likeliest = sorted((w for w in words if w != word), key=lambda w: -_likeness(w, word))
+            for rank, other in enumerate(likeliest[:20]):
                 yield source.replace(node, repr(other), Topic.NAME, 1.5 + rank / 10)
         case ast.Constant(float(share)) if 0 < share < 1:
             yield source.replace(node, f"{1 - share:g}", Topic.CONSTANT, 1.9 if share >= 0.1 else 9)

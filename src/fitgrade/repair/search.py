@@ -1,8 +1,9 @@
 """Looks for the smallest change that passes the cases. Its budget is a count, so it repeats."""
 
 import ast
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from fitgrade.repair.statements import statement_edits
 from fitgrade.repair.steps import Step, usual_steps
 
 MOST_RUNS = 800  # of a candidate, on one case or on a few
-MOST_STEPS = 600_000  # the student's lines, and the calls that these lead to
+MOST_STEPS = 300_000  # the student's lines, and the calls that these lead to
 SINGLE_SHARE = 0.55  # of the budget, before second edits are tried
 SAMPLE = 4  # cases that the student fails, and as many others, by which progress is told
 MOST_BASES = 4  # first edits that are given a second
@@ -22,6 +23,8 @@ LAST_SECOND = 5  # the rank of the least likely edit that may be one of two
 FEW_NODES = 4  # names and constants that the shortest answer may lose
 MOST_PLACES = 8  # at which one slip is mended
 MOST_NODES = 600  # that are edited in one statement
+WIDER_SAMPLE = 8  # as many again of each, from small to large, before a candidate is offered
+_WORDS = re.compile(r"[0-9.]*[0-9]|\w+|[-+*/@%<>=!]+").findall
 
 Line = tuple[int, int]  # a statement, and a line within it
 
@@ -50,7 +53,8 @@ class SearchHints:
     lines: set[Line]
     kinds: Kinds
     words: list[str] = field(default_factory=list)
-    borrowed: list[Step] = field(default_factory=list)  # from the reference, if it is at hand
+    right: str = ""  # the reference's code, if it is at hand
+    borrowed: list[Step] = field(default_factory=list)  # from that
     spared: set[str] = field(default_factory=set)  # the methods that are other answers
 
 
@@ -69,37 +73,69 @@ class Search:
     ) -> None:
         """The cases that the student fails and passes come smallest first."""
         self._sources, self._hints, self._run, self._passed = sources, hints, run, set(passed)
-        self._first, self._cases = failed[0], failed + passed
+        self._first, self._all = failed[0], failed + passed
+        self._wider = [c for some in (failed, passed) for c in _spread(some, WIDER_SAMPLE)]
+        own = Counter(_WORDS(" ".join(source.text for source in sources)))
+        self._right = Counter(_WORDS(hints.right))
+        self._lacking, self._surplus = set(self._right - own), set(own - self._right)
         self._sample = failed[:SAMPLE] + passed[:SAMPLE]  # and each case that has since told more
         self._tried = {tuple(source.text for source in sources)}
         self._runs, self._steps = 0, 0
 
     def repairs(self) -> Iterator[list[Change]]:
-        """Each candidate that passes all the cases, the likeliest first."""
-        changes, first = list(self._changes()), self._hints.first
-        singles = sorted((self._rank(change, first), [change], self._first) for change in changes)
+        """The likeliest first. Each has passed a sample, and whoever confirms it runs the rest."""
+        changes, first = sorted(self._changes()), self._hints.first
+        singles = sorted(changes, key=lambda each: self._rank(each, first) - self._nearness(each))
         bases: list[tuple[int, float, Change, Result]] = []
         while singles and self._spent() < (SINGLE_SHARE if bases else 1):
-            rank, candidate, _ = singles.pop(0)
-            if not (result := self._try(candidate, self._first)).failed:
-                yield from [candidate] if self._keeps_the_work(candidate) else []
-            elif progress := self._progress(candidate[0], result):
-                bases.append((-progress, rank, candidate[0], result))
-        pairs = [
+            change = singles.pop(0)
+            result = yield from self._offer([change], self._first)
+            if result.failed and (progress := self._progress(change, result)):
+                bases.append((-progress, self._rank(change, first), change, result))
+        waiting = [(self._rank(change, first), [change], self._first) for change in singles]
+        waiting += [
             (self._rank(change, result) + place, [base, change], result.failed[0])
             for place, (_, _, base, result) in enumerate(sorted(bases)[:MOST_BASES])
             for change in changes
             if max(base.rank, change.rank) <= LAST_SECOND
         ]
-        for _, candidate, case in sorted(singles + pairs):
+        for _, candidate, case in sorted(waiting):
             if self._spent() >= 1:
                 return
-            if not self._overlap(*candidate) and not self._try(candidate, case).failed:
-                yield from [candidate] if self._keeps_the_work(candidate) else []
+            if not self._overlap(*candidate):
+                yield from self._offer(candidate, case)
 
-    def _keeps_the_work(self, candidate: list[Change]) -> bool:
+    def _offer(self, candidate: list[Change], first: int) -> Generator[list[Change], None, Result]:
+        """Yields the candidate if it passes one case, then the sample, and then a wider one."""
+        texts = self._texts(candidate)
+        if tuple(texts) in self._tried:
+            return self._hints.first
+        self._tried.add(tuple(texts))
+        for cases in [first], [case for case in self._sample if case != first]:
+            if cases and (result := self._try(texts, cases)).failed:
+                return result
+        result = self._try_beyond_sample(texts)
+        if not result.failed and self._keeps_the_work(texts):
+            yield candidate
+            self._wider = self._all  # it was refused, so the wider sample may be too small
+            result = self._try_beyond_sample(texts)
+        return result
+
+    def _try_beyond_sample(self, texts: list[str]) -> Result:
+        cases = [case for case in self._wider if case not in self._sample]
+        result = self._try(texts, cases) if cases else Result([])
+        self._sample += result.failed[:1]
+        return result
+
+    def _try(self, texts: list[str], cases: list[int]) -> Result:
+        result = self._run(texts, cases)
+        self._runs += 1 + len(cases) // 4 + MOST_RUNS // 2 * result.is_stopped
+        self._steps += result.steps
+        return result
+
+    def _keeps_the_work(self, texts: list[str]) -> bool:
         before = sum(_in_use(source.tree) for source in self._sources)
-        after = sum(_in_use(Source(text).tree) for text in self._texts(candidate))
+        after = sum(_in_use(Source(text).tree) for text in texts)
         return before - after <= max(FEW_NODES, MOST_DROPPED * before)
 
     def _texts(self, candidate: list[Change]) -> list[str]:
@@ -112,22 +148,6 @@ class Search:
 
     def _spent(self) -> float:
         return max(self._runs / MOST_RUNS, self._steps / MOST_STEPS)
-
-    def _try(self, candidate: list[Change], first: int) -> Result:
-        """On one case, then on the sample, and only then on all."""
-        texts = self._texts(candidate)
-        if tuple(texts) in self._tried:
-            return self._hints.first
-        self._tried.add(tuple(texts))
-        rest = [case for case in self._cases if case not in self._sample]
-        for cases in filter(None, [[first], [c for c in self._sample if c != first], rest]):
-            result = self._run(texts, cases)
-            self._runs, self._steps = self._runs + 1 + len(cases) // 4, self._steps + result.steps
-            self._runs += MOST_RUNS // 2 * result.is_stopped
-            if result.failed:
-                self._sample += result.failed[:1] if cases is rest else []
-                break
-        return result
 
     def _progress(self, change: Change, result: Result) -> int:
         """An edit may be half of a repair if it mends the first case, or gets past a crash."""
@@ -181,6 +201,18 @@ class Search:
                 ):
                     yield Change(max(edit.rank for edit in edits) + 1, index, tuple(edits))
 
+    def _nearness(self, change: Change) -> float:
+        """How much sooner an edit is tried for making the code read more like the reference."""
+        if not self._right:
+            return 0
+        edit = change.edits[0]
+        before, after = set(_WORDS(self._old(change, edit))), set(_WORDS(edit.text))
+        added, dropped = after - before, before - after
+        adds_lacking = bool(added) and added <= self._lacking
+        drops_surplus = not self._surplus.isdisjoint(dropped)
+        adds_foreign = not added <= self._right.keys()
+        return 1.5 * adds_lacking + 0.5 * drops_surplus - 0.5 * adds_foreign
+
     def _edits(self, source: Source) -> Iterator[Edit]:
         hints, kinds = self._hints, self._hints.kinds
         sized = next((name for name in kinds if kinds[name] in SIZED and name in source.text), "")
@@ -194,6 +226,10 @@ class Search:
                 yield from step_edits(source, node, kinds, steps)
             elif isinstance(node, ast.stmt):
                 yield from statement_edits(source, node, kinds)
+
+
+def _spread(cases: list[int], count: int) -> list[int]:
+    return cases[:: max(1, len(cases) // count)]
 
 
 def _in_use(tree: ast.Module) -> int:

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -31,7 +31,7 @@ class Topic(StrEnum):
     NAME = "which value belongs here"
     CONSTANT = "the constant"
     COUNTING = "where the counting starts and ends"
-    FUNCTION = "which function or attribute is needed"
+    FUNCTION = "which function is needed, or which name after a dot"
     ARGUMENTS = "what the call is given"
     EXTRA = "whether each step is needed"
     MISSING = "whether a step is missing"
@@ -61,6 +61,7 @@ class Source:
         self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
         self.parents: dict[ast.AST, Any] = {}
         self.nodes: list[Any] = list(self.walk(self.tree))
+        self.span = cache(self._span)
 
     def walk(self, parent: ast.AST) -> Iterator[ast.AST]:
         """What may be edited: not annotations, docstrings or messages."""
@@ -79,7 +80,7 @@ class Source:
                 yield from [child] if hasattr(child, "lineno") else []
                 yield from self.walk(child)
 
-    def span(self, node: Any) -> tuple[int, int]:
+    def _span(self, node: Any) -> tuple[int, int]:
         def offset(line: int, column: int) -> int:  # a column counts bytes
             return self.starts[line - 1] + len(self.lines[line - 1].encode()[:column].decode())
 
@@ -117,8 +118,12 @@ class Source:
 
 
 def binding(node: Any) -> int:
-    operator = getattr(node, "op", node)
-    return next(index for index, kind in enumerate(_BINDING) if isinstance(operator, kind))
+    return _binding_of(type(getattr(node, "op", node)))
+
+
+@cache
+def _binding_of(operator: type) -> int:
+    return next(index for index, kind in enumerate(_BINDING) if issubclass(operator, kind))
 
 
 def applied(text: str, edits: Iterable[Edit]) -> str:

@@ -5,9 +5,13 @@ A step only adds to what the student wrote, so it cannot go round their work.
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+from fitgrade.repair.source import Source
+from fitgrade.submission.names import read_by
 
 HOLE = "_value_"
 # The rank, the kind of value that the code must work with, and the steps.
@@ -34,47 +38,46 @@ def usual_steps(kinds: dict[str, str], sized: str) -> Iterator[Step]:
     """`sized` names something whose length is the number of items."""
     for rank, kind, steps in USUAL:
         for step in steps.split("; ") if kind in kinds.values() else []:
-            if "np." in step and "np" not in kinds:
+            if ("np." in step and "np" not in kinds) or ("(N)" in step and not sized):
                 continue
             text = step.replace("_", HOLE).replace("(N)", f"({sized})")
             top = ast.parse(text, mode="eval").body
             yield Step(rank, text, top, None if f"({HOLE})" in text else top)
 
 
-def borrowed_steps(right: str, names: dict[str, str], known: set[str]) -> list[Step]:
-    """Each expression in `right`, less one operand. `names` are the student's for its own."""
-    return [step for step, used in _steps_in(right, tuple(names.items())) if used <= known]
-
-
-@lru_cache(maxsize=256)  # most students keep the names that they were given
-def _steps_in(right: str, names: tuple[tuple[str, str], ...]) -> list[tuple[Step, set[str]]]:
-    nodes, found = list(ast.walk(ast.parse(right))), []
-    for node in nodes:
-        if isinstance(node, ast.Name):
-            node.id = dict(names).get(node.id, node.id)
+@lru_cache(maxsize=256)
+def steps_in(right: str) -> list[tuple[Step, set[str]]]:
+    """Each operation in the right code less one operand, with the names that it then needs."""
+    source, found = Source(right), []
     operations = ast.BinOp | ast.Call | ast.Subscript | ast.UnaryOp
-    for text, above in (
-        step for n in nodes if isinstance(n, operations) for step in _with_holes(n)
-    ):
-        if len(text) <= LONGEST:
-            top = ast.parse(text, mode="eval").body
-            used = {each.id for each in ast.walk(top) if isinstance(each, ast.Name)}
-            found.append((Step(3.5, text, top, above), used - {HOLE, *vars(builtins)}))
+    for node in (each for each in source.nodes if isinstance(each, operations)):
+        for part in _operands(node):
+            text = source.within(node, part, HOLE, None)
+            if len(text) <= LONGEST:
+                top, parent = ast.parse(text, mode="eval").body, source.parents[part]
+                is_listed = isinstance(parent, ast.Call | ast.List)
+                used = read_by(top) - {HOLE, *vars(builtins)}
+                found.append((Step(3.5, text, top, None if is_listed else parent), used))
     return found
 
 
-def _with_holes(node: Any) -> Iterator[tuple[str, Any]]:
-    holders = [node, *(each for each in getattr(node, "args", []) if isinstance(each, ast.List))]
-    if isinstance(function := getattr(node, "func", None), ast.Attribute):
-        holders += [] if ast.unparse(function).startswith("np.") else [function]
-    for holder in holders:
-        for field in "left", "right", "operand", "value", "args", "elts":
-            whole = getattr(holder, field, [])
-            for index in range(len(whole)) if isinstance(whole, list) else [0]:
-                hole: Any = ast.Name(HOLE)
-                is_list = isinstance(whole, list)
-                setattr(
-                    holder, field, [*whole[:index], hole, *whole[index + 1 :]] if is_list else hole
-                )
-                yield ast.unparse(node), None if is_list else holder
-                setattr(holder, field, whole)
+def _operands(node: Any) -> list[Any]:
+    match node:
+        case ast.BinOp(left, _, right):
+            return [left, right]
+        case ast.UnaryOp(operand=value) | ast.Subscript(value):
+            return [value]
+    items = [item for each in node.args if isinstance(each, ast.List) for item in each.elts]
+    is_method = isinstance(node.func, ast.Attribute) and not ast.unparse(node).startswith("np.")
+    return [*node.args, *items, *([node.func.value] if is_method else [])]
+
+
+def borrowed_steps(right: str, names: dict[str, str], known: set[str]) -> Iterator[Step]:
+    """Those that need only known names. `names` are the student's for the right code's own."""
+    for step, used in steps_in(right):
+        if {names.get(name, name) for name in used} <= known:
+            yield step._replace(text=renamed(step.text, names))
+
+
+def renamed(code: str, names: dict[str, str]) -> str:
+    return re.sub(r"""(?<![\w.'"])\w+""", lambda word: names.get(word[0], word[0]), code)

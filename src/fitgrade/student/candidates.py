@@ -37,6 +37,7 @@ class Candidates:
         self._random: tuple[Any, Any] | None = None
         self._request, self._report, self._depth = p.Try([], 0), p.Tried(), 0
         self._ended: set[CodeType] = set()
+        self._own: set[str | None] = set()  # the names of the student's modules
 
     def begin(self, request: p.Try) -> p.Tried:
         """Steps are counted until the next Try."""
@@ -45,6 +46,7 @@ class Candidates:
         report, self._report, self._request, self._depth = self._report, p.Tried(), request, 0
         self._ended.clear()
         self._restore(request.statements)
+        self._own = {self._run.names_of(label).get("__name__") for label in self._failures.labels}
         try:
             for statement in request.statements:
                 self._execute(statement)
@@ -87,7 +89,7 @@ class Candidates:
         sys.settrace(self._on_call)
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
-        is_own = frame.f_code.co_filename in self._failures.labels
+        is_own = frame.f_globals.get("__name__") in self._own  # f_code would call the audit hooks
         if is_own or self._depth:
             self._step()
         self._depth += is_own

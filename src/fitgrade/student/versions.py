@@ -66,6 +66,8 @@ def _library(error: BaseException, text: str) -> str:
 
 def _is_slip_for(typed: str, name: str) -> bool:
     """The same letters, or one that is wrong, missing or extra. `int0` was a name of its own."""
+    if abs(len(typed) - len(name)) > 1:
+        return False
     one, other = Counter(typed.lower()), Counter(name.lower())
     is_near = (one - other).total() <= 1 and (other - one).total() <= 1 and typed[:2] == name[:2]
     return one == other or (is_near and typed.isalpha())
