@@ -1,7 +1,6 @@
 """Tries edits of one wrong answer on its public cases, in a run that makes no verdict."""
 
 import ast
-import contextlib
 import copy
 import re
 
@@ -111,34 +110,36 @@ class Candidates:
         return replace(cell, source=text, line=statement.line, seed=seed, values=values)
 
     def _problems(self, cases: list[int]) -> dict[int, object]:
-        exercise = self._exercise
-        if not isinstance(exercise, Tested):
-            if len(cases) == 1 and not self._trials[cases[0]][1].live:
-                with contextlib.suppress(Diverged):
-                    return self._replayed(cases[0])
-                check, case = self._trials[cases[0]]
-                some = [(cases[0], check, replace(case, live=True))]
-            else:
-                some = [(case, *self._trials[case]) for case in cases]
-            options = BatchOptions(call_seconds=self._seconds)
-            failures = check_cases(self._session, exercise, some, self._trials, options, {})
-            return {failure.index: failure.problem for failure in failures}
+        if isinstance(self._exercise, Tested):
+            return self._failed_test(self._exercise, cases)
+        some = [(index, *self._trials[index]) for index in cases]
+        index, check, case = some[0]
+        if len(some) == 1 and not case.live:
+            try:
+                return self._replayed(index)
+            except Diverged:
+                some = [(index, check, replace(case, live=True))]
+        failures = check_cases(self._session, self._exercise, some, self._trials, self._options, {})
+        return {failure.index: failure.problem for failure in failures}
+
+    def _failed_test(self, exercise: Tested, cases: list[int]) -> dict[int, object]:
         trusted = self._runs.cases.settings[exercise.notebook.name].with_operators
         for case in cases:
             test = exercise.tests[case]
-            outcome = self._tests.take(
-                exercise, test, key_of(exercise, test) in trusted, self._seconds
-            )
+            is_trusted = key_of(exercise, test) in trusted
+            outcome = self._tests.take(exercise, test, is_trusted, self._seconds)
             if outcome.problem or (outcome.number is not None and outcome.number < exercise.points):
                 return {case: outcome.problem}
         return {}
 
+    @property
+    def _options(self) -> BatchOptions:
+        return BatchOptions(call_seconds=self._seconds)
+
     def _replayed(self, index: int) -> dict[int, object]:
         """Most candidates give what an earlier one gave, and that is not checked again."""
         check, case = self._trials[index]
-        batch = self._session.run(
-            [case.student.steps], (), BatchOptions(call_seconds=self._seconds)
-        )
+        batch = self._session.run([case.student.steps], (), self._options)
         if batch.stopped:
             raise batch.stopped
         outcome = batch.outcomes[0]

@@ -203,14 +203,19 @@ def _cases(runs: Runs, exercise: Exercise, result: Attempt) -> tuple[list[int], 
 
 
 def _right_code(solutions: Pauses, exercise: Exercise) -> tuple[list[str], list[str]]:
-    """The reference's statements, less their docstrings, and the parameters of its function."""
+    """The reference's statements, and the parameters of its function."""
     answer, wanted = solutions.answer(exercise), solutions.answers.wanted
     parsed = solutions.answers.parsed(answer.file)
     right = mentioned(parsed, answer.statements, wanted.names - wanted.functions)
     function = _function(exercise, right)
     nodes = [function] if function and "." in exercise.id else [each.node for each in right]
-    texts = [ast.unparse(node) for node in nodes if not isinstance(node, IMPORTS)]
-    return [re.sub('(?s)""".*?"""', '""', text) for text in texts], _parameters(function)
+    return [_body(node) for node in nodes if not isinstance(node, IMPORTS)], _parameters(function)
+
+
+def _body(node: ast.stmt) -> str:
+    if not isinstance(node, ast.FunctionDef):
+        return ast.unparse(node)
+    return "\n".join(map(ast.unparse, node.body[1:] if ast.get_docstring(node) else node.body))
 
 
 def _function(exercise: Exercise, statements: list[Statement]) -> ast.FunctionDef | None:

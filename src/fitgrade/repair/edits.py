@@ -291,7 +291,8 @@ def step_edits(source: Source, node: Any, kinds: Kinds, steps: list[Step]) -> It
     is_count = kind == "int" and not isinstance(node, ast.BinOp)
     if is_count or kind in ("test", "module", "function") or not _is_value(node, parent):
         return
-    later = 0 if isinstance(parent, ast.stmt) else 2 if isinstance(node, ast.Name) else 1
+    later: float = 0 if isinstance(parent, ast.stmt) else 2 if isinstance(node, ast.Name) else 1
+    later -= 0.5 * isinstance(parent, ast.Return)
     inner = [part for part in _parts(node, kinds) if re.search("[A-Za-z]", source.of(part))]
 
     def taken(step: Step, value: ast.AST, topic: Topic, rank: float) -> Edit:

@@ -118,7 +118,8 @@ class Source:
 
 
 def binding(node: Any) -> int:
-    return _binding_of(type(getattr(node, "op", node)))
+    operator: type = type(getattr(node, "op", node))
+    return _binding_of(operator)
 
 
 @cache
