@@ -8,7 +8,7 @@ from itertools import chain
 from fitgrade.authoring.audited import Audited
 from fitgrade.authoring.stubs import handed_out, stale_copies, stub_problems
 from fitgrade.cases.draw import draw
-from fitgrade.cases.recorded import Cases
+from fitgrade.cases.recorded import Cases, Recording, Transcript
 from fitgrade.cases.recording import failures_of_variant
 from fitgrade.cases.reference import Reference
 from fitgrade.course.exercise import Exercise, Function, Mistake
@@ -80,12 +80,16 @@ def _earning_stubs(audited: Audited) -> Problems:
 
 
 def _redrawn(audited: Audited) -> bytes:
-    """The same cases, with other random numbers for the solution."""
+    """The same cases on the given data, with other random numbers for the solution."""
     course, launcher = audited.whole, audited.launcher
-    return draw(course, 0, mistakes=False, launcher=launcher, reference_seed=1).dump()
+    return draw(course, 0, mistakes=False, variations=0, launcher=launcher, reference_seed=1).dump()
 
 
 def _unseeded(course: Course, cases: Cases, again: Cases) -> Problems:
+    def on_given_data(recording: Recording) -> list[tuple[Transcript, Transcript]]:
+        every = chain.from_iterable(recording.checks)
+        return [(case.student, case.reference) for case in every if not case.variation]
+
     return [
         (
             id,
@@ -93,7 +97,7 @@ def _unseeded(course: Course, cases: Cases, again: Cases) -> Problems:
             "two gradings. Give it a seed, as with random_state=0 or np.random.default_rng(0).",
         )
         for id, own in cases.exercises.items()
-        if own.checks != again.exercises[id].checks
+        if on_given_data(own) != on_given_data(again.exercises[id])
         and not getattr(course.exercises[id], "ignored", ())  # those columns always differ
     ]
 
@@ -101,7 +105,10 @@ def _unseeded(course: Course, cases: Cases, again: Cases) -> Problems:
 def _right_answers(audited: Audited, seed: int) -> Problems:
     course, problems = audited.whole, []
     if seed:
-        audited.cases = draw(course, seed, mistakes=False, launcher=audited.launcher)
+        count = 2 if _alternatives(course) else 1  # the reference needs no spare variation
+        audited.cases = draw(
+            course, seed, mistakes=False, variations=count, launcher=audited.launcher
+        )
     answers = {"reference/": audited.solutions}
     for path in _alternatives(course):
         answers[path] = {f"answer.{path.rpartition('.')[2]}": course.files[path]}

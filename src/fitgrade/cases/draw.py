@@ -59,12 +59,14 @@ def draw(
     *,
     mistakes: bool = True,
     hidden: bool = True,
+    variations: int = 2,
     launcher: Launcher | None = None,
     reference_seed: int = 0,
     problems: dict[str, str] | None = None,
 ) -> Cases:
     """Without `hidden`, they are fit for a handout. `reference_seed` is for the solutions.
 
+    An answer gets so many automatic `variations`: one, and a spare for code that crashes on that.
     An exercise that cannot be recorded is an error, unless there are `problems` to add it to.
     """
     wanted = wanted_by(course)
@@ -79,7 +81,7 @@ def draw(
         course.disk.among_given(),
     ):
         recorder = _Recorder(reference, seed, hidden)
-        recorder.record()
+        recorder.record(variations)
         if recorder.problems and problems is None:
             raise CourseError("\n\n".join(dict.fromkeys(recorder.problems.values())))
         if problems is not None:
@@ -124,7 +126,7 @@ class _Recorder:
         self._recorded: dict[Check, list[Case]] = {}
         self._questions: dict[Varied, list[VariedCheck]] = defaultdict(list)
 
-    def record(self) -> None:
+    def record(self, variations: int) -> None:
         """Variations come last, since which ones are kept depends on all the answers."""
         has_data = any(not name.endswith(".py") for name in self.course.given)
         for exercise in self.reference.exercises:
@@ -139,7 +141,8 @@ class _Recorder:
                     self._questions[check.data].append(VariedCheck(exercise, check, cases))
         for data, questions in self._questions.items():
             if data.is_automatic:
-                add_variations(self.reference, data, questions, self.seed)
+                count = min(data.count, variations)
+                add_variations(self.reference, data, questions, self.seed, count)
 
     def unmoved(self) -> list[str]:
         questions = [question for some in self._questions.values() for question in some]

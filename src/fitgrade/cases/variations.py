@@ -15,7 +15,6 @@ from fitgrade.course.exercise import Check, Exercise, Varied
 from fitgrade.errors import CourseError
 from fitgrade.files import Files
 
-MOST_KEPT = 2  # for each answer: one variation, and a spare for code that crashes on that
 FURTHER_DRAWS = 3  # while an answer has too few
 
 
@@ -47,9 +46,9 @@ class VariedCheck:
 
 
 def add_variations(
-    reference: Reference, data: Varied, questions: list[VariedCheck], seed: int
+    reference: Reference, data: Varied, questions: list[VariedCheck], seed: int, count: int
 ) -> None:
-    """Each question gets one variation that moves its answer, and a spare that does too."""
+    """Each question gets `count` variations that move its answer. All but the first are spare."""
     from fitgrade.cases.varied import sources  # only a course with data pays for pandas
 
     given = reference.course.given
@@ -57,7 +56,6 @@ def add_variations(
     tables = {name: given[name] for name in names}
     variations = _Variations(reference, tables)
     found: list[dict[VariedCheck, Case]] = []
-    count = min(data.count, MOST_KEPT)
     for draw in range(count + FURTHER_DRAWS):
         wanting = [q for q in questions if sum(q in moved for moved in found) < count]
         if not wanting:
@@ -102,16 +100,16 @@ class _Variations:
         if not files:
             return {}
         reference, moved = self._reference, dict[VariedCheck, Case]()
-        number, waiting = reference.add_variation(files), list(questions)
-        for exercise in reference.exercises:
-            if waiting or moved:
-                reference.plain_values(exercise, number)  # while its run is at that place
-            while waiting and waiting[0].exercise is exercise:
-                question = waiting.pop(0)
+        number = reference.add_variation(files)
+        last = reference.exercises.index(questions[-1].exercise)
+        for index, exercise in enumerate(reference.exercises):
+            if index > last and not moved:
+                break
+            reference.plain_values(exercise, number)  # while its run is at that place
+            for question in (each for each in questions if each.exercise is exercise):
+                check, in_one_run = question.check, question.only_reads
                 with contextlib.suppress(CourseError):  # the solution itself does not run on it
-                    case = record(
-                        reference, exercise, question.check, (), number, question.only_reads
-                    )
+                    case = record(reference, exercise, check, (), number, in_one_run)
                     if question.is_moved_by(case) and not self._is_tied(question, case):
                         moved[question] = case
         reference.close_runs()
@@ -127,11 +125,8 @@ class _Variations:
         return not self._passes_reversed(question, case)
 
     def _passes_reversed(self, question: VariedCheck, case: Case) -> bool:
-        reference, exercise, number = (
-            self._reference,
-            question.exercise,
-            self._reversed(case.variation),
-        )
+        reference, exercise = self._reference, question.exercise
+        number = self._reversed(case.variation)
 
         def run() -> bool:
             return passes(question.check, case, reference.source(exercise, number, "student"))

@@ -20,7 +20,6 @@ from fitgrade.authoring.importing.from_plain import BY_MARKERS
 from fitgrade.authoring.importing.original import Block, OriginalFile, Question
 from fitgrade.authoring.importing.solved import solved_file, starter
 from fitgrade.cases.draw import draw
-from fitgrade.course.exercise import Varied
 from fitgrade.course.folder import Course
 from fitgrade.files import Files
 from fitgrade.sandbox.launch import Launcher
@@ -79,12 +78,7 @@ def _try_out(
             blocks += [block, *_checks(below)]
         draft[f"reference/{original.name}"] = solved_file(replace(original, blocks=blocks))
     course, problems = Course(draft), dict[str, str]()
-    for exercise in course.exercises.values():  # spare variations would only take time
-        exercise.checks = [
-            replace(check, data=Varied(count=1)) if isinstance(check.data, Varied) else check
-            for check in exercise.checks
-        ]
-    cases = draw(course, 0, mistakes=False, launcher=launcher, problems=problems)
+    cases = draw(course, 0, mistakes=False, variations=1, launcher=launcher, problems=problems)
     for each in (each for each in asked if each.id in problems):
         cause = problems[each.id].partition("\n")[0].split(". ")[0].removeprefix(f"{CHECKS}: ")
         each.obstacle = f"its check fails on the solution ({cause[:200]})"
