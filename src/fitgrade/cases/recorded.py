@@ -9,7 +9,7 @@ from msgspec import DecodeError, Struct, field, msgpack
 
 from fitgrade import wire
 from fitgrade.course.compare import has_numeric_form, numbers
-from fitgrade.course.exercise import Check, Exercise
+from fitgrade.course.exercise import Check, Exercise, methods_among
 from fitgrade.course.questions import Variable
 from fitgrade.errors import CourseError, Refusal
 from fitgrade.sandbox.protocol import Error, Step
@@ -176,9 +176,7 @@ class Cases(Struct, dict=True):
 
     @cached_property
     def wanted(self) -> Wanted:
-        methods: dict[str, list[str]] = {}
-        for name, _, method in (id.partition(".") for id in self.exercises if "." in id):
-            methods.setdefault(name, []).append(method)
+        methods = methods_among(self.exercises)
         outlines = {name: setting.outline for name, setting in self.settings.items()}
         return Wanted(self.file_by_name, methods, self.variables, self.given, outlines, self.blanks)
 

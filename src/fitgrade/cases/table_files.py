@@ -90,22 +90,13 @@ def _csv(data: bytes, plan: Plan) -> bytes:
 
 
 def _json(data: bytes, plan: Plan) -> bytes:
-    document = json.loads(data)
-    return json.dumps(document).encode() if _change_json(document, plan) else data
-
-
-def _json_lines(data: bytes, plan: Plan) -> bytes:
-    records = [json.loads(line) for line in data.splitlines() if line.strip()]
-    if not _change_json(records, plan):
-        return data
-    return "".join(json.dumps(record) + "\n" for record in records).encode()
-
-
-def _any_json(data: bytes, plan: Plan) -> bytes:
     try:
-        return _json(data, plan)
-    except json.JSONDecodeError:  # pandas reads it with lines=True
-        return _json_lines(data, plan)
+        document = json.loads(data)
+    except json.JSONDecodeError:  # one record on each line
+        records = [json.loads(line) for line in data.splitlines() if line.strip()]
+        lines = (json.dumps(record) + "\n" for record in records)
+        return "".join(lines).encode() if _change_json(records, plan) else data
+    return json.dumps(document).encode() if _change_json(document, plan) else data
 
 
 def _change_json(value: Any, plan: Plan) -> bool:
@@ -179,8 +170,8 @@ def _zip(data: bytes, plan: Plan) -> bytes:
 FORMATS: dict[str, Callable[[bytes, Plan], bytes]] = {
     ".csv": _csv,
     ".tsv": _csv,
-    ".json": _any_json,
-    ".jsonl": _json_lines,
+    ".json": _json,
+    ".jsonl": _json,
     ".xlsx": _excel,
     ".parquet": partial(_with_pandas, "parquet"),
     ".feather": partial(_with_pandas, "feather"),

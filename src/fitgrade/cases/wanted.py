@@ -4,6 +4,7 @@ import ast
 import contextlib
 import re
 
+from fitgrade.course.exercise import methods_among
 from fitgrade.course.folder import Course, marks_solutions
 from fitgrade.course.questions import Marked
 from fitgrade.course.tested import Tested
@@ -48,7 +49,7 @@ def wanted_by(course: Course) -> Wanted:
     given = [
         n for n, data in course.given.items() if not (n.endswith(".py") and answer.search(data))
     ]
-    wanted = Wanted(file_by_name, course.methods, variables, given)
+    wanted = Wanted(file_by_name, methods_among(course.exercises), variables, given)
     for path, parsed in solved.items():
         if not parsed.is_notebook:
             wanted.blanks += _stubs_with_given_lines(course, path, parsed)

@@ -1,6 +1,6 @@
 """Exercises, their checks, their data and their named mistakes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -59,6 +59,7 @@ class Check:
     may_miss: int = 0
     points: float | None = None
     hidden: bool = False
+    names: tuple[str, ...] = ()  # of the arguments, if the function takes them as *arguments
 
     @property
     def rule(self) -> str:
@@ -67,7 +68,7 @@ class Check:
     @property
     def parameters(self) -> tuple[str, ...]:
         code = self.function.__code__
-        return code.co_varnames[2 : code.co_argcount]
+        return self.names or code.co_varnames[2 : code.co_argcount]
 
 
 @dataclass(eq=False)
@@ -132,6 +133,14 @@ class Exercise:
         shared = [check for check in self.checks if check not in own]
         rest = self.points - sum(own.values()) if shared and failed.isdisjoint(shared) else 0
         return rest + sum(points for check, points in own.items() if check not in failed)
+
+
+def methods_among(ids: Iterable[str]) -> dict[str, list[str]]:
+    """For each class, its methods that are exercises."""
+    methods: dict[str, list[str]] = {}
+    for name, _, method in (id.partition(".") for id in ids if "." in id):
+        methods.setdefault(name, []).append(method)
+    return methods
 
 
 @dataclass

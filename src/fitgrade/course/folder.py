@@ -114,14 +114,6 @@ class Course:
         """The names of each exercise that is answered by variables."""
         return {id: list(e.names) for id, e in self.exercises.items() if isinstance(e, Variable)}
 
-    @property
-    def methods(self) -> dict[str, list[str]]:
-        """Those of each class that are exercises."""
-        methods: dict[str, list[str]] = {}
-        for name, _, method in (id.partition(".") for id in self.exercises if "." in id):
-            methods.setdefault(name, []).append(method)
-        return methods
-
     @cached_property
     def mistakes(self) -> list[Mistake]:
         if MISTAKES not in self.files:

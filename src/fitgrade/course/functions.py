@@ -33,15 +33,6 @@ class Grown(Data):
         return sorted(new + examples, key=size)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _NamedCheck(Check):
-    names: tuple[str, ...]
-
-    @property
-    def parameters(self) -> tuple[str, ...]:
-        return self.names
-
-
 @dataclass(eq=False, kw_only=True)
 class Function(Compared):
     """A function whose result `matches` the solution's, on cases grown from its examples.
@@ -68,9 +59,7 @@ class Function(Compared):
         names = tuple(self.takes.replace("*", "").replace(",", " ").split())
         self.is_implied = bool(self.rule) or not self.checks
         if self.is_implied:
-            self.checks.insert(
-                0, _NamedCheck(like_the_reference, data, hidden=self.hidden, names=names)
-            )
+            self.checks.insert(0, Check(like_the_reference, data, hidden=self.hidden, names=names))
 
     def _call(self, side: Any, arguments: Arguments) -> Any:
         by_position, star, by_name = self.takes.partition("*")
