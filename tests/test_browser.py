@@ -368,6 +368,8 @@ def test_a_decision_stays_decided(browser, tmp_path):
         expect(page.locator(".draft")).to_have_count(0)
         hand_in(folder, {3: result_of()}, "second", late=[3])
         page.goto(f"{link}students/{id_of(3)}")
+        page.set_viewport_size(PHONE)
+        assert page.locator("#attention p", has_text="set the total").bounding_box()["width"] > 200
         click(page, "Keep it → 15/20")
         expect(page.locator("#score")).to_contain_text("15/20")
 
