@@ -1,11 +1,16 @@
 """`fitgrade init --from` on made-up solutions that bring no tests, and the audit of them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from assignments import answer, as_notebook, cell
 from assignments import tests as graded
 from helpers import replace_in, run, write
 
+from fitgrade.authoring.audited import Audited
+from fitgrade.authoring.mutants import mutants_of
 from fitgrade.authoring.stubs import handed_out
+from fitgrade.authoring.survivors import run_mutants
 from fitgrade.cases.draw import draw
 from fitgrade.commands.importer import import_course
 from fitgrade.course.folder import Course
@@ -262,3 +267,22 @@ def test_what_cannot_be_a_course_gets_its_cause(tmp_path, student, message):
     write(tmp_path, {"a.ipynb": as_notebook([cell("x = 1")])})
     with pytest.raises(Refusal, match=message):
         import_course(tmp_path / "hw", tmp_path / "a.ipynb", student and tmp_path / student)
+
+
+@pytest.mark.parametrize("base", ["k", "2"], ids=["needs it", "does not"])
+def test_mutants_leave_out_marked_code_only_if_the_solution_can(tmp_path, launcher, base):
+    edges = "### BEGIN SOLUTION\n{}\n### END SOLUTION"
+    cells = [cell("Pick a small number.", "markdown"), cell(edges.format("k = 2"))]
+    cells += [cell("Now scale it by one.", "markdown"), cell(edges.format(f"x = {base} * 1"))]
+    grader = (
+        "from fitgrade.course import Marked, Variable\n"
+        "k = Marked('pick', points=1, prompt='Pick a small')\nx = Variable('x', points=1)"
+    )
+    files = {"graders/course.toml": 'title = "Made up"', "graders/test_a.py": grader}
+    write(tmp_path, files | {"reference/a.ipynb": as_notebook(cells)})
+    audited = Audited(Course.read(tmp_path).files, launcher)
+    mutants = list(mutants_of(audited.course))
+    with ThreadPoolExecutor(1) as pool:
+        run_mutants(audited, mutants, pool)
+    outcomes = {mutant.now: mutant.outcome for mutant in mutants}
+    assert outcomes[f"x = {base} / 1"] == "survives" and outcomes[f"x = {base} * 2"] == "caught"
