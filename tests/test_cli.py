@@ -1,7 +1,10 @@
 """How the command line is read."""
 
 import inspect
+import os
 import pkgutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,3 +51,13 @@ def test_a_slip_is_named(line, cause, capsys):
     with pytest.raises(SystemExit, match="2"):
         parse(line.split())
     assert cause in capsys.readouterr().err
+
+
+def test_a_reader_that_has_gone_is_no_fault_to_report(tmp_path):
+    gone, output = os.pipe()
+    os.close(gone)
+    code = "from fitgrade.commands.cli import main; main()"
+    command = [sys.executable, "-u", "-c", code, "init", tmp_path / "course"]
+    done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE)
+    os.close(output)
+    assert (done.returncode, done.stderr) == (1, b"")

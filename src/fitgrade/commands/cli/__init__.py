@@ -24,6 +24,9 @@ def main() -> None:
         run(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
+    except BrokenPipeError:  # such as `| head`; what is still to print is dropped
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (Refusal, OSError) as error:
         from fitgrade.reports.terminal import printable
 
