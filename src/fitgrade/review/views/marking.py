@@ -31,13 +31,20 @@ def question(name: str) -> str:
 
 @views.get("/<name>/next")
 def next_unmarked(name: str) -> Response:
-    asked, after = context().question(name), request.args.get("after", "")
-    following = _following(name, after)
-    if not following and not after:  # whoever has the last ones open may have walked away
-        following = next(iter(asked.waiting), None)
-    if not following:
-        return redirect(url_for(".question", name=name))
-    return redirect(url_for(".answer", name=name, id=following.id))
+    """On to the next answer that nobody else has open. A save's confirmation goes along."""
+    after, saved = request.args.get("after", ""), request.args.get("saved")
+    open_answers, browser = context().shared.open_answers, context().browser
+    with open_answers.lock:  # before the class is read, since others mark an answer and move on
+        passed = {after, *open_answers.of_others(browser, name)}
+        waiting = context().question(name).waiting
+        free = [entry for entry in waiting if entry.id not in passed]
+        if not free and not after:  # whoever has the last ones open may have walked away
+            free = waiting
+        if not free:
+            return redirect(url_for(".question", name=name, saved=saved))
+        following = next((entry for entry in free if entry.id > after), free[0])
+        open_answers.take(browser, context().marker, name, following.id)
+    return redirect(url_for(".answer", name=name, id=following.id, saved=saved))
 
 
 @views.get("/<name>/answers/<id>")
@@ -79,11 +86,7 @@ def mark(name: str, id: str) -> Response:
     decision = _lapsed_mark(name, entry) if "keep" in request.form else _typed_mark(asked, entry)
     if not decision:
         raise Refusal("Somebody has settled that mark meanwhile.")
-    saved = save(entry.about(decision))
-    following = _following(name, id)
-    if not following:
-        return after_saving(saved, ".question", name=name)
-    return after_saving(saved, ".answer", name=name, id=following.id)
+    return after_saving(save(entry.about(decision)), ".next_unmarked", name=name, after=id)
 
 
 @views.post("/<name>/untouched")
@@ -101,21 +104,6 @@ def _answer(name: str, id: str) -> tuple[Question, StudentEntry]:
     if all(other is not entry for other in asked.entries):
         abort(404, "That student's work is not graded, so it has no answer to mark.")
     return asked, entry
-
-
-def _following(name: str, after: str) -> StudentEntry | None:
-    """The next to mark that nobody else has open."""
-    shared, browser = context().shared, context().browser
-    with shared.open_answers.lock:
-        passed = {after, *shared.open_answers.of_others(browser, name)}
-        # Read anew: since this request began, others may have marked an answer and moved on.
-        asked = shared.current(context().store).questions.get(name, Question(name))
-        waiting = [entry for entry in asked.waiting if entry.id not in passed]
-        if not waiting:
-            return None
-        following = next((entry for entry in waiting if entry.id > after), waiting[0])
-        shared.open_answers.take(browser, context().marker, name, following.id)
-        return following
 
 
 def _lapsed_mark(name: str, entry: StudentEntry) -> Decision | None:
