@@ -92,7 +92,7 @@ def test_right_work_earns_all_and_the_written_answer_goes_to_a_person(nbgrader):
         "It is a mean of squares.",
     )
     assert [note for note in result.notes if "own process" in note] == [
-        "A test of named ran in the student's own process, where its result could be forged."
+        "A test of named ran in the student's own process."
     ]
 
 

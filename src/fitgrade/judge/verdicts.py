@@ -184,10 +184,8 @@ class Verdicts:
     def _notes(self, exercise: Exercise, answer: Answer, result: Attempt) -> Iterator[str]:
         """Only what bears on the answer."""
         if any(test.is_inside for test in result.tests):
-            yield (
-                f"A test of {exercise.id} ran in the student's own process, where its result "
-                "could be forged."
-            )
+            # Students read this too, so only the import and the docs say why it matters.
+            yield f"A test of {exercise.id} ran in the student's own process."
         for file in {rival.statement.cell.file for rival in answer.rivals} - {answer.file}:
             both = f"{exercise.name} is started in both {answer.file} and {file}."
             yield f"{both} {answer.file} is the one that is graded."
