@@ -15,8 +15,6 @@ from fitgrade.course.exercise import Check, Exercise, Varied
 from fitgrade.errors import CourseError
 from fitgrade.files import Files
 
-FURTHER_DRAWS = 3  # while an answer has too few
-
 
 @dataclass(eq=False)
 class VariedCheck:
@@ -56,7 +54,7 @@ def add_variations(
     tables = {name: given[name] for name in names}
     variations = _Variations(reference, tables)
     found: list[dict[VariedCheck, Case]] = []
-    for draw in range(count + FURTHER_DRAWS):
+    for draw in range(2 * count + 2):  # not each draw moves each answer
         wanting = [q for q in questions if sum(q in moved for moved in found) < count]
         if not wanting:
             break
