@@ -2,19 +2,17 @@
 
 import ast
 import copy
+import dataclasses
 import re
 
-import numpy as np
-from msgspec import msgpack
 from msgspec.structs import replace
 
 from fitgrade import wire
 from fitgrade.cases.fixed_tests import key_of
 from fitgrade.cases.recorded import Transcript
-from fitgrade.cases.sources import Diverged
 from fitgrade.course.exercise import Exercise
 from fitgrade.course.tested import Tested
-from fitgrade.judge.attempt import Attempt, check_cases, replay
+from fitgrade.judge.attempt import Attempt, check_cases
 from fitgrade.judge.runs import Runs, Task
 from fitgrade.judge.sessions import Sessions
 from fitgrade.repair.search import MOST_STEPS, Line, Result
@@ -48,14 +46,13 @@ class Candidates:
         self._session = runs.paused(sessions, task, place, or_later)
         self._cells = runs.cells(task, Place(place.files, self.statements[-1].index + 1))
         self._tests = sessions.fixed_tests(self._session)
-        self._trials = [] if isinstance(exercise, Tested) else runs.cases.trials(exercise)
+        self._trials = [] if isinstance(exercise, Tested) else list(runs.cases.trials(exercise))
         for failure in result.failures:  # a candidate mostly leads a check where the student did
             steps, answers = failure.case.student.steps, failure.case.student.answers
             if b"" in answers:
                 taken = Transcript(steps, [each or wire.NOTHING for each in answers])
                 self._trials[failure.index] = failure.check, replace(failure.case, student=taken)
         self._most_steps, self._seconds = FIRST_STEPS, self._session.limits.call_seconds
-        self._checked: dict[tuple[int, bytes], object] = {}
 
     def observe(self, case: int) -> tuple[Result, p.Tried]:
         """Runs the student's own code, and adds the definitions that it uses to `statements`."""
@@ -113,13 +110,10 @@ class Candidates:
         if isinstance(self._exercise, Tested):
             return self._failed_test(self._exercise, cases)
         some = [(index, *self._trials[index]) for index in cases]
-        index, check, case = some[0]
-        if len(some) == 1 and not case.live:
-            try:
-                return self._replayed(index)
-            except Diverged:
-                some = [(index, check, replace(case, live=True))]
-        failures = check_cases(self._session, self._exercise, some, self._trials, self._options, {})
+        if len(some) == 1:  # a check that forgives a few misses would forgive this one
+            some = [(n, dataclasses.replace(check, may_miss=0), case) for n, check, case in some]
+        options = BatchOptions(call_seconds=self._seconds)
+        failures = check_cases(self._session, self._exercise, some, self._trials, options, {})
         return {failure.index: failure.problem for failure in failures}
 
     def _failed_test(self, exercise: Tested, cases: list[int]) -> dict[int, object]:
@@ -131,24 +125,6 @@ class Candidates:
             if outcome.problem or (outcome.number is not None and outcome.number < exercise.points):
                 return {case: outcome.problem}
         return {}
-
-    @property
-    def _options(self) -> BatchOptions:
-        return BatchOptions(call_seconds=self._seconds)
-
-    def _replayed(self, index: int) -> dict[int, object]:
-        """Most candidates give what an earlier one gave, and that is not checked again."""
-        check, case = self._trials[index]
-        batch = self._session.run([case.student.steps], (), self._options)
-        if batch.stopped:
-            raise batch.stopped
-        outcome = batch.outcomes[0]
-        key = index, msgpack.encode(outcome.replies)
-        if key not in self._checked:
-            with np.errstate(all="ignore"):
-                self._checked[key] = replay(check, case, outcome)
-        is_changed = outcome.changed_input and self._exercise.keep_arguments
-        return {index: self._checked[key]} if self._checked[key] or is_changed else {}
 
     def _add_helpers(self, lines: set[tuple[str, int]]) -> None:
         """What ran, less the other answers and the course's own code."""

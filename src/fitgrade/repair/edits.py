@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 from fitgrade.repair.source import Edit, Source, Topic
 from fitgrade.repair.steps import HOLE, Step
 
@@ -94,17 +96,15 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
             yield from _names(source, node, kinds)
         case ast.Attribute(value, attribute):
             others = {n.attr for n in source.nodes if _same_owner(n, value)} - {attribute}
+            topic = Topic.FUNCTION if getattr(parent, "func", None) is node else Topic.NAME
             for name in _related(attribute) + sorted(others):
-                yield source.replace(node, text.removesuffix(attribute) + name, Topic.FUNCTION, 2.8)
+                yield source.replace(node, text.removesuffix(attribute) + name, topic, 2.8)
             for column in words[:20] if attribute in words else []:
                 yield source.replace(node, text.removesuffix(attribute) + column, Topic.NAME, 2)
             if source.of(value) == "self":
                 for name in (n for n in kinds if kinds[n] not in ("module", "function", "other")):
                     edit = source.replace(node, name, Topic.NAME, 2 if name == attribute else 5)
                     yield edit._replace(pattern="not of self" * (name == attribute))
-        case ast.BinOp(ast.BinOp(right=middle), _, right):  # a / b * c, to a / c
-            start, end = source.span(middle)[0], source.span(right)[0]
-            yield Edit(start, end, "", Topic.ARITHMETIC, 4 + (end - start) / 20)
         case ast.BinOp(ast.Call(function, [left]), _, ast.Call(again, [right])):
             if source.of(function) == source.of(again):  # f(a) - f(b), to f(a - b)
                 between = source.text[source.span(node.left)[1] : source.span(node.right)[0]]
@@ -119,11 +119,6 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
         case ast.Constant(float(share)) if 0 < share < 1:
             yield source.replace(node, f"{1 - share:g}", Topic.CONSTANT, 1.9 if share >= 0.1 else 9)
         case ast.List(elements) | ast.Tuple(elements):
-            inside = ", ".join(map(source.of, elements))
-            other = (
-                f"[{inside}]" if isinstance(node, ast.Tuple) else f"({inside}{',' * bool(inside)})"
-            )
-            yield source.replace(node, other, Topic.KIND, 3)
             yield from _without_one(source, elements, Topic.EXTRA)
             if elements and isinstance(getattr(elements[-1], "value", None), str):
                 end = source.span(elements[-1])[1]
@@ -220,7 +215,8 @@ def _names(source: Source, node: ast.Name, kinds: Kinds) -> Iterator[Edit]:
         given = ", ".join(each.arg for owner in owners for each in owner.args.args)
         yield source.replace(node, f"{name}({given})", Topic.FUNCTION, 3)
     if kind is None and not (is_called and hasattr(builtins, name)):
-        yield source.replace(node, f"np.{name}", Topic.FUNCTION, 4)
+        if name in vars(np):
+            yield source.replace(node, f"np.{name}", Topic.FUNCTION, 4)
         for other in sorted(kinds, key=lambda other: -_likeness(other, name))[:8]:
             yield source.replace(node, other, Topic.NAME, 4 - 3 * _likeness(other, name))
     elif kind not in (None, "module", "other"):
@@ -274,15 +270,13 @@ def _values(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
         for step in [] if text.isdigit() else [" + 1", " - 1"]:
             yield source.replace(node, text + step, Topic.COUNTING, 3.5 - is_whole, ast.Add())
         if isinstance(node, ast.Name):
-            yield from (source.replace(node, f"{n}[{text}]", Topic.NAME, 5) for n in sized)
             yield source.replace(node, f"[{text}]", Topic.KIND, 5 - is_whole)
-    if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Slice | ast.Tuple):
-        index = source.of(node.slice)
-        yield source.replace(node, index, Topic.NAME, 5, node.slice)
-        if isinstance(node.value, ast.Attribute) or _kind(node.value, kinds) is None:
-            yield source.replace(node, f"{source.of(node.value)}({index})", Topic.FUNCTION, 3)
-    if kind == "test":
-        yield source.replace(node, f"not {source.operand(node)}", Topic.COMPARISON, 6)
+    is_indexed = isinstance(node, ast.Subscript) and not isinstance(
+        node.slice, ast.Slice | ast.Tuple
+    )
+    if is_indexed and (isinstance(node.value, ast.Attribute) or not _kind(node.value, kinds)):
+        called = f"{source.of(node.value)}({source.of(node.slice)})"
+        yield source.replace(node, called, Topic.FUNCTION, 3)
 
 
 def step_edits(source: Source, node: Any, kinds: Kinds, steps: list[Step]) -> Iterator[Edit]:

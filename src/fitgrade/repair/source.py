@@ -31,7 +31,7 @@ class Topic(StrEnum):
     NAME = "which value belongs here"
     CONSTANT = "the constant"
     COUNTING = "where the counting starts and ends"
-    FUNCTION = "which function is needed, or which name after a dot"
+    FUNCTION = "which function is needed"
     ARGUMENTS = "what the call is given"
     EXTRA = "whether each step is needed"
     MISSING = "whether a step is missing"

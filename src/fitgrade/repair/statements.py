@@ -12,7 +12,7 @@ LONGEST = 3  # lines of a statement that may be moved or dropped
 
 
 def statement_edits(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
-    text, (start, end) = source.of(node), source.span(node)
+    start, end = source.span(node)
     margin = _margin(source, node)
     if not margin.strip():  # it has its lines to itself
         yield from _moves(source, node)
@@ -47,15 +47,7 @@ def statement_edits(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
                 for result in _results(source, node, kinds):
                     yield source.replace(node, f"return {result}", Topic.RETURN, 4.5)
         case ast.If(test):
-            word = "elif" if text.startswith("elif") else "if"
-            for other in ["if"] if word == "elif" else ["elif", "while"]:
-                yield Edit(start, start + len(word), other, Topic.WHEN, 4)
-            if word == "elif" and not node.orelse:
-                yield Edit(start, source.span(test)[1], "else", Topic.COMPARISON, 4)
             yield source.replace(test, "True", Topic.WHEN, 4)
-            last = node.body[-1]
-            if not isinstance(last, ast.Return):
-                yield _after(source, last, _margin(source, last) + "break", Topic.WHEN, 5)
         case ast.For(iter=items) if not source.of(items).startswith("range"):
             for other in "range(len({}))", "range({})", "enumerate({})":
                 yield source.replace(items, other.format(source.of(items)), Topic.COUNTING, 3)

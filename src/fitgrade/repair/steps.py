@@ -20,8 +20,8 @@ USUAL = [
     (5, "vector", "_[::-1]; _[0]; 1 - _; -_; _ * len(N); _ - _.mean(); sum(_)"),
     (4, "matrix", "_.T; np.linalg.inv(_); _[1:]; _.ravel(); _.sum(axis=1)"),
     (7, "vector", "_[:, None]; _.astype(float); _.copy(); _ / 2; _ * 2; _[0, 1]"),
-    (5, "list", "list(_); [_]; len(_); _[:]; _[::-1]; sorted(_); tuple(_); sum(_)"),
-    (7, "list", "_[0]; _[1:]; _[:-1]; abs(_); _ / len(N); _ ** 2; _ ** 0.5; (_,)"),
+    (5, "list", "list(_); [_]; len(_); _[::-1]; sorted(_); sum(_)"),
+    (7, "list", "_[0]; _[1:]; _[:-1]; abs(_); _ / len(N); _ ** 2; _ ** 0.5"),
     (4, "table", "_.dropna(); _.mean(); _ ** 2; _ ** 0.5; abs(_); -_"),
 ]
 LONGEST = 60  # characters of a step from the reference

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
 COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 SCOPES = *FUNCTIONS, ast.ClassDef, *COMPREHENSIONS
+_NOT_ENTERED = ast.Name, ast.Constant, *SCOPES  # the first two have nothing within them
 
 
 def bound_by(*nodes: ast.AST) -> set[str]:
@@ -62,7 +63,7 @@ def _in_one_scope(nodes: tuple[ast.AST, ...]) -> Iterator[ast.AST]:
     while waiting:
         node = waiting.pop()
         yield node
-        if not isinstance(node, SCOPES):
+        if not isinstance(node, _NOT_ENTERED):
             waiting += ast.iter_child_nodes(node)
 
 
