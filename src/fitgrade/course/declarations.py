@@ -40,7 +40,7 @@ def symptoms_in(modules: Modules, graders: list[str], declared: set[str]) -> lis
     return found
 
 
-def problem_of(exercise: Exercise, declared: set[str]) -> str | None:
+def declaration_problem(exercise: Exercise, declared: set[str]) -> str | None:
     if not exercise.grader.startswith("graders/test_"):
         return "would not be found by pytest. Give the file a name that starts with test_."
     if not exercise.checks and not isinstance(exercise, Marked):

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from fitgrade.course.declarations import exercises_in, problem_of, symptoms_in
+from fitgrade.course.declarations import declaration_problem, exercises_in, symptoms_in
 from fitgrade.course.disk import Disk
 from fitgrade.course.exercise import Exercise, Function, Mistake
 from fitgrade.course.modules import MISTAKES, Modules
@@ -141,7 +141,7 @@ class Course:
             exercise.complete()
             if not self.has_reference:
                 exercise.checks = [check for check in exercise.checks if not check.hidden]
-            elif problem := problem_of(exercise, self.declared):
+            elif problem := declaration_problem(exercise, self.declared):
                 raise CourseError(f"{exercise.grader}: {exercise.id} {problem}")
         required = self._with_all_checks or self.settings.require_checks
         if isinstance(required, bool):
