@@ -69,7 +69,7 @@ def _import_afresh(path: Path, scripts: Iterable[Path]) -> object:
             if getattr(sys.modules.get(name), "__file__", None) == str(script):
                 del sys.modules[name]
     search_path, writes_none = sys.path[:], sys.dont_write_bytecode
-    sys.path[:0] = str(path.parent), str(path.parents[1])
+    sys.path[:0] = str(path.parent), str(path.parent.parent)
     sys.dont_write_bytecode = True  # a cached copy would hide an edit within the same second
     try:
         importlib.invalidate_caches()

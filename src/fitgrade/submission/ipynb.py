@@ -1,12 +1,14 @@
 """Reads the cells of an .ipynb file, however little of it is valid, and writes one."""
 
 import json
+import re
 from typing import Any
 
 from fitgrade.errors import Unreadable
 from fitgrade.files import text
 
 Json = dict[str, Any]
+_CONFLICT = re.compile(r"^<{7} .*\n(?:(?!<{7} ).*\n)*?>{7} ", re.MULTILINE)
 
 
 def all_cells(data: bytes, name: str = "The notebook") -> list[tuple[str, str]]:
@@ -16,11 +18,7 @@ def all_cells(data: bytes, name: str = "The notebook") -> list[tuple[str, str]]:
 
 def read_json(data: bytes, name: str) -> Json:
     """The notebook with its cells under "cells", as in version 4, and each source as one string."""
-    if data.startswith(b"%PDF"):
-        raise Unreadable(f"{name} is a PDF, not a notebook.")
-    source = text(data).strip()
-    if not source:
-        raise Unreadable(f"{name} is empty.")
+    source = readable_text(name, data).strip()
     try:
         notebook = json.loads(source, strict=False)
         sheets = notebook.get("worksheets") or [notebook]
@@ -35,6 +33,24 @@ def read_json(data: bytes, name: str) -> Json:
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise Unreadable(f"{name} is JSON, but not a notebook.") from error
     return {**notebook, "cells": cells}
+
+
+def readable_text(name: str, data: bytes) -> str:
+    """Of a notebook or a .py file. Raises Unreadable."""
+    if data.startswith(b"%PDF"):
+        raise Unreadable(f"{name} is a PDF, not a notebook or a .py file.")
+    source = text(data)
+    if not source.strip():
+        raise Unreadable(f"{name} is empty.")
+    if "\0" in source:
+        raise Unreadable(f"{name} is a binary file, not a notebook or a .py file.")
+    refuse_conflict(name, source)
+    return source
+
+
+def refuse_conflict(name: str, source: str) -> None:
+    if "<<<<<<< " in source and _CONFLICT.search(source):  # the pattern is slow on pictures
+        raise Unreadable(f"{name} has merge-conflict markers (<<<<<<<).")
 
 
 def write_notebook(cells: list[Json], metadata: Json | None = None) -> bytes:

@@ -5,14 +5,12 @@ import re
 import textwrap
 
 from fitgrade.errors import Unreadable
-from fitgrade.files import text
+from fitgrade.submission import ipynb
 from fitgrade.submission.cells import Cell, first_line
-from fitgrade.submission.ipynb import is_ignored, kind_of, read_json, source_of
 from fitgrade.submission.mend import mend
 
 MOST_CODE = 2_000_000
 MOST_CELLS = 2_000
-_CONFLICT = re.compile(r"^<{7} .*\n(?:(?!<{7} ).*\n)*?>{7} ", re.MULTILINE)
 _WRITE_FILE = re.compile(r"\s*%%(?:writefile|file) +(-a +)?(?:\./)?([\w-]+\.py) *\n")
 _MARIMO = re.compile(r"^app\s*=\s*marimo\.App\(", re.MULTILINE)
 
@@ -23,7 +21,7 @@ def read_code(name: str, data: bytes) -> list[Cell]:
 
 
 def read_script(name: str, data: bytes) -> list[Cell]:
-    source = re.sub(r"\r\n?", "\n", _text(name, data))
+    source = re.sub(r"\r\n?", "\n", ipynb.readable_text(name, data))
     _limit(name, [source])
     cell = read_cell(name, None, source)
     if _MARIMO.search(source):
@@ -33,11 +31,10 @@ def read_script(name: str, data: bytes) -> list[Cell]:
 
 def read_notebook(name: str, data: bytes) -> tuple[list[Cell], dict[str, bytes]]:
     """Its code cells, and the .py files that its %%writefile cells would write."""
-    _text(name, data)
     sources = {
-        number: source_of(cell).encode(errors="replace").decode()
-        for number, cell in enumerate(read_json(data, name)["cells"], 1)
-        if kind_of(cell) == "code" and cell["source"].strip() and not is_ignored(cell)
+        number: ipynb.source_of(cell).encode(errors="replace").decode()
+        for number, cell in enumerate(ipynb.read_json(data, name)["cells"], 1)
+        if ipynb.kind_of(cell) == "code" and cell["source"].strip() and not ipynb.is_ignored(cell)
     }
     _limit(name, list(sources.values()))
     written: dict[str, bytes] = {}
@@ -55,26 +52,13 @@ def read_cell(name: str, number: int | None, source: str) -> Cell:
     return cell
 
 
-def _text(name: str, data: bytes) -> str:
-    if data.startswith(b"%PDF"):
-        raise Unreadable(f"{name} is a PDF, not a notebook or a .py file.")
-    source = text(data)
-    if not source.strip():
-        raise Unreadable(f"{name} is empty.")
-    if "\0" in source:
-        raise Unreadable(f"{name} is a binary file, not a notebook or a .py file.")
-    if _CONFLICT.search(source):
-        raise Unreadable(f"{name} has merge-conflict markers (<<<<<<<).")
-    return source
-
-
 def _limit(name: str, sources: list[str]) -> None:
     if len(sources) > MOST_CELLS or sum(map(len, sources)) > MOST_CODE:
         raise Unreadable(
             f"{name} has more than {MOST_CELLS:,} code cells or {MOST_CODE:,} characters of code."
         )
-    if any(map(_CONFLICT.search, sources)):
-        raise Unreadable(f"{name} has merge-conflict markers (<<<<<<<).")
+    for source in sources:
+        ipynb.refuse_conflict(name, source)
 
 
 def _without_marimo(cell: Cell) -> str:
