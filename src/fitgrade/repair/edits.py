@@ -55,7 +55,7 @@ def slips(source: Source, node: Any) -> Iterator[Edit]:
         case ast.Constant(value=int(number) | float(number)):
             for other in number + 1, number - 1:
                 top = ast.USub() if other < 0 else None
-                rank = 2 if number == int(number) else 9
+                rank = 2 if number % 1 == 0 else 9
                 yield source.replace(node, repr(other), Topic.CONSTANT, rank, top)
         case ast.Constant(value=str(words)):
             yield source.replace(node, '""' if words else '"x"', Topic.CONSTANT, 6)
