@@ -102,6 +102,7 @@ def test_the_student_is_shown_the_line_and_not_the_repair(grade):
         (LOOP.format("result -= item"), ["result += item"]),
         (LOOP.format("result = item"), ["result += item"]),
         (LOOP.format("result += iten"), ["result += item"]),
+        ("def total(x):\n    return 3 * sum(x) / 2 * 3", ["return 3 * sum(x) / 3"]),
         (LOOP.format("result += item").replace("    return", "        return"), ["return result"]),
         ("def total(é):\n\tprint(sum(é))  # Σ", ["return sum(é)  # Σ"]),
         (

@@ -105,6 +105,9 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
                 for name in (n for n in kinds if kinds[n] not in ("module", "function", "other")):
                     edit = source.replace(node, name, Topic.NAME, 2 if name == attribute else 5)
                     yield edit._replace(pattern="not of self" * (name == attribute))
+        case ast.BinOp(ast.BinOp(right=middle), _, right):  # a / b * c, to a / c
+            start, end = source.span(middle)[0], source.span(right)[0]
+            yield Edit(start, end, "", Topic.ARITHMETIC, 4 + (end - start) / 20)
         case ast.BinOp(ast.Call(function, [left]), _, ast.Call(again, [right])):
             if source.of(function) == source.of(again):  # f(a) - f(b), to f(a - b)
                 between = source.text[source.span(node.left)[1] : source.span(node.right)[0]]
