@@ -9,7 +9,7 @@ from fitgrade import files
 from fitgrade.course.folder import engine_files
 
 # For `check`, `pytest graders` and a pull request. Hypothesis comes with graders that import it.
-CHECKING = "beautifulsoup4 ipython jinja2 landlock msgspec numpy psutil pyseccomp pytest"
+CHECKING = "beautifulsoup4 click ipython jinja2 landlock msgspec numpy psutil pyseccomp pytest"
 WHEEL = "Wheel-Version: 1.0\nGenerator: fitgrade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 

@@ -3,17 +3,17 @@
 import atexit
 import gc
 import os
-import pkgutil
 import sys
 
-from fitgrade.commands.cli.arguments import parse
+import click
+
+from fitgrade.commands.cli.arguments import commands
 from fitgrade.errors import Refusal
 from fitgrade.sandbox.launch import ONE_THREAD
 
 
 def run(words: list[str]) -> None:
-    options = vars(parse(words))
-    pkgutil.resolve_name(f"fitgrade.{options.pop('function')}")(**options)
+    commands.main(words, "fitgrade", standalone_mode=False)
 
 
 def main() -> None:
@@ -22,11 +22,11 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         run(sys.argv[1:])
-    except KeyboardInterrupt:
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except click.Abort:  # Ctrl-C
         sys.exit(130)
-    except BrokenPipeError:  # such as `| head`; what is still to print is dropped
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
     except (Refusal, OSError) as error:
         from fitgrade.reports.terminal import printable
 

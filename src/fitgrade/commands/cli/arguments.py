@@ -1,180 +1,197 @@
 """The commands and their arguments. Each names its function, which takes them by keyword."""
 
-import importlib.metadata
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+import contextlib
+import pkgutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import click
+from click import Argument, Option, Parameter
+
 from fitgrade.sandbox.limits import Limits
 
-Options = dict[str, Any]  # for argparse's add_argument
+PATH = click.Path(path_type=Path, readable=False)
+EXISTING = click.Path(path_type=Path, exists=True)
 
 
-def _existing(text: str) -> Path:
-    if not Path(text).exists():
-        raise ArgumentTypeError(f"{text!r} does not exist")
-    return Path(text)
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="fitgrade", message="%(version)s")
+def commands() -> None:
+    """A property-based autograder. Students run `pytest graders`."""
 
 
-def _number(least: int, most: int, kind: Callable[[str], float] = int) -> Options:
+def command(name: str, function: str, about: str, *parameters: Parameter) -> None:
+    """`function` is a module of fitgrade and a name in it. Without `about`, it is unlisted."""
+
+    def call(**given: Any) -> None:
+        lists = {key: list(value) for key, value in given.items() if isinstance(value, tuple)}
+        pkgutil.resolve_name(f"fitgrade.{function}")(**given | lists)
+
+    commands.add_command(
+        click.Command(name, callback=call, params=list(parameters), help=about, hidden=not about)
+    )
+
+
+def option(name: str, metavar: str, about: str, kind: Any = str, **more: Any) -> Option:
+    """`name` may be followed by another one, under which the function takes it."""
+    return Option(name.split(), metavar=metavar, help=about, type=kind, **more)
+
+
+def flag(name: str, about: str) -> Option:
+    return Option([name], help=about, is_flag=True)
+
+
+def between(least: int, most: int, kind: Callable[[str], float] = int) -> Callable[[str], float]:
+    """Click's own ranges would fill the help with their bounds."""
+
     def number(text: str) -> float:
-        if not least <= kind(text) <= most:
-            raise ArgumentTypeError(f"{text} is not from {least} to {most:,}")
-        return kind(text)
+        with contextlib.suppress(ValueError):
+            if least <= kind(text) <= most:
+                return kind(text)
+        raise click.BadParameter(f"{text} is not a number from {least} to {most:,}.")
 
-    return {"type": number, "metavar": "N"}
+    return number
 
 
-DIR: Options = {"type": Path, "metavar": "DIR"}
-PATH: Options = {"type": Path, "metavar": "PATH"}
-EXISTING: Options = {"type": _existing, "metavar": "PATH"}
-NAME: Options = {"metavar": "NAME"}
-STUDENT: Options = {"metavar": "STUDENT"}
-FLAG: Options = {"action": "store_true"}
-REPEATED: Options = {"action": "append", "default": []}
-COUNT = _number(1, 10**6)
-
-# The arguments that several commands have.
-SHARED: dict[str, tuple[str, Options]] = {
-    "folder": ("A results folder.", DIR),
-    "--course": ("Default: this folder if it is a course, else the bundled one.", DIR),
-    "--seed": ("Chooses the cases. Default: random.", _number(0, 2**53)),
-    "--jobs": ("How many at once. Default: one for each core.", COUNT),
-    "--gradebook": ("A Canvas or Moodle export. Default: the last one.", EXISTING),
-    "--column": ("The gradebook's column to fill in.", NAME),
-    "--overwrite": ("Replace a grade that was typed into the LMS. Or: all.", STUDENT | REPEATED),
-    "--same-assignment": ("Go on though the course or the column seems another one.", FLAG),
-    "--limit": (
-        f"Change a limit: {', '.join(Limits.__struct_fields__)}.",
-        {"metavar": "NAME=N"} | REPEATED,
+COUNT = between(1, 2**31)
+RESULTS = Argument(["folder"], metavar="DIR", type=PATH)
+COURSE = option(
+    "--course", "DIR", "Default: this folder if it is a course, else the bundled one.", PATH
+)
+SEED = option("--seed", "N", "Chooses the cases. Default: random.", between(0, 2**53))
+JOBS = option("--jobs", "N", "How many at once. Default: one for each core.", COUNT)
+GRADEBOOK = (
+    option("--gradebook", "PATH", "A Canvas or Moodle export. Default: the last one.", EXISTING),
+    option("--column", "NAME", "The gradebook's column to fill in."),
+    option(
+        "--overwrite",
+        "STUDENT",
+        "Replace a grade that was typed into the LMS. Or: all.",
+        multiple=True,
     ),
-    "--no-sandbox": ("Run student code with all the rights of your account.", FLAG),
-}
+    flag("--same-assignment", "Go on though the course or the column seems another one."),
+)
+LIMIT = option(
+    "--limit", "NAME=N", f"Change a limit: {', '.join(Limits.__struct_fields__)}.", multiple=True
+)
+NO_SANDBOX = flag("--no-sandbox", "Run student code with all the rights of your account.")
 
-
-class CommandLine:
-    def __init__(self) -> None:
-        about = "A property-based autograder. Students run `pytest graders`."
-        self.main = ArgumentParser("fitgrade", description=about)
-        version = importlib.metadata.version("fitgrade")
-        self.main.add_argument("--version", action="version", version=version)
-        self.commands = self.main.add_subparsers(title="commands", metavar="COMMAND")
-
-    def command(self, name: str, function: str, about: str = "") -> None:
-        """`function` is a module of fitgrade and a name in it. Without `about`, it is unlisted."""
-        listing: Options = {"help": about, "description": about} if about else {}
-        self.current = self.commands.add_parser(name, allow_abbrev=False, **listing)
-        self.current.set_defaults(function=function)
-
-    def add(self, name: str, about: str, kind: Options, **more: Any) -> None:
-        self.current.add_argument(name, help=about, **kind, **more)
-
-    def add_shared(self, *names: str) -> None:
-        for name in names:
-            self.add(name, *SHARED[name])
-
-
-def parse(words: list[str]) -> Namespace:
-    line = CommandLine()
-    _add_grading(line)
-    _add_amending(line)
-    _add_authoring(line)
-    _add_platforms(line)
-    if not words or words[0] not in line.commands.choices:
-        line.main.parse_args(words[:1])  # which exits on --help, --version or an unknown command
-        line.main.exit(2, line.main.format_help())
-    # Only a command's own parser lets options stand between its other arguments.
-    return line.commands.choices[words[0]].parse_intermixed_args(words[1:])
-
-
-def _add_grading(line: CommandLine) -> None:
-    about = "Grade a class. Run it again to continue, to add work, or to regrade what has changed."
-    line.command("grade", "commands.cli.grade:grade", about)
-    about = "Files, LMS downloads or folders of students. None to regrade."
-    line.add("paths", about, EXISTING, nargs="*")
-    line.add("--out", "Where results go.", DIR, required=True)
-    line.add_shared("--course", "--seed", "--jobs", "--gradebook", "--column", "--overwrite")
-    line.add("--assignment", "Which one to take from nbgrader's submitted/.", NAME, default="")
-    line.add("--scheduler", "Grade on Dask: tcp://host:port.", {"metavar": "ADDRESS"})
-    line.add_shared("--same-assignment", "--limit", "--no-sandbox")
-
-    about = "Mark, correct and understand a class in the browser. It prints its link."
-    line.command("review", "review.server:serve", about)
-    line.add_shared("folder")
-    line.add("--port", "0 picks a free one. Default: 8642.", _number(0, 65535), default=8642)
-
-
-def _add_amending(line: CommandLine) -> None:
-    about = "Write the reports again, with the overrides as they are now. It grades nothing."
-    line.command("export", "commands.amend:export", about)
-    line.add_shared("folder", "--gradebook", "--column", "--overwrite", "--same-assignment")
-
-    about = "List a student's attempts and the decisions about them."
-    line.command("attempts", "commands.history:show", about)
-    line.add_shared("folder")
-    line.add("name", "Default: list the downloads.", STUDENT, nargs="?")
-    line.add("--save", "Write each attempt's files and page here.", DIR)
-
-    about = "Choose the attempt that counts. It also brings back a dropped student."
-    line.command("choose", "commands.amend:choose", about)
-    line.add_shared("folder")
-    line.add("name", "Their name or id.", STUDENT)
-    line.add("number", "As `attempts` numbers them. Default: the newest.", COUNT, nargs="?")
-
-    about = "Keep an override that is held because the work has changed."
-    line.command("keep", "commands.amend:keep", about)
-    line.add_shared("folder")
-    line.add("names", "Their name or id. Or: all.", STUDENT, nargs="+")
-    line.add("--exercise", "Only this override. Or: total.", NAME)
-
-    about = "Take students, or a download that was graded by mistake, out of the results."
-    line.command("drop", "commands.amend:drop", about)
-    line.add_shared("folder")
-    line.add("names", "Their name or id.", STUDENT, nargs="*")
-    about = "Its path, or its number as `attempts` lists them."
-    line.add("--download", about, REPEATED, metavar="PATH", dest="downloads")
-
-
-def _add_authoring(line: CommandLine) -> None:
-    about = "Write what students receive: stubs, graders, cases and the engine, but no solutions."
-    line.command("handout", "commands.cli.authoring:handout", about)
-    line.add("target", "A new folder, or a new file that ends in .zip.", PATH)
-    line.add_shared("--course", "--seed")
-
-    about = "Write a course to edit: a copy of the bundled one, or your own assignment."
-    line.command("init", "commands.cli.authoring:init", about)
-    line.add("folder", "A new folder.", DIR)
-    about = "A solved notebook or .py file, or a folder of them."
-    line.add("--from", about, EXISTING, dest="source")
-    line.add("--student", "The blank copy that students got.", EXISTING)
-
-    about = "Check that a course passes right answers and catches wrong ones."
-    line.command("audit", "commands.cli.authoring:audit", about)
-    about = "On how many seeds right answers must pass. Default: 10."
-    line.add("--seeds", about, COUNT, default=10)
-    line.add("--against", "Show who fails what in earlier work.", EXISTING | REPEATED)
-    line.add_shared("--course", "--jobs", "--no-sandbox")
-
-
-def _add_platforms(line: CommandLine) -> None:
-    about = "Grade a pull request in CI. Exits 1 below the pass mark."
-    line.command("pull-request", "commands.platforms:pull_request", about)
-    line.add("repository", "Default: this folder.", EXISTING, nargs="?", default=Path())
-    about = "Where the graders come from. Default: origin/main."
-    line.add("--base", about, {"metavar": "COMMIT"}, default="origin/main")
-    about = "Where the answers come from. Default: HEAD."
-    line.add("--head", about, {"metavar": "COMMIT"}, default="HEAD")
-    about = "Default: the base's course, else the bundled one."
-    line.add("--course", about, DIR, dest="course_path")
-    line.add("--pass-mark", "In percent. Default: the course's.", _number(0, 100, float))
-    line.add("--junit", "Write JUnit XML here.", PATH)
-    line.add_shared("--seed", "--limit", "--no-sandbox")
-
-    about = "Write the autograder zip for Gradescope. It holds the solutions."
-    line.command("gradescope", "commands.cli.authoring:gradescope", about)
-    line.add("archive", "The zip to write.", PATH)
-    line.add_shared("--course", "--seed")
-
-    line.command("gradescope-run", "commands.platforms:gradescope")  # the zip's script calls it
-    line.add("root", "Gradescope's /autograder.", DIR)
+command(
+    "grade",
+    "commands.cli.grade:grade",
+    "Grade a class. PATHS are files, LMS downloads or folders of students. Run it again to "
+    "continue, to add work or, with no PATHS, to regrade what has changed.",
+    Argument(["paths"], type=EXISTING, nargs=-1),
+    option("--out", "DIR", "Where results go.", PATH, required=True),
+    COURSE,
+    SEED,
+    JOBS,
+    *GRADEBOOK,
+    option("--assignment", "NAME", "Which one to take from nbgrader's submitted/.", default=""),
+    option("--scheduler", "ADDRESS", "Grade on Dask: tcp://host:port."),
+    LIMIT,
+    NO_SANDBOX,
+)
+command(
+    "review",
+    "review.server:serve",
+    "Mark and correct a class in the browser. DIR is a results folder. It prints its link.",
+    RESULTS,
+    option("--port", "N", "0 picks a free one. Default: 8642.", between(0, 65535), default=8642),
+)
+command(
+    "export",
+    "commands.amend:export",
+    "Write the reports again. It takes the overrides in DIR as they are now, and grades nothing.",
+    RESULTS,
+    *GRADEBOOK,
+)
+command(
+    "attempts",
+    "commands.history:show",
+    "List a student's attempts and the decisions about them. With no STUDENT, list the downloads.",
+    RESULTS,
+    Argument(["name"], metavar="[STUDENT]", required=False),
+    option("--save", "DIR", "Write each attempt's files and page here.", PATH),
+)
+command(
+    "choose",
+    "commands.amend:choose",
+    "Choose the attempt that counts. NUMBER is as `attempts` lists it, and by default the newest. "
+    "It also brings back a dropped student.",
+    RESULTS,
+    Argument(["name"], metavar="STUDENT"),
+    Argument(["number"], type=COUNT, required=False),
+)
+command(
+    "keep",
+    "commands.amend:keep",
+    "Keep an override that is held because the work has changed. STUDENT is a name, an id or: all.",
+    RESULTS,
+    Argument(["names"], metavar="STUDENT...", nargs=-1, required=True),
+    option("--exercise", "NAME", "Only this override. Or: total."),
+)
+command(
+    "drop",
+    "commands.amend:drop",
+    "Take students or a download out of the results. STUDENT is a name or an id.",
+    RESULTS,
+    Argument(["names"], metavar="[STUDENT]...", nargs=-1),
+    option("--download downloads", "PATH", "Or its number, as `attempts` lists it.", multiple=True),
+)
+command(
+    "handout",
+    "commands.cli.authoring:handout",
+    "Write what students receive. That is stubs, graders, cases and the engine, but no solutions. "
+    "TARGET is a new folder, or a new file that ends in .zip.",
+    Argument(["target"], type=PATH),
+    COURSE,
+    SEED,
+)
+command(
+    "init",
+    "commands.cli.authoring:init",
+    "Write a course to edit. The new FOLDER gets the bundled course, or your own assignment.",
+    Argument(["folder"], type=PATH),
+    option(
+        "--from source", "PATH", "A solved notebook or .py file, or a folder of them.", EXISTING
+    ),
+    option("--student", "PATH", "The blank copy that students got.", EXISTING),
+)
+command(
+    "audit",
+    "commands.cli.authoring:audit",
+    "Test a course. It must pass right answers and catch wrong ones.",
+    option("--seeds", "N", "How many seeds to try. Default: 10.", COUNT, default=10),
+    option("--against", "PATH", "Show who fails what in earlier work.", EXISTING, multiple=True),
+    COURSE,
+    JOBS,
+    NO_SANDBOX,
+)
+command(
+    "pull-request",
+    "commands.platforms:pull_request",
+    "Grade a pull request in CI. It exits 1 below the pass mark. REPOSITORY is . by default.",
+    Argument(["repository"], type=EXISTING, default="."),
+    option("--base", "COMMIT", "Has the graders. Default: origin/main.", default="origin/main"),
+    option("--head", "COMMIT", "Has the answers. Default: HEAD.", default="HEAD"),
+    option(
+        "--course course_path", "DIR", "Default: the base's course, else the bundled one.", PATH
+    ),
+    option("--pass-mark", "N", "In percent. Default: the course's.", between(0, 100, float)),
+    option("--junit", "PATH", "Write JUnit XML here.", PATH),
+    SEED,
+    LIMIT,
+    NO_SANDBOX,
+)
+command(
+    "gradescope",
+    "commands.cli.authoring:gradescope",
+    "Write the autograder zip for Gradescope. It holds the solutions.",
+    Argument(["archive"], type=PATH),
+    COURSE,
+    SEED,
+)
+# The script in that zip calls this one.
+command("gradescope-run", "commands.platforms:gradescope", "", Argument(["root"], type=PATH))
