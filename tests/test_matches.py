@@ -37,6 +37,10 @@ def plot(*drawn, title="", panels=1):
     return axes[0] if panels == 1 else axes[0].figure
 
 
+def sloping(point, slope):
+    return Figure().subplots().axline(point, slope=slope).axes
+
+
 def wave(count, factor=1):
     return "plot", np.linspace(0, 6, count), factor * np.sin(np.linspace(0, 6, count))
 
@@ -114,6 +118,31 @@ KINDS = {
         [plot(("barh", ["b", "a"], [5, 3])), plot(("bar", [0, 1], [3, 5], 0.3))],
         [plot(("bar", ["b", "a"], [3, 5]))],
     ),
+    "sloping line": (
+        plot(("plot", [10, 20, 30], [25, 45, 65])),
+        {},
+        [plot(("axline", (0, 5), (1, 7))), sloping((0, 5), 2), plot(("plot", [0, 99], [5, 203]))],
+        [plot(("axline", (0, 5), (1, 8))), sloping((0, 6), 2), sloping((20, 45), np.inf)],
+    ),
+    "endless line": (
+        sloping((0, 0), 1),
+        {},
+        [plot(("plot", [3, 9], [3, 9]))],
+        [sloping((0, 0), 2)],
+    ),
+    "level line": (
+        plot(("axhline", 0)),
+        {},
+        [plot(("hlines", 0, 5, 50)), sloping((3, 0), 0), plot(("plot", [5, 50], [0, 0]))],
+        [plot(("hlines", 1, 5, 50)), plot(("axvline", 0))],
+    ),
+    "upright line": (
+        plot(("axvline", 4)),
+        {},
+        [plot(("vlines", 4, 0, 50)), sloping((4, 9), np.inf), plot(("plot", [4, 4], [2, 7]))],
+        [plot(("vlines", 5, 0, 50)), plot(("axhline", 4))],
+    ),
+    "residual": (plot(("plot", [4, 4], [2, 7])), {}, [], [plot(("plot", [4, 4], [2, 8]))]),
     "image": (plot(("imshow", X)), {}, [plot(("pcolormesh", X))], [plot(("imshow", -X)), plot()]),
     "panels": (
         plot(POINTS, BARS, panels=2),

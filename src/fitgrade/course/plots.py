@@ -94,11 +94,14 @@ def _same_line(own: np.ndarray, line: np.ndarray, tolerance: float) -> bool:
     """The same line or curve may be drawn through other points."""
     if _same_rows(own, line, tolerance):
         return True
-    if min(len(own), len(line)) < 2 or not np.ptp(line[:, 0]) or not np.ptp(own[:, 0]):
+    if min(len(own), len(line)) < 2:
         return False
     both = np.concatenate([line, own])
+    if not np.ptp(line[:, 0]) or not np.ptp(own[:, 0]):
+        is_endless = [0, 1] in (line[:, 1].tolist(), own[:, 1].tolist())  # as `axvline` has it
+        return is_endless and bool(np.ptp(both[:, 0]) <= tolerance * np.abs(line[:, 0]).max())
     fitted = np.polynomial.Polynomial.fit(line[:, 0], line[:, 1], 1)(both[:, 0])
-    if np.abs(fitted - both[:, 1]).max() <= tolerance * np.abs(line[:, 1]).max():
+    if np.abs(fitted - both[:, 1]).max() <= tolerance * np.abs(both[:, 1]).max():
         return True
     coarse, fine = (rows[np.argsort(rows[:, 0])] for rows in sorted([own, line], key=len))
     has_same_ends = np.allclose(coarse[[0, -1], 0], fine[[0, -1], 0])

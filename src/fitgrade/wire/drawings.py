@@ -44,7 +44,7 @@ def drawing_of(value: Any) -> Drawing | None:
     if "matplotlib.figure" not in sys.modules:
         return None
     from matplotlib.axes import Axes
-    from matplotlib.collections import PathCollection, QuadMesh
+    from matplotlib.collections import LineCollection, PathCollection, QuadMesh
     from matplotlib.figure import Figure
     from matplotlib.patches import Rectangle
 
@@ -54,6 +54,7 @@ def drawing_of(value: Any) -> Drawing | None:
     nothing = "None", "none", "", " ", None
     scatters = [each for each in axes.collections if isinstance(each, PathCollection)]
     markers = [line for line in axes.lines if line.get_marker() not in nothing]
+    segments = [each.get_segments() for each in axes.collections if type(each) is LineCollection]
     boxes = [patch.get_bbox().bounds for patch in axes.patches if isinstance(patch, Rectangle)]
     bars = np.array([box for box in boxes if any(box)], dtype=float).reshape(-1, 4)
     meshes = [each for each in axes.collections if isinstance(each, QuadMesh)]
@@ -62,9 +63,8 @@ def drawing_of(value: Any) -> Drawing | None:
     drawing = Drawing(
         points=[_rows(each.get_offsets()) for each in scatters]
         + [_rows(line.get_xydata()) for line in markers],
-        lines=[
-            _rows(each.get_xydata()) for each in axes.lines if each.get_linestyle() not in nothing
-        ],
+        lines=[_through(each) for each in axes.lines if each.get_linestyle() not in nothing]
+        + [_rows(each[0]) for each in segments if len(each) == 1],  # as one from `hlines`
         bars=bars,
         x_label=axes.get_xlabel() or _figure_label(axes, "get_supxlabel"),
         y_label=axes.get_ylabel() or _figure_label(axes, "get_supylabel"),
@@ -78,6 +78,16 @@ def drawing_of(value: Any) -> Drawing | None:
         axis = axes.yaxis if _lie(bars) else axes.xaxis
         drawing.bar_names = _categories(axis, drawing.bar_values()[:, 0])
     return drawing
+
+
+def _through(line: Any) -> np.ndarray:
+    """Its points. An endless line, from `axline`, has two, or one and a slope."""
+    if not hasattr(line, "get_slope"):
+        return _rows(line.get_xydata())
+    (x, y), slope = line.get_xy1(), line.get_slope()
+    if slope is None:
+        return _rows([(x, y), line.get_xy2()])
+    return _rows([(x, y), (x + 1, y + slope)] if np.isfinite(slope) else [(x, 0), (x, 1)])
 
 
 def _lie(bars: np.ndarray) -> bool:
