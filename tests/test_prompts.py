@@ -8,6 +8,7 @@ from fitgrade.errors import CourseError
 from fitgrade.submission.ipynb import all_cells
 from fitgrade.submission.pictures import as_markdown
 from fitgrade.submission.prompts import MOST_LINES, find_answer, read_question
+from fitgrade.submission.released import LAST_CELL
 from fitgrade.submission.solutions import YOUR_ANSWER, students_copy
 
 
@@ -206,3 +207,11 @@ def test_a_pasted_picture_is_not_taken_for_the_prompts_of_the_same_name():
     assert as_markdown(prompt.model_cells) == line and find_answer(prompt, handed_out).untouched
     [cell] = find_answer(prompt, notebook(pasted(3))).cells
     assert (cell.source, cell.number) == (line, 1)
+
+
+def test_the_handouts_closing_check_is_no_part_of_the_last_answer():
+    solved = saved(TITLE, PROMPT, md(solution("It was tuned to them.")))
+    question = read_question(solved, students_copy("lab.ipynb", solved), "flatter the model")
+    for answer, expected in (OWN, (ANSWER, False, [])), (BLANK, ("", True, [])):
+        found = find_answer(question, saved(TITLE, PROMPT, answer, code(LAST_CELL)))
+        assert gist(found) == expected

@@ -22,8 +22,9 @@ from fitgrade.judge.written import prompt_of
 from fitgrade.submission.choose import started_in
 from fitgrade.submission.definitions import Wanted, is_stub
 from fitgrade.submission.ipynb import all_cells, kind_of, read_json, source_of, write_notebook
-from fitgrade.submission.places import LAST_CELL, checks_in
+from fitgrade.submission.places import checks_in
 from fitgrade.submission.reading import read_code, read_script
+from fitgrade.submission.released import LAST_CELL
 from fitgrade.submission.solutions import students_copy
 
 WORKED_TOLERANCE = 1e-3  # worked values are written to a few decimals

@@ -10,13 +10,13 @@ from fitgrade.submission.cells import Cell, first_line
 from fitgrade.submission.landmarks import Line
 from fitgrade.submission.mend import mend
 from fitgrade.submission.reading import read_cell
+from fitgrade.submission.released import LAST_CELL
 from fitgrade.submission.statements import IMPORTS
 
 CHECK = re.compile(
     r"""(?m)^[ \t]*(?:_\s*=\s*)?(?:(?:fitgrade\.|grader\.)?check|ok\.grade)"""
     r"""\(\s*["']?([^"'\n()]*?)["']?\s*\)"""
 )
-LAST_CELL = "import fitgrade\n\nfitgrade.check()"  # of each notebook that is handed out
 Cells = list[tuple[str, str]]
 
 
