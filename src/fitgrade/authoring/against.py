@@ -10,6 +10,7 @@ from fitgrade.course.folder import Course
 from fitgrade.course.tested import Tested
 from fitgrade.errors import Unreadable
 from fitgrade.files import Files
+from fitgrade.judge.explain import lay_out
 from fitgrade.judge.judge import Judge
 from fitgrade.reports.terminal import some
 from fitgrade.results.record import Verdict
@@ -18,7 +19,7 @@ from fitgrade.sandbox.limits import Containment
 from fitgrade.submission.choose import choose
 
 MOST_GROUPS, MOST_LINES, WIDTH = 4, 10, 110
-_FOR_STUDENTS = "  try it", "  rule"
+_FOR_STUDENTS = "try it", "rule"
 ONLY_CHECK, ONLY_TESTS = "pass the tests, but fail our check", "fail the tests, but pass our checks"
 
 
@@ -93,6 +94,6 @@ def report(course: Course, outcomes: list[Outcome]) -> Iterator[str]:
 
 def _example(verdict: Verdict) -> str:
     code = [line for line in verdict.code.splitlines() if line.strip()][-3:]
-    lines = [line for line in verdict.message.splitlines() if not line.startswith(_FOR_STUDENTS)]
+    lines = lay_out([row for row in verdict.rows if row[0] not in _FOR_STUDENTS]).splitlines()
     shown = [*lines[:MOST_LINES], *(f"| {line.strip()}" for line in code)]
     return "\n".join(line[:WIDTH] for line in shown)
