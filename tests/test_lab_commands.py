@@ -61,3 +61,12 @@ def test_on_a_cluster_and_then_marked_by_an_override(tmp_path, dask):  # noqa: F
     assert {row["student"]: row["score"] for row in rows} == {"pasted": "44", "right": ""}
     assert results(tmp_path / "out")["right"]["exercises"]["model"]["score"] == 5
     assert "ordinary" not in (tmp_path / "out/feedback/pasted.html").read_text("utf-8")
+
+
+def test_a_change_of_points_is_listed_before_the_marking_is_done(tmp_path):
+    command = "fitgrade", "grade", "class", "--out", "out", "--course", LAB
+    write(tmp_path, {"class/jo.ipynb": PASTED, "class/al.ipynb": RIGHT})
+    assert "Changed" not in run(*command, cwd=tmp_path)
+    write(tmp_path, {"class/jo.ipynb": RIGHT})
+    changes = [line for line in run(*command, cwd=tmp_path).splitlines() if "Changed" in line]
+    assert changes == ["Changed: jo: unmarked (40 so far) -> unmarked (45 so far)"]

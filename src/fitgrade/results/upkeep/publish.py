@@ -15,7 +15,7 @@ from fitgrade.reports.attention import Notices
 from fitgrade.reports.grades import grades_csv
 from fitgrade.results.assignment import Assignment
 from fitgrade.results.classwide import Classwide
-from fitgrade.results.record import FORMAT, Result, outcome
+from fitgrade.results.record import FORMAT, Result, outcome, points_so_far
 from fitgrade.results.store import Published, Store
 from fitgrade.results.upkeep.overrides import read_in_overrides
 from fitgrade.results.upkeep.standing import reported
@@ -51,15 +51,19 @@ def publish(store: Store, remarks: Sequence[str] = ()) -> Report:
         before, after, changes = store.published(), {}, []
         for student, result in zip(students, results, strict=True):
             after[student.key] = now = Published(student.counted.work, _state(result))
-            if (was := before.get(student.key, now).outcome) != now.outcome:
+            was = before.get(student.key, now).outcome
+            if was not in (now.outcome, _state(result, with_points=False)):  # as 0.2.0 noted it
                 changes.append(f"{student.name}: {was} -> {now.outcome}")
         store.note_published(after)  # last, so that an interrupted run still knows the changes
     lines = notices.general + notices.gradebook
     return Report(store.folder, results, changes, lines, notices.uploads)
 
 
-def _state(result: Result) -> str:
-    return f"{outcome(result)} (held)" if result.held else outcome(result)
+def _state(result: Result, with_points: bool = True) -> str:
+    state = outcome(result)
+    if state == "unmarked" and with_points:
+        state = f"unmarked ({points_so_far(result)} so far)"
+    return f"{state} (held)" if result.held else state
 
 
 def _set_up_problems(results: Sequence[Result]) -> Iterable[str]:
