@@ -205,14 +205,14 @@ def test_edits_towards_the_reference_come_first():
     assert tried == [right]
 
 
-def test_a_candidate_that_passes_only_the_sample_is_still_half_of_a_repair():
+def test_a_candidate_that_fails_one_late_case_is_half_of_a_repair():
     def run(texts, cases):
-        wrong = {"x = a + b": range(100), "x = a - b": [51], "x = a - a": []}.get(texts[0], cases)
+        wrong = {"x = a - b": [51], "x = a - a": []}.get(texts[0], cases)
         return Result([case for case in cases if case in wrong])
 
     hints = SearchHints(Result([0]), {(0, 1)}, {"a": "number", "b": "number"})
-    offered = Search([Source("x = a + b")], hints, run, list(range(100)), []).repairs()
-    assert [[change.edits[0].text for change in each] for each in offered] == [["-"], ["-", "a"]]
+    [found] = Search([Source("x = a + b")], hints, run, list(range(100)), []).repairs()
+    assert [change.edits[0].text for change in found] == ["-", "a"]
 
 
 def test_a_long_line_is_cut_around_its_mark():

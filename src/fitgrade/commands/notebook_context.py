@@ -51,10 +51,6 @@ class NotebookContext:
         starting = standby_launcher(self.course.settings, self.course.variables)
         return self._stack.enter_context(starting)
 
-    def warm_up(self) -> Launcher:
-        """Starts to load the libraries, while the student is still reading."""
-        return self.launcher
-
     def close(self) -> None:
         self._end_sessions()
         self._stack.close()
@@ -136,7 +132,7 @@ def adopt(root: Path) -> None:
     elif old:
         old.close()
     NotebookContext.adopted = new
-    new.warm_up()
+    _ = new.launcher  # it loads the libraries while the student is still reading
     for name in new.cases.given:
         if not Path(name).exists():
             files.write(Path(name), new.course.given[name])
@@ -156,9 +152,7 @@ def notebook_context() -> NotebookContext:
     return _context_at(root)
 
 
-@cache
-def _context_at(root: Path) -> NotebookContext:
-    return NotebookContext(root)
+_context_at = cache(NotebookContext)
 
 
 def saved_notebook() -> Saved | None:
@@ -166,16 +160,17 @@ def saved_notebook() -> Saved | None:
     named = journal().names.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", "")
     path = Path(Path(named).name)
     is_named = path.suffix == ".ipynb" and path.is_file()
+    paths = [path] if is_named else list(Path().glob("*.ipynb"))
     entries = journal().entries
     ids, sources = {each.id for each in entries if each.id}, {e.source.strip() for e in entries}
     found = []
-    for each in [path] if is_named else Path().glob("*.ipynb"):
+    for each in paths:
         with suppress(OSError, Unreadable):
             cells = read_json(each.read_bytes(), each.name)["cells"]
             code = [(str(c.get("id", "")), source_of(c)) for c in cells if kind_of(c) == "code"]
             shared = sum(id in ids or source.strip() in sources for id, source in code)
             # Two copies of one handout have the same ids, so only a lone notebook is sure to be it.
-            is_certain = is_named or len(list(Path().glob("*.ipynb"))) == 1
+            is_certain = len(paths) == 1
             if shared:
                 found.append((shared, Saved(each.name, code, each.stat().st_mtime, is_certain)))
     return max(found, key=lambda pair: (pair[0], pair[1].saved_at))[1] if found else None

@@ -105,10 +105,8 @@ class Run:
         yield
         if self.verdicts and (reporter := self.config.pluginmanager.get_plugin("terminalreporter")):
             reporter.write_line(legible(f"\n{self._next_step()}"))
-            reporter.write_line(self._score(), bold=True)
-
-    def _score(self) -> str:
-        return score_line(self.verdicts.values(), len(self.verdicts) == len(self.course.parts))
+            is_whole = len(self.verdicts) == len(self.course.parts)
+            reporter.write_line(score_line(self.verdicts.values(), is_whole), bold=True)
 
     def _file_of(self, name: str) -> str:
         cases = self.judge.cases

@@ -34,7 +34,7 @@ from fitgrade.submission.excerpts import mentioned, statements_behind
 from fitgrade.submission.reading import read_cell
 from fitgrade.submission.statements import IMPORTS, Statement
 
-MOST_CONFIRMED = 3  # candidates that are given a whole run
+MOST_CONFIRMED = 2  # candidates that are given a whole run
 MOST_BORROWED = 30  # steps from one statement of the reference
 LONGEST_CODE = 20_000  # characters
 PATIENCE = 3  # seconds. A `check` does not run slower cells again, only to find a line.

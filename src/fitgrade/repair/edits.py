@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 
 from fitgrade.repair.source import Edit, Source, Topic
-from fitgrade.repair.steps import HOLE, Step
 
 Kinds = dict[str, str]  # what each name was seen to hold, as student/candidates.py words it
 SIZED = "list", "empty", "vector", "matrix"
@@ -76,11 +75,11 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
     yield from slips(source, node)
     for edits in _operators(source, node):
         yield from edits
-    parts = _parts(node, kinds)
+    parts = parts_of(node, kinds)
     for part in [] if isinstance(parent, ast.Expr) else parts:
         is_offset = isinstance(node, ast.BinOp) and isinstance(node.right, ast.Constant)
         yield _unwrap(source, node, part, 0.5 if is_offset and part is node.left else 2)
-        for inner in _parts(part, kinds):  # as from f(g(x)) to g(f(x)), or a - b * c to (a - b) * c
+        for inner in parts_of(part, kinds):  # f(g(x)) to g(f(x)), or a - b * c to (a - b) * c
             moved = source.within(node, part, source.of(inner), inner)
             yield source.replace(
                 node, source.within(part, inner, moved, node), Topic.STEPS, 2.7, part
@@ -129,7 +128,7 @@ def expression_edits(source: Source, node: Any, kinds: Kinds, words: list[str]) 
         case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [ast.List([]) | ast.Tuple([])]):
             sign = "==" if isinstance(test, ast.Eq) else "!="
             yield source.replace(node, f"len({source.of(left)}) {sign} 0", Topic.COMPARISON, 1)
-    if _is_value(node, parent) or isinstance(parent, ast.Expr):
+    if is_value(node, parent) or isinstance(parent, ast.Expr):
         yield from _values(source, node, kinds)
 
 
@@ -144,10 +143,10 @@ def _unwrap(source: Source, node: ast.AST, part: ast.AST, rank: float) -> Edit:
     """The more that it drops, the later it comes."""
     dropped = len(source.of(node)) - len(source.of(part))
     edit = source.replace(node, source.of(part), Topic.EXTRA, rank + dropped / 20, part)
-    return edit._replace(pattern=_callee(source, node))
+    return edit._replace(pattern=callee(source, node))
 
 
-def _callee(source: Source, node: ast.AST) -> str:
+def callee(source: Source, node: ast.AST) -> str:
     return source.of(node.func).split(".")[-1] if isinstance(node, ast.Call) else source.of(node)
 
 
@@ -156,7 +155,7 @@ def _operators(source: Source, node: Any) -> list[list[Edit]]:
     if not isinstance(node, ast.BinOp | ast.BoolOp | ast.Compare | ast.AugAssign):
         return []
     is_test = isinstance(node, ast.BoolOp | ast.Compare)
-    topic, sides, found = Topic.COMPARISON if is_test else Topic.ARITHMETIC, _parts(node, {}), []
+    topic, sides, found = Topic.COMPARISON if is_test else Topic.ARITHMETIC, parts_of(node, {}), []
     for left, right in zip(sides, sides[1:], strict=False):
         between = _OPERATOR.finditer(source.text, source.span(left)[1], source.span(right)[0])
         match = next(match for match in between if match[1])
@@ -167,7 +166,7 @@ def _operators(source: Source, node: Any) -> list[list[Edit]]:
     return found
 
 
-def _parts(node: Any, kinds: Kinds) -> list[Any]:
+def parts_of(node: Any, kinds: Kinds) -> list[Any]:
     """The values that it works on, from left to right."""
     match node:
         case ast.Call(ast.Attribute(owner), arguments) if not _is_module(owner, kinds):
@@ -258,7 +257,7 @@ def _without_one(source: Source, items: list[Any], topic: Topic) -> Iterator[Edi
 
 def _values(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
     """Other values in its place."""
-    parent, text, kind = source.parents[node], source.of(node), _kind(node, kinds)
+    parent, text, kind = source.parents[node], source.of(node), kind_of(node, kinds)
     if kind in ("module", "function"):
         return
     sized = [name for name in kinds if kinds[name] in SIZED and name in source.text][:2]
@@ -277,39 +276,18 @@ def _values(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
     is_indexed = isinstance(node, ast.Subscript) and not isinstance(
         node.slice, ast.Slice | ast.Tuple
     )
-    if is_indexed and (isinstance(node.value, ast.Attribute) or not _kind(node.value, kinds)):
+    if is_indexed and (isinstance(node.value, ast.Attribute) or not kind_of(node.value, kinds)):
         called = f"{source.of(node.value)}({source.of(node.slice)})"
         yield source.replace(node, called, Topic.FUNCTION, 3)
 
 
-def step_edits(source: Source, node: Any, kinds: Kinds, steps: list[Step]) -> Iterator[Edit]:
-    """Each step added to a value, and each likely one in the place of its last."""
-    parent, kind = source.parents[node], _kind(node, kinds)
-    is_count = kind == "int" and not isinstance(node, ast.BinOp)
-    if is_count or kind in ("test", "module", "function") or not _is_value(node, parent):
-        return
-    later: float = 0 if isinstance(parent, ast.stmt) else 2 if isinstance(node, ast.Name) else 1
-    later -= 0.5 * isinstance(parent, ast.Return)
-    inner = [part for part in _parts(node, kinds) if re.search("[A-Za-z]", source.of(part))]
-
-    def taken(step: Step, value: ast.AST, topic: Topic, rank: float) -> Edit:
-        text = source.operand(value, step.above) if step.above else source.of(value)
-        return source.replace(node, step.text.replace(HOLE, text), topic, rank, step.top)
-
-    for step in [] if isinstance(node, ast.Constant) else steps:
-        yield taken(step, node, Topic.MISSING, step.rank + later)
-        if len(inner) == 1 and step.rank <= 4:
-            edit = taken(step, inner[0], Topic.FUNCTION, step.rank + 2)
-            yield edit._replace(pattern=_callee(source, node) + step.text)
-
-
-def _is_value(node: ast.AST, parent: ast.AST) -> bool:
+def is_value(node: ast.AST, parent: ast.AST) -> bool:
     is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
     is_used = getattr(parent, "func", None) is not node and not isinstance(parent, ast.Expr)
     return is_read and is_used and not isinstance(node, ast.Slice | ast.Starred)
 
 
-def _kind(node: ast.AST, kinds: Kinds) -> str | None:
+def kind_of(node: ast.AST, kinds: Kinds) -> str | None:
     match node:
         case ast.Name(name):
             return kinds.get(name)
@@ -319,7 +297,7 @@ def _kind(node: ast.AST, kinds: Kinds) -> str | None:
             return "int"
         case ast.Attribute(attr="size") | ast.Subscript(ast.Attribute(attr="shape")):
             return "int"
-        case ast.BinOp(left, _, right) if _kind(left, kinds) == _kind(right, kinds) == "int":
+        case ast.BinOp(left, _, right) if kind_of(left, kinds) == kind_of(right, kinds) == "int":
             return "int"
         case ast.Compare() | ast.BoolOp():
             return "test"

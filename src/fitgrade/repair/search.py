@@ -3,17 +3,17 @@
 import ast
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from fitgrade.repair.edits import SIZED, Kinds, expression_edits, step_edits
+from fitgrade.repair.edits import SIZED, Kinds, expression_edits
 from fitgrade.repair.source import Edit, Source, applied, trimmed
 from fitgrade.repair.statements import statement_edits
-from fitgrade.repair.steps import Step, usual_steps
+from fitgrade.repair.steps import Step, step_edits, usual_steps
 
-MOST_RUNS = 800  # of a candidate, on one case or on a few
+MOST_RUNS = 800  # of a candidate. Eight more cases cost about as much as another run.
 MOST_STEPS = 300_000  # the student's lines, and the calls that these lead to
 SINGLE_SHARE = 0.55  # of the budget, before second edits are tried
 SAMPLE = 4  # cases that the student fails, and as many others, by which progress is told
@@ -23,7 +23,6 @@ LAST_SECOND = 5  # the rank of the least likely edit that may be one of two
 FEW_NODES = 4  # names and constants that the shortest answer may lose
 MOST_PLACES = 8  # at which one slip is mended
 MOST_NODES = 600  # that are edited in one statement
-WIDER_SAMPLE = 8  # as many again of each, from small to large, before a candidate is offered
 _WORDS = re.compile(r"[0-9.]*[0-9]|\w+|[-+*/@%<>=!]+").findall
 
 Line = tuple[int, int]  # a statement, and a line within it
@@ -73,8 +72,7 @@ class Search:
     ) -> None:
         """The cases that the student fails and passes come smallest first."""
         self._sources, self._hints, self._run, self._passed = sources, hints, run, set(passed)
-        self._first, self._all = failed[0], failed + passed
-        self._wider = [c for some in (failed, passed) for c in _spread(some, WIDER_SAMPLE)]
+        self._first, self._cases = failed[0], failed + passed
         own = Counter(_WORDS(" ".join(source.text for source in sources)))
         self._right = Counter(_WORDS(hints.right))
         self._lacking, self._surplus = set(self._right - own), set(own - self._right)
@@ -83,14 +81,18 @@ class Search:
         self._runs, self._steps = 0, 0
 
     def repairs(self) -> Iterator[list[Change]]:
-        """The likeliest first. Each has passed a sample, and whoever confirms it runs the rest."""
+        """Each candidate that passes all the cases, the likeliest first."""
+        return filter(self._keeps_the_work, self._passing())
+
+    def _passing(self) -> Iterator[list[Change]]:
         changes, first = sorted(self._changes()), self._hints.first
         singles = sorted(changes, key=lambda each: self._rank(each, first) - self._nearness(each))
         bases: list[tuple[int, float, Change, Result]] = []
         while singles and self._spent() < (SINGLE_SHARE if bases else 1):
             change = singles.pop(0)
-            result = yield from self._offer([change], self._first)
-            if result.failed and (progress := self._progress(change, result)):
+            if not (result := self._try([change], self._first)).failed:
+                yield [change]
+            elif progress := self._progress(change, result):
                 bases.append((-progress, self._rank(change, first), change, result))
         waiting = [(self._rank(change, first), [change], self._first) for change in singles]
         waiting += [
@@ -102,40 +104,32 @@ class Search:
         for _, candidate, case in sorted(waiting):
             if self._spent() >= 1:
                 return
-            if not self._overlap(*candidate):
-                yield from self._offer(candidate, case)
+            if not self._overlap(*candidate) and not self._try(candidate, case).failed:
+                yield candidate
 
-    def _offer(self, candidate: list[Change], first: int) -> Generator[list[Change], None, Result]:
-        """Yields the candidate if it passes one case, then the sample, and then a wider one."""
+    def _try(self, candidate: list[Change], first: int) -> Result:
+        """On one case, then on the sample, and only then on all."""
         texts = self._texts(candidate)
         if tuple(texts) in self._tried:
             return self._hints.first
         self._tried.add(tuple(texts))
-        for cases in [first], [case for case in self._sample if case != first]:
-            if cases and (result := self._try(texts, cases)).failed:
-                return result
-        result = self._try_beyond_sample(texts)
-        if not result.failed and self._keeps_the_work(texts):
-            yield candidate
-            self._wider = self._all  # it was refused, so the wider sample may be too small
-            result = self._try_beyond_sample(texts)
+        for cases in filter(None, self._stages(first)):
+            result = self._run(texts, cases)
+            self._runs += 1 + len(cases) // 8 + MOST_RUNS // 2 * result.is_stopped
+            self._steps += result.steps
+            if result.failed:
+                self._sample += [case for case in result.failed[:1] if case not in self._sample]
+                break
         return result
 
-    def _try_beyond_sample(self, texts: list[str]) -> Result:
-        cases = [case for case in self._wider if case not in self._sample]
-        result = self._try(texts, cases) if cases else Result([])
-        self._sample += result.failed[:1]
-        return result
+    def _stages(self, first: int) -> Iterator[list[int]]:
+        yield [first]
+        yield [case for case in self._sample if case != first]
+        yield [case for case in self._cases if case not in self._sample]
 
-    def _try(self, texts: list[str], cases: list[int]) -> Result:
-        result = self._run(texts, cases)
-        self._runs += 1 + len(cases) // 4 + MOST_RUNS // 2 * result.is_stopped
-        self._steps += result.steps
-        return result
-
-    def _keeps_the_work(self, texts: list[str]) -> bool:
+    def _keeps_the_work(self, candidate: list[Change]) -> bool:
         before = sum(_in_use(source.tree) for source in self._sources)
-        after = sum(_in_use(Source(text).tree) for text in texts)
+        after = sum(_in_use(Source(text).tree) for text in self._texts(candidate))
         return before - after <= max(FEW_NODES, MOST_DROPPED * before)
 
     def _texts(self, candidate: list[Change]) -> list[str]:
@@ -226,10 +220,6 @@ class Search:
                 yield from step_edits(source, node, kinds, steps)
             elif isinstance(node, ast.stmt):
                 yield from statement_edits(source, node, kinds)
-
-
-def _spread(cases: list[int], count: int) -> list[int]:
-    return cases[:: max(1, len(cases) // count)]
 
 
 def _in_use(tree: ast.Module) -> int:

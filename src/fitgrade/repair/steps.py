@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from fitgrade.repair.source import Source
+from fitgrade.repair.edits import Kinds, callee, is_value, kind_of, parts_of
+from fitgrade.repair.source import Edit, Source, Topic
 from fitgrade.submission.names import read_by
 
 HOLE = "_value_"
@@ -34,7 +35,28 @@ class Step(NamedTuple):
     above: Any  # the operation that takes the value
 
 
-def usual_steps(kinds: dict[str, str], sized: str) -> Iterator[Step]:
+def step_edits(source: Source, node: Any, kinds: Kinds, steps: list[Step]) -> Iterator[Edit]:
+    """Each step added to a value, and each likely one in the place of its last."""
+    parent, kind = source.parents[node], kind_of(node, kinds)
+    is_count = kind == "int" and not isinstance(node, ast.BinOp)
+    if is_count or kind in ("test", "module", "function") or not is_value(node, parent):
+        return
+    later: float = 0 if isinstance(parent, ast.stmt) else 2 if isinstance(node, ast.Name) else 1
+    later -= 0.5 * isinstance(parent, ast.Return)
+    inner = [part for part in parts_of(node, kinds) if re.search("[A-Za-z]", source.of(part))]
+
+    def taken(step: Step, value: ast.AST, topic: Topic, rank: float) -> Edit:
+        text = source.operand(value, step.above) if step.above else source.of(value)
+        return source.replace(node, step.text.replace(HOLE, text), topic, rank, step.top)
+
+    for step in [] if isinstance(node, ast.Constant) else steps:
+        yield taken(step, node, Topic.MISSING, step.rank + later)
+        if len(inner) == 1 and step.rank <= 4:
+            edit = taken(step, inner[0], Topic.FUNCTION, step.rank + 2)
+            yield edit._replace(pattern=callee(source, node) + step.text)
+
+
+def usual_steps(kinds: Kinds, sized: str) -> Iterator[Step]:
     """`sized` names something whose length is the number of items."""
     for rank, kind, steps in USUAL:
         for step in steps.split("; ") if kind in kinds.values() else []:
@@ -51,7 +73,9 @@ def steps_in(right: str) -> list[tuple[Step, set[str]]]:
     source, found = Source(right), []
     operations = ast.BinOp | ast.Call | ast.Subscript | ast.UnaryOp
     for node in (each for each in source.nodes if isinstance(each, operations)):
-        for part in _operands(node):
+        parts = parts_of(node, {"np": "module"})
+        items = [item for part in parts if isinstance(part, ast.List) for item in part.elts]
+        for part in parts + items:
             text = source.within(node, part, HOLE, None)
             if len(text) <= LONGEST:
                 top, parent = ast.parse(text, mode="eval").body, source.parents[part]
@@ -59,17 +83,6 @@ def steps_in(right: str) -> list[tuple[Step, set[str]]]:
                 used = read_by(top) - {HOLE, *vars(builtins)}
                 found.append((Step(3.5, text, top, None if is_listed else parent), used))
     return found
-
-
-def _operands(node: Any) -> list[Any]:
-    match node:
-        case ast.BinOp(left, _, right):
-            return [left, right]
-        case ast.UnaryOp(operand=value) | ast.Subscript(value):
-            return [value]
-    items = [item for each in node.args if isinstance(each, ast.List) for item in each.elts]
-    is_method = isinstance(node.func, ast.Attribute) and not ast.unparse(node).startswith("np.")
-    return [*node.args, *items, *([node.func.value] if is_method else [])]
 
 
 def borrowed_steps(right: str, names: dict[str, str], known: set[str]) -> Iterator[Step]:
