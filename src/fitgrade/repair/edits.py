@@ -273,12 +273,11 @@ def _values(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
             yield source.replace(node, text + step, Topic.COUNTING, 3.5 - is_whole, ast.Add())
         if isinstance(node, ast.Name):
             yield source.replace(node, f"[{text}]", Topic.KIND, 5 - is_whole)
-    is_indexed = isinstance(node, ast.Subscript) and not isinstance(
-        node.slice, ast.Slice | ast.Tuple
-    )
-    if is_indexed and (isinstance(node.value, ast.Attribute) or not kind_of(node.value, kinds)):
-        called = f"{source.of(node.value)}({source.of(node.slice)})"
-        yield source.replace(node, called, Topic.FUNCTION, 3)
+    if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Slice | ast.Tuple):
+        index = source.of(node.slice)
+        yield source.replace(node, index, Topic.NAME, 5, node.slice)
+        if isinstance(node.value, ast.Attribute) or kind_of(node.value, kinds) is None:
+            yield source.replace(node, f"{source.of(node.value)}({index})", Topic.FUNCTION, 3)
 
 
 def is_value(node: ast.AST, parent: ast.AST) -> bool:

@@ -48,6 +48,9 @@ def statement_edits(source: Source, node: Any, kinds: Kinds) -> Iterator[Edit]:
                     yield source.replace(node, f"return {result}", Topic.RETURN, 4.5)
         case ast.If(test):
             yield source.replace(test, "True", Topic.WHEN, 4)
+            last = node.body[-1]
+            if not isinstance(last, ast.Return):
+                yield _after(source, last, _margin(source, last) + "break", Topic.WHEN, 5)
         case ast.For(iter=items) if not source.of(items).startswith("range"):
             for other in "range(len({}))", "range({})", "enumerate({})":
                 yield source.replace(items, other.format(source.of(items)), Topic.COUNTING, 3)
