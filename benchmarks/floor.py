@@ -17,6 +17,15 @@ from unittest import mock
 
 import matplotlib.pyplot as plt
 
+NOT_RUN = re.compile(r"(?m)^([%!]|(fitgrade\.)?check\().*")
+
+
+def prepare() -> None:
+    os.environ["PLOTLY_RENDERER"] = "plotly_mimetype"
+    plt.switch_backend("agg")
+    plt.show = lambda *arguments, **keywords: plt.close("all")
+    sys.modules["otter"] = mock.MagicMock()
+
 
 def run_cells(path: Path) -> None:
     names = {"__name__": "__main__", "display": lambda *shown: None}
@@ -24,17 +33,14 @@ def run_cells(path: Path) -> None:
         for cell in json.loads(path.read_text())["cells"]:
             if cell["cell_type"] == "code":
                 with contextlib.suppress(Exception):
-                    exec(re.sub(r"(?m)^[%!].*", "", "".join(cell["source"])), names)
+                    exec(NOT_RUN.sub("", "".join(cell["source"])), names)
                 plt.close("all")
 
 
 if __name__ == "__main__":
     paths = sorted(Path(sys.argv[1]).resolve().glob("*.ipynb"))
     os.chdir(sys.argv[2])
-    os.environ["PLOTLY_RENDERER"] = "plotly_mimetype"
-    plt.switch_backend("agg")
-    plt.show = lambda *arguments, **keywords: plt.close("all")
-    sys.modules["otter"] = mock.MagicMock()
+    prepare()
     run_cells(paths[0])
     start = time.perf_counter()
     with multiprocessing.get_context("fork").Pool(int(sys.argv[3])) as pool:

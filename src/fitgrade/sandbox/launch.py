@@ -98,6 +98,7 @@ def fastest_launcher(settings: "Settings") -> Iterator[Launcher]:
     try:
         with process:
             yield Forker(address, root, settings.warm_up, tuple(settings.preload))
+            process.kill()  # if nothing had to run, it is still importing
     finally:
         shutil.rmtree(root, ignore_errors=True)
 
