@@ -110,4 +110,6 @@ def the_shell() -> Shell:
     shell.db = {}
     shell.user_ns.pop("open", None)  # its own would not find the course's data by name
     vars(shell.display_formatter)["format"] = lambda *arguments, **keywords: ({}, {})
+    shell.compile.statements = []
+    shell.run_cell("pass")  # a first cell makes IPython import more
     return shell
