@@ -14,8 +14,7 @@ from corpus import RIGHT, ROOT, WRONG, misjudged
 from fitgrade.cases.draw import draw
 from fitgrade.commands.workers import local_pool
 from fitgrade.course.folder import Course
-from fitgrade.sandbox import cores
-from fitgrade.sandbox.launch import Launcher, fastest_launcher
+from fitgrade.sandbox.launch import Launcher, core_count, fastest_launcher
 
 
 def faults(course_files: dict[str, bytes], launcher: Launcher, seed: int) -> list[tuple[str, str]]:
@@ -26,7 +25,7 @@ def faults(course_files: dict[str, bytes], launcher: Launcher, seed: int) -> lis
 if __name__ == "__main__":
     course, seeds = Course.read(ROOT), int(sys.argv[1]) if sys.argv[1:] else 200
     counts: Counter[str] = Counter()
-    with fastest_launcher(course.settings) as launcher, local_pool(cores.count()) as pool:
+    with fastest_launcher(course.settings) as launcher, local_pool(core_count()) as pool:
         for seed, found in enumerate(
             pool.map(partial(faults, course.files, launcher), range(seeds))
         ):

@@ -7,8 +7,7 @@ from warm import launcher_for, shared_launchers, stop_syncing
 from fitgrade.cases.draw import draw
 from fitgrade.course.folder import Course
 from fitgrade.judge.submission import grade as grade_files
-from fitgrade.sandbox import cores
-from fitgrade.sandbox.launch import ONE_THREAD
+from fitgrade.sandbox.launch import ONE_THREAD, core_count
 from fitgrade.sandbox.limits import Containment, Limits
 
 # These start first, so that no core is left to finish one of them alone.
@@ -24,7 +23,7 @@ def pytest_configure():
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than the cores, since many tests wait for a time limit or a server."""
-    return min(cores.count() + 1, 6)
+    return min(core_count() + 1, 6)
 
 
 def pytest_collection_modifyitems(items):

@@ -20,7 +20,6 @@ from helpers import (
     copy_course,
     notebook,
     replace_in,
-    results,
     run,
     scores,
     wait_until,
@@ -106,22 +105,6 @@ def test_an_interrupted_run_continues(room, tmp_path, stop):
     assert not (tmp_path / "results.json").exists()
     assert "unchanged since the last run" in run(*GRADE, "--out", tmp_path, "--jobs", 3, cwd=room)
     assert outcome(tmp_path) == outcome(room / "calm")
-
-
-@pytest.mark.parametrize("spare", [0, 1])
-def test_workers_keep_to_a_core_each_only_if_they_fill_the_machine(tmp_path, spare):
-    cores = sorted(os.sched_getaffinity(0))[:2]
-    if len(cores) < 2:
-        pytest.skip("needs two cores")
-    tell = f"import os\n{SLOW}\ndef split(text): raise OSError(sorted(os.sched_getaffinity(0)))"
-    write(tmp_path, {f"class/s{n}.ipynb": notebook(tell) for n in range(4)})
-    taskset = "taskset", "-c", f"{cores[0]},{cores[1]}", BIN / "fitgrade"
-    run(*taskset, *GRADE[1:], "--out", "out", "--jobs", 2 - spare, cwd=tmp_path)
-    notes = [
-        result["exercises"]["words"]["summary"] for result in results(tmp_path / "out").values()
-    ]
-    seen = {note[note.index("[") : note.index("]") + 1] for note in notes}
-    assert seen == ({str(cores)} if spare else {str([core]) for core in cores})
 
 
 def test_a_killed_worker_costs_nothing(room, tmp_path):

@@ -26,8 +26,7 @@ from fitgrade.results.store import Store
 from fitgrade.results.upkeep import format1, opening, publish, uploads
 from fitgrade.results.upkeep.intake import place_of, take_in
 from fitgrade.results.upkeep.overrides import read_in_overrides, read_overrides
-from fitgrade.sandbox import cores
-from fitgrade.sandbox.launch import Launcher
+from fitgrade.sandbox.launch import Launcher, core_count
 
 ON_A_CLUSTER = 64  # submissions under way at once, unless --jobs says otherwise
 
@@ -183,6 +182,6 @@ def _grade(store: Store, run: Run, job: workers.Job, attempts: list[Attempt]) ->
         if run.scheduler:
             open_pool, at_once = partial(on_a_cluster, run.scheduler, job), run.jobs or ON_A_CLUSTER
         else:
-            jobs = min(run.jobs or cores.count(), len(attempts))
+            jobs = min(run.jobs or core_count(), len(attempts))
             open_pool, at_once = partial(workers.on_this_machine, jobs, job), jobs + 1
         Batch(store, open_pool, save).grade(attempts, at_once)

@@ -14,8 +14,7 @@ from fitgrade.commands.auditor import audit_course
 from fitgrade.course.folder import SETTINGS
 from fitgrade.errors import Refusal
 from fitgrade.reports.terminal import one_line, printable
-from fitgrade.sandbox import cores
-from fitgrade.sandbox.launch import fastest_launcher
+from fitgrade.sandbox.launch import core_count, fastest_launcher
 
 
 def import_course(
@@ -39,7 +38,7 @@ def import_course(
         is_failing = any(test.failure for original in originals for test in original.tests)
         can_grade = not is_failing and not generated.lacks_answers
         if can_grade and audits:
-            can_grade = audit_course(course, 1, cores.count(), launcher, generated.advice)
+            can_grade = audit_course(course, 1, core_count(), launcher, generated.advice)
     has_losses = any(original.losses for original in originals)
     if not can_grade:
         print(

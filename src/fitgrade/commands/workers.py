@@ -9,7 +9,6 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from dataclasses import dataclass, field
-from multiprocessing.sharedctypes import Synchronized
 from typing import Protocol
 
 import psutil
@@ -21,7 +20,6 @@ from fitgrade.errors import Refusal
 from fitgrade.files import Files
 from fitgrade.judge.submission import grade
 from fitgrade.results.record import Result
-from fitgrade.sandbox import cores
 from fitgrade.sandbox.launch import CAN_FORK, Launcher, fastest_launcher
 from fitgrade.sandbox.limits import Containment
 
@@ -113,7 +111,7 @@ def on_this_machine(jobs: int, job: Job) -> Iterator[Pool]:
 @contextlib.contextmanager
 def local_pool(jobs: int, job: Job | None = None) -> Iterator[Executor]:
     context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
-    with ProcessPoolExecutor(jobs, context, _start_worker, (jobs, context.Value("i"), job)) as pool:
+    with ProcessPoolExecutor(jobs, context, _start_worker, (job,)) as pool:
         try:
             yield pool
         except BaseException:
@@ -122,7 +120,7 @@ def local_pool(jobs: int, job: Job | None = None) -> Iterator[Executor]:
             raise
 
 
-def _start_worker(jobs: int, started: "Synchronized[int]", job: Job | None) -> None:
+def _start_worker(job: Job | None) -> None:
     """A worker leaves Ctrl-C to its parent, and does not outlive it."""
 
     def follow() -> None:
@@ -130,10 +128,6 @@ def _start_worker(jobs: int, started: "Synchronized[int]", job: Job | None) -> N
             parent.join()
             _end(os.getpid())
 
-    if jobs == cores.count():  # fewer would crowd another run's workers while other cores idle
-        with started.get_lock():
-            cores.keep_to(started.value)
-            started.value += 1
     gc.freeze()  # or the collector's first pass copies every page that was inherited
     if job:
         receive(job)

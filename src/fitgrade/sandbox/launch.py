@@ -30,6 +30,10 @@ ONE_THREAD = dict.fromkeys(
 Started = subprocess.Popen[bytes]
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 class Launcher(Protocol):
     @property
     def root(self) -> str:

@@ -14,7 +14,6 @@ import msgspec
 import psutil
 
 from fitgrade.files import MB
-from fitgrade.sandbox import cores
 from fitgrade.sandbox import protocol as p
 from fitgrade.sandbox.launch import START_SECONDS, Launcher
 from fitgrade.sandbox.limits import Limits
@@ -62,7 +61,6 @@ class Process:
         except (ConnectionError, psutil.NoSuchProcess) as error:
             connection.close()
             raise Ended("could not be started") from error
-        cores.share_with(self._process.pid)
         self._scratch = tempfile.TemporaryDirectory(
             prefix="fitgrade-", dir=launcher.root, ignore_cleanup_errors=True
         )

@@ -7,8 +7,7 @@ from fitgrade import files
 from fitgrade.commands.cli.options import containment_of, course_root, or_random, read_course
 from fitgrade.course.folder import Course, bundled
 from fitgrade.errors import Refusal
-from fitgrade.sandbox import cores
-from fitgrade.sandbox.launch import fastest_launcher
+from fitgrade.sandbox.launch import core_count, fastest_launcher
 
 
 def handout(target: Path, course: Path | None, seed: int | None) -> None:
@@ -45,7 +44,7 @@ def audit(
 ) -> None:
     from fitgrade.commands.auditor import audit_against, audit_course
 
-    root, jobs = course_root(course), jobs or cores.count()
+    root, jobs = course_root(course), jobs or core_count()
     chosen = read_course(root)
     chosen.require_reference()
     print(f"Auditing {root}")
