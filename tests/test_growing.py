@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from fitgrade.course.growing import grown, shortened
 
@@ -26,6 +27,16 @@ def test_order_shares_and_symmetry_are_kept():
     for ordered, shares, matrix in many([1, 4, 9], np.array([0.1, 0.2, 0.4, 0.3]), symmetric):
         assert ordered == sorted(set(ordered)) and type(ordered[0]) is int
         assert np.isclose(shares.sum(), 1) and (matrix == matrix.T).all()
+
+
+@pytest.mark.parametrize("labels", [[2, 4, 4], [0, 1, 2, 2], [10, 30, 30, 70, 70, 10]])
+def test_what_may_be_labels_gets_no_new_value(labels):
+    assert {label for (own,) in many(np.array(labels)) for label in own} == set(labels)
+
+
+def test_one_tie_does_not_make_numbers_into_labels():
+    cases = many(np.array([1, 2, 3, 9]), np.array([1, 4, 4, 5]))
+    assert np.mean([(truth - estimate).max() > 4 for estimate, truth in cases]) > 0.1
 
 
 def test_a_table_keeps_its_labels_and_repeats_no_row():

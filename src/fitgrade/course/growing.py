@@ -137,10 +137,12 @@ def _column(own: np.ndarray, seen: np.ndarray, rng: np.random.Generator) -> np.n
         return own
     if (seen % 1).any():
         return _floats(own, seen, rng)
-    if len(set(seen)) < len(seen) or set(seen) <= {-1, 0, 1}:  # these may be labels
+    lowest, span, count = int(seen.min()), int(seen.max() - seen.min()), len(set(seen))
+    has_ties, has_gaps = count < len(seen), count <= span
+    are_few = count <= max(2, len(seen) / 2)
+    if (has_ties and (are_few or not has_gaps)) or set(seen) <= {-1, 0, 1}:  # these may be labels
         return own
-    lowest, span = int(seen.min()), int(seen.max() - seen.min())
-    return lowest + rng.choice(span + 2 * len(own), len(own), replace=False)
+    return lowest + rng.choice(span + 2 * len(own), len(own), replace=has_ties)
 
 
 def _floats(own: np.ndarray, seen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
