@@ -233,6 +233,10 @@ class Dask:
     def worker(self, **environment):
         return self._start("worker", self.address, "--nthreads", "1", "--no-nanny", **environment)
 
+    def wait_for_workers(self, count):
+        wait = f"distributed.Client({self.address!r}).wait_for_workers({count}, timeout=120)"
+        subprocess.run([BIN / "python", "-c", f"import distributed; {wait}"], check=True)
+
 
 @pytest.fixture
 def dask(tmp_path_factory):
@@ -245,6 +249,7 @@ def dask(tmp_path_factory):
 
 def test_on_a_cluster_with_a_worker_that_dies(room, tmp_path, dask):
     doomed, _ = dask.worker(), dask.worker()
+    dask.wait_for_workers(2)  # or the first to join is given the whole class
     with under_way(room, tmp_path, "--scheduler", dask.address):
         wait_until(psutil.Process(doomed.pid).children)
         doomed.kill()
