@@ -17,6 +17,7 @@ LONGEST = "check_install", "test_gradescope", "test_lab", "test_audits", "test_v
 def pytest_configure():
     os.environ.update(ONE_THREAD)  # as the command does, which is too late in a fork
     os.environ["FITGRADE_NO_CACHE"] = "1"  # so that no test rests on another, or fills your home
+    os.environ.pop("TOX_ENV_DIR", None)  # or all the runs of pytest in tests share one cache
     stop_syncing()
 
 
