@@ -130,6 +130,12 @@ KINDS = {
         [plot(("plot", [3, 9], [3, 9]))],
         [sloping((0, 0), 2)],
     ),
+    "far end": (
+        plot(("plot", [10, 20, 30], [25, 45, 65])),
+        {},
+        [plot(("plot", [0, 1e7], [5, 2e7 + 5]))],
+        [plot(("plot", [0, 1e7], [9, 2e7 + 9]))],
+    ),
     "level line": (
         plot(("axhline", 0)),
         {},

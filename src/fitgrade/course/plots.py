@@ -101,7 +101,8 @@ def _same_line(own: np.ndarray, line: np.ndarray, tolerance: float) -> bool:
         is_endless = [0, 1] in (line[:, 1].tolist(), own[:, 1].tolist())  # as `axvline` has it
         return is_endless and bool(np.ptp(both[:, 0]) <= tolerance * np.abs(line[:, 0]).max())
     fitted = np.polynomial.Polynomial.fit(line[:, 0], line[:, 1], 1)(both[:, 0])
-    if np.abs(fitted - both[:, 1]).max() <= tolerance * np.abs(both[:, 1]).max():
+    allowed = tolerance * np.maximum(np.abs(fitted), np.abs(line[:, 1]).max())  # for each point
+    if (np.abs(fitted - both[:, 1]) <= allowed).all():
         return True
     coarse, fine = (rows[np.argsort(rows[:, 0])] for rows in sorted([own, line], key=len))
     has_same_ends = np.allclose(coarse[[0, -1], 0], fine[[0, -1], 0])
