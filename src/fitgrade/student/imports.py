@@ -61,8 +61,8 @@ class OwnModules:
         if file := self._by_name(name):
             return self._spec(name, file)
         # One of the course's files that was not handed in answers nothing.
-        is_home = name.removeprefix(f"{PACKAGE}.") in self._answer_modules
-        return ModuleSpec(name, None, is_package=True) if is_home else None
+        is_absent = name.removeprefix(f"{PACKAGE}.") in self._answer_modules
+        return ModuleSpec(name, None, is_package=True) if is_absent else None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         file = spec.loader_state
